@@ -1,0 +1,21 @@
+"""Word count in Polars: polars_wordcount.py INPUT OUTPUT [--only-spaces]."""
+
+import sys
+
+import polars as pl
+
+# What str.split() splits at, besides the space. Replacing these is quicker than extract_all.
+OTHER_SPACE = r"[[\s\x1c-\x1f]--[ ]]"
+
+source, output, *only_spaces = sys.argv[1:]
+text = pl.col("text")
+(
+    pl.scan_csv(source, has_header=False, separator="\x01", quote_char=None, schema={"text": pl.String})
+    .select((text if only_spaces else text.str.replace_all(OTHER_SPACE, " ")).str.split(" "))
+    .explode("text")
+    .filter(text != "")
+    .group_by("text")
+    .len()
+    .sort("text")
+    .sink_csv(output, include_header=False, separator="\t", quote_style="never", engine="streaming")
+)

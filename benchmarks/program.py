@@ -1,0 +1,94 @@
+"""Commands to be timed, and short ways to spell the usual ones."""
+
+import importlib.util
+import os
+import shutil
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmarks.cache import Input
+
+HERE = Path(__file__).parent
+OURS = "ours"
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Program:
+    """A command whose answer is `{output}`: one file, or a folder of `part-*` files.
+
+    `{input}`, `{output}`, `{scratch}` and `{cores}` in `argv` are filled in for each run.
+    """
+
+    name: str
+    argv: tuple[str, ...]
+    needs: str | None = None  # a module without which it is left out
+    env: dict[str, str] = field(default_factory=dict)
+    once: bool = False  # too slow to repeat
+    answers: bool = True  # a floor writes nothing to compare
+    input: Input | None = None  # in place of the row's
+
+    def command(self, source: Path, output: Path, scratch: Path) -> list[str]:
+        argv = list(self.argv)
+        # Not str.format: an awk program in an argument has braces of its own.
+        for name, value in {"input": source, "output": output, "scratch": scratch, "cores": CORES}.items():
+            argv = [argument.replace(f"{{{name}}}", str(value)) for argument in argv]
+        return argv
+
+    def missing(self) -> str | None:
+        """Return the name of whatever must be installed first."""
+        if self.needs and importlib.util.find_spec(self.needs) is None:
+            return self.needs
+        return None if shutil.which(self.argv[0]) else self.argv[0]
+
+
+def script(path: str, *arguments: str) -> tuple[str, ...]:
+    """The command `python benchmarks/PATH INPUT OUTPUT ARGUMENTS...`."""
+    return (sys.executable, str(HERE / path), "{input}", "{output}", *arguments)
+
+
+def mrengine(command: str, *options: str) -> Program:
+    executable = str(Path(sys.executable).with_name("mrengine"))
+    return Program(OURS, (executable, command, "{input}", "-o", "{output}", *options))
+
+
+def job(file: str, *arguments: str) -> Program:
+    """Our side as a script in `jobs/`."""
+    return Program(OURS, script(f"jobs/{file}", *arguments), needs="engine")
+
+
+def duckdb(file: str, *arguments: str) -> Program:
+    return Program("duckdb", script(f"peers/{file}", *arguments), needs="duckdb")
+
+
+def polars(file: str, *arguments: str) -> Program:
+    return Program("polars", script(f"peers/{file}", *arguments), needs="polars")
+
+
+def pyspark(file: str, *arguments: str) -> Program:
+    env = {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
+    return Program("pyspark", script(f"peers/{file}", "{cores}", *arguments), "pyspark", env, once=True)
+
+
+def mrjob(file: str) -> Program:
+    options = ("--runner=local", "--num-cores={cores}", "--no-conf", "--no-bootstrap-mrjob")
+    argv = (sys.executable, str(HERE / "peers" / file), *options, "--output-dir={output}", "{input}")
+    return Program("mrjob", argv, needs="mrjob", once=True)
+
+
+def gnu_sort(memory: str = "50%") -> Program:
+    executable = shutil.which("gsort") or "sort"  # Homebrew's name for it
+    argv = (executable, "-S", memory, "--parallel={cores}", "-T", "{scratch}", "-o", "{output}", "{input}")
+    return Program("gnu-sort", argv, env={"LC_ALL": "C"})
+
+
+def mapper_alone(file: str, function: str) -> Program:
+    """The floor of a Python job: the mapper of `jobs/FILE` on all cores, with its pairs dropped."""
+    floor = str(HERE / "floors/mapper_alone.py")
+    argv = (sys.executable, floor, "{input}", "{cores}", str(HERE / "jobs" / file), function)
+    return Program("mapper-alone", argv, answers=False)
+
+
+COPY = Program("copy", ("dd", "if={input}", "of={output}", "bs=1048576"), answers=False)
+PYTHON_START = Program("python-start", (sys.executable, "-c", "pass"), answers=False)

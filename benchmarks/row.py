@@ -1,0 +1,38 @@
+"""A row of the table, and the search for rows."""
+
+import importlib
+import pkgutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from benchmarks import rows
+from benchmarks.cache import Input
+from benchmarks.goals import Goal
+from benchmarks.program import Program
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    input: Input
+    programs: Sequence[Program]  # ours, the peers and the floors
+    goals: Sequence[Goal]
+    reference: Program  # gives the right answer; it runs once for each input, untimed
+
+    def __post_init__(self) -> None:
+        names = {program.name for program in self.programs}
+        if len(names) < len(self.programs):
+            raise ValueError(f"row {self.name}: two programs have one name")
+        if unknown := {name for goal in self.goals for name in goal.others} - names:
+            raise ValueError(f"row {self.name}: a goal names {sorted(unknown)}, which the row does not run")
+
+
+def tenth(program: Program, smaller: Input) -> Program:
+    """The same program on a tenth of the input, for the goal `AtMost(13, "tenth")`."""
+    return replace(program, name="tenth", input=smaller)
+
+
+def discover() -> list[Row]:
+    """Return the `ROWS` of every module in `rows/`."""
+    names = [f"{rows.__name__}.{module.name}" for module in pkgutil.iter_modules(rows.__path__)]
+    return [row for name in names for row in importlib.import_module(name).ROWS]

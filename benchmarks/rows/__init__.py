@@ -1,0 +1,1 @@
+"""Every module here has a list `ROWS`, and is found without being registered."""
