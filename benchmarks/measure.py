@@ -14,7 +14,7 @@ import psutil
 from benchmarks import BenchmarkError
 
 # Sampling starts fast, to see a short run at all, and slows until it takes no core from a long one.
-FIRST_PAUSE, LONGEST_PAUSE = 0.005, 0.05
+FIRST_PAUSE, LONGEST_PAUSE = 0.005, 0.1
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from mrjob.job import MRJob
 from mrjob.protocol import RawProtocol
 
 
-class WordCount(MRJob):
+class WordCount(MRJob):  # type: ignore[misc]  # mrjob has no annotations
     # Raw text is quicker than the default JSON, and leaves the keys in their own order.
     INTERNAL_PROTOCOL = OUTPUT_PROTOCOL = RawProtocol
 
