@@ -1,0 +1,83 @@
+/* Unaligned loads, stores and varints. Nothing here allocates or keeps a pointer.
+ *
+ * Every buffer of the engine has MR_SLACK readable and writable bytes past its end, so that a kernel
+ * can move whole words without a tail loop. Functions that rely on this say "needs slack". */
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "mapreduce-engine needs a little-endian machine"
+#endif
+
+#define MR_SLACK 64
+#define MR_MAX_VARINT 10
+#define mr_likely(x) __builtin_expect(!!(x), 1)
+#define mr_prefetch(p) __builtin_prefetch(p)
+
+static inline uint32_t mr_load32(const uint8_t *p) { uint32_t x; memcpy(&x, p, 4); return x; }
+static inline uint64_t mr_load64(const uint8_t *p) { uint64_t x; memcpy(&x, p, 8); return x; }
+static inline uint64_t mr_load_be64(const uint8_t *p) { return __builtin_bswap64(mr_load64(p)); }
+static inline void mr_store32(uint8_t *p, uint32_t x) { memcpy(p, &x, 4); }
+static inline void mr_store64(uint8_t *p, uint64_t x) { memcpy(p, &x, 8); }
+static inline void mr_store_be64(uint8_t *p, uint64_t x) { mr_store64(p, __builtin_bswap64(x)); }
+static inline uint64_t mr_double_bits(double x) { uint64_t b; memcpy(&b, &x, 8); return b; }
+static inline double mr_bits_double(uint64_t b) { double x; memcpy(&x, &b, 8); return x; }
+
+/* A word whose low `size` bytes are set; size <= 8. */
+static inline uint64_t mr_low_bytes(size_t size) { return (((uint64_t)1 << (4 * size)) << (4 * size)) - 1; }
+
+/* memcpy for mostly short sizes. Needs slack at both ends; the two may not overlap. */
+static inline void mr_copy(uint8_t *to, const uint8_t *from, size_t size) {
+    if (mr_likely(size <= 32)) memcpy(to, from, 32);
+    else memcpy(to, from, size);
+}
+
+/* Equality of `size` bytes. Needs slack. */
+static inline int mr_equal(const uint8_t *a, const uint8_t *b, size_t size) {
+    if (size > 16) return mr_load64(a + size - 8) == mr_load64(b + size - 8) && memcmp(a, b, size - 8) == 0;
+    size_t head = size < 8 ? size : 8;
+    return !(((mr_load64(a) ^ mr_load64(b)) & mr_low_bytes(head)) |
+             ((mr_load64(a + 8) ^ mr_load64(b + 8)) & mr_low_bytes(size - head)));
+}
+
+/* The order of two byte strings, a prefix first: negative, zero or positive. */
+static inline int mr_compare(const uint8_t *a, size_t a_size, const uint8_t *b, size_t b_size) {
+    int order = memcmp(a, b, a_size < b_size ? a_size : b_size);
+    return order ? order : (a_size > b_size) - (a_size < b_size);
+}
+
+/* How many of the first `size` bytes agree. Needs slack. */
+static inline size_t mr_common_prefix(const uint8_t *a, const uint8_t *b, size_t size) {
+    for (size_t at = 0; at < size; at += 8) {
+        uint64_t difference = mr_load64(a + at) ^ mr_load64(b + at);
+        if (difference) {
+            at += (size_t)__builtin_ctzll(difference) / 8;
+            return at < size ? at : size;
+        }
+    }
+    return size;
+}
+
+/* Both return the position after the number. */
+static inline uint8_t *mr_put_varint(uint8_t *p, uint64_t x) {
+    for (; x >= 0x80; x >>= 7) *p++ = (uint8_t)(x | 0x80);
+    *p = (uint8_t)x;
+    return p + 1;
+}
+
+static inline const uint8_t *mr_get_varint(const uint8_t *p, uint64_t *x) {
+    uint64_t value = *p & 0x7f;
+    for (int shift = 7; (*p++ & 0x80) && shift < 64; shift += 7) value |= (uint64_t)(*p & 0x7f) << shift;
+    *x = value;
+    return p;
+}
+
+/* Stores a + b and returns 1, or returns 0 and stores nothing if the sum does not fit. */
+static inline int mr_add_checked(int64_t a, int64_t b, int64_t *sum) {
+    int64_t result;
+    if (__builtin_add_overflow(a, b, &result)) return 0;
+    *sum = result;
+    return 1;
+}

@@ -1,0 +1,37 @@
+/* Kernels that scan text. All need slack (bytes.h), and sizes under 4 GB where they write positions.
+ * None allocates or keeps a pointer, so any thread may call them. */
+#pragma once
+#include "bytes.h"
+
+/* Whether the vector versions are in use. MRENGINE_KERNELS=portable turns them off. */
+int mr_kernels_are_wide(void);
+
+/* Writes the position of each byte of text[*from, size) that equals `a` or `b`, and returns how many.
+ * Stops before `limit` (at least 64) could be passed, and moves *from to where it stopped. */
+size_t mr_find_bytes(const uint8_t *text, size_t *from, size_t size, uint8_t a, uint8_t b,
+                     uint32_t *positions, size_t limit);
+
+/* Writes the start and the end of each word of text[*from, size), and returns how many words.
+ * Stops before `limit` edges (at least 128) could be passed, and moves *from to where to go on.
+ * With `unicode` the text is UTF-8 and the words are those of str.split(), else those of bytes.split(). */
+size_t mr_find_words(const uint8_t *text, size_t *from, size_t size, int unicode, uint32_t *edges, size_t limit);
+
+/* The position of the first byte that is `a`, `b`, `c` or `d`; `size` if there is none. */
+size_t mr_find_any(const uint8_t *text, size_t size, uint8_t a, uint8_t b, uint8_t c, uint8_t d);
+
+/* How many of LF, CRLF and lone CR there are. */
+size_t mr_count_line_ends(const uint8_t *text, size_t size);
+
+/* The length of the longest prefix that is ASCII, or that is whole characters of strict UTF-8. */
+size_t mr_ascii_prefix(const uint8_t *text, size_t size);
+size_t mr_utf8_prefix(const uint8_t *text, size_t size);
+
+/* The length of the white space character at `p`, or 0. `unicode` is as for mr_find_words. */
+static inline size_t mr_space_size(const uint8_t *p, int unicode) {
+    if (*p < 0x80) return *p == ' ' || (*p >= 9 && *p <= 13) || (unicode && *p >= 0x1c && *p <= 0x1f);
+    if (!unicode) return 0;
+    if (*p == 0xc2) return p[1] == 0x85 || p[1] == 0xa0 ? 2 : 0;
+    uint32_t bytes = __builtin_bswap32(mr_load32(p)) >> 8;
+    return (bytes >= 0xe28080 && bytes <= 0xe2808a) || bytes == 0xe19a80 || bytes == 0xe280a8 ||
+           bytes == 0xe280a9 || bytes == 0xe280af || bytes == 0xe2819f || bytes == 0xe38080 ? 3 : 0;
+}

@@ -1,0 +1,59 @@
+"""Exact sums of the numbers that `sums.pyx` has no native form for."""
+
+import decimal
+import math
+from datetime import timedelta
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from engine._core.objects import from_numpy
+
+# Exact up to a million digits. Past that it raises, where an unbounded precision would fill the memory.
+_EXACT = decimal.Context(prec=10**6, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN, traps=[decimal.Inexact])
+_DIVISION = decimal.Context(Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
+
+
+def summand(value: Any) -> Any:
+    """The value as a type that can be added exactly."""
+    if type(value) is Decimal:
+        return value
+    if isinstance(value, tuple):
+        return tuple(map(summand, value))
+    value = from_numpy(value)
+    if isinstance(value, int | float):
+        return int(value) if isinstance(value, int) else float(value)
+    if isinstance(value, Decimal | Fraction | timedelta):
+        return value
+    raise TypeError(f"only numbers and tuples of numbers can be added, not the {type(value).__name__} {value!r:.80}")
+
+
+def add(a: Any, b: Any) -> Any:
+    # An integer zero is what fills the unused fields of partial sums, whatever their type.
+    if type(a) is int and not a:
+        return b
+    if type(b) is int and not b:
+        return a
+    if isinstance(a, Decimal) or isinstance(b, Decimal):
+        try:
+            return _EXACT.add(a, b)
+        except decimal.Inexact:
+            raise ArithmeticError("an exact sum of these decimals has over a million digits") from None
+    return a + b
+
+
+def round_with_floats(total: Any, floats: list[float]) -> float:
+    """The float nearest to the sum of an exact number and some floats."""
+    if not isinstance(total, int | Fraction):
+        raise TypeError(f"a float and a {type(total).__name__} cannot be added")
+    if not all(map(math.isfinite, floats)):
+        return sum(floats)
+    exact = sum(map(Fraction, floats), Fraction(total))
+    try:
+        return float(exact)
+    except OverflowError:
+        return math.inf if exact > 0 else -math.inf
+
+
+def divide(total: Any, count: int) -> Any:
+    return _DIVISION.divide(total, count) if isinstance(total, Decimal) else total / count

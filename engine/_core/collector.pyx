@@ -1,0 +1,116 @@
+"""The sink at the end of a map task: pairs in, sorted segments out, in bounded memory."""
+cimport cython
+from libc.stdint cimport uint64_t
+
+from .folds cimport COUNT_ALL, Fold
+from .kernels cimport Segment
+from .keys cimport encode_key
+from .meter cimport SORTING
+from .order cimport Order
+from .sink cimport Sink, end_pair, key_at, value_at
+from .sort_buffer cimport SortBuffer
+from .table cimport Table
+from .values cimport AS_VALUE, NONE, encode_value
+
+cdef enum:
+    FIRST_REVIEW = 1 << 15  # groups
+
+
+@cython.final
+cdef class Collector(Sink):
+    """Calls `spill(buffer)` with its sorted buffer whenever that is full. `finish` gives the last one."""
+
+    cdef Table table
+    cdef SortBuffer buffer
+    cdef Fold fold
+    cdef bint drops_values
+    # Whether grouping pays is reviewed each time the table doubles.
+    cdef size_t next_review, reviewed_groups
+    cdef uint64_t reviewed_pairs
+    cdef uint64_t bypass_until, bypass_length  # in pairs received
+
+    def __init__(self, meter, size_t memory, Order order, Fold fold, spill):
+        self.phase = SORTING
+        self.fold = fold
+        self.drops_values = fold is not None and fold.shortcut == COUNT_ALL
+        self.buffer = SortBuffer(meter, memory - memory // 3, order, spill)
+        self.table = Table(memory // 3, fold, self.buffer)
+        self.next_review = FIRST_REVIEW
+
+    cpdef int put(self, key, value) except -1:
+        cdef size_t start = self.data.size
+        cdef size_t key_size = encode_key(&self.data, key, &self.scratch)
+        cdef size_t spelling_size = self.data.size - start - key_size
+        if type(value) is int or self.fold is None:
+            encode_value(&self.data, value, AS_VALUE)
+        else:
+            encode_value(&self.data, self.fold.admit(value), AS_VALUE)
+        return end_pair(self, start, key_size, spelling_size)
+
+    cdef int consume(self) except -1 nogil:
+        self.check_open()
+        if self.received < self.bypass_until or not self.table.can_take(self):
+            return self.append_batch()
+        self.table.add(self)
+        if self.table.is_full():
+            self.review(0.25)
+            self.empty_table()
+        elif self.table.count >= self.next_review:
+            # Keys drawn evenly from twice what the table holds would repeat this often by now.
+            if not self.review(0.25 * self.table.count / self.table.most_groups):
+                self.empty_table()
+        return 0
+
+    cdef bint review(self, double least_share) noexcept nogil:
+        # Starts a bypass unless that share of the latest pairs found their key in the table.
+        cdef uint64_t pairs = self.table.pairs - self.reviewed_pairs
+        cdef uint64_t repeats = pairs - (self.table.count - self.reviewed_groups)
+        self.reviewed_pairs, self.reviewed_groups = self.table.pairs, self.table.count
+        self.next_review = 2 * self.table.count
+        if repeats >= least_share * pairs or pairs < FIRST_REVIEW // 8:
+            return True
+        self.bypass_length = min(max(2 * self.bypass_length, 8 * self.table.pairs), 64 * self.table.pairs)
+        self.bypass_until = self.received + self.bypass_length
+        return False
+
+    cdef int empty_table(self) except -1 nogil:
+        self.reviewed_pairs = self.reviewed_groups = 0
+        self.next_review = FIRST_REVIEW
+        return self.table.flush()
+
+    cdef int append_batch(self) except -1 nogil:
+        cdef Segment segment
+        cdef size_t i
+        if self.table.count:  # its values came first
+            self.empty_table()
+        segment.count = 1
+        for i in range(self.pending):
+            segment.key = key_at(self, i)
+            segment.values, segment.values_size = value_at(self, i), self.pairs[i].value_size
+            if self.drops_values or (segment.values[0] == NONE and self.fold is None):
+                segment.values_size = 0
+            self.buffer.add(&segment)
+        return 0
+
+    def finish(self):
+        """The sorted rest, which the caller now owns."""
+        self.flush()
+        self.check_open()
+        outer = self.meter.enter(SORTING)
+        with nogil:
+            self.table.flush()
+        buffer = self.buffer
+        self.discard()
+        buffer.seal()
+        self.meter.enter(outer)
+        return buffer
+
+    def discard(self):
+        Sink.discard(self)
+        self.table = self.buffer = None
+
+    cdef int check_open(self) except -1 nogil:
+        if self.table is None:
+            with gil:
+                raise RuntimeError("the task that this collector served has ended")
+        return 0

@@ -1,0 +1,169 @@
+cimport cython
+from libc.math cimport isnan
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from .kernels cimport mr_compare
+from .keys cimport decode_key, value_to_key
+from .memory cimport Buffer, free_buffer
+from .meter cimport Meter
+from .values cimport (
+    BYTES, DATE, DATETIME, FLOAT, STR, TRUE, FALSE, TUPLE, append_padded, body_at, decode_value, float_at, int_at,
+    is_int, put_int, skip_value,
+)
+
+from numbers import Number
+
+from engine.errors import blame
+
+cdef enum:
+    UNDECIDED = 2
+
+
+cdef class Fold:
+    def __cinit__(self, Meter meter not None, *args, **options):
+        self.meter = meter
+
+    cdef object admit(self, object value):
+        return value
+
+    cdef object blame(self, object error):
+        cdef Buffer scratch = Buffer(NULL, 0, 0)
+        try:
+            return blame("reducer", error, key=decode_key(&self.key, &scratch))
+        finally:
+            free_buffer(&scratch)
+
+    cdef int start(self) except -1 nogil:
+        return 0
+
+    cdef Py_ssize_t add(self, const uint8_t* values, size_t size) except -1 nogil:
+        return 0
+
+    cdef int put_partials(self, Buffer* out) except -1 nogil:
+        return 0
+
+    cdef int put_result(self, Buffer* out, uint64_t count) except -1 nogil:
+        return self.put_partials(out)
+
+
+@cython.final
+cdef class CountFold(Fold):
+    def __init__(self, meter):
+        self.shortcut = COUNT_ALL
+
+    cdef object admit(self, object value):
+        return None
+
+    cdef int put_result(self, Buffer* out, uint64_t count) except -1 nogil:
+        return put_int(out, <int64_t>count)
+
+
+cdef int compare(const uint8_t* a, const uint8_t* b) noexcept nogil:
+    # -1, 0 or 1 for values of one common type, with NaN after the other numbers.
+    cdef size_t a_size, b_size, i
+    cdef double x, y
+    cdef int order
+    if (is_int(a[0]) and is_int(b[0])) or (a[0] == b[0] and (a[0] == DATE or a[0] == DATETIME)):
+        return (int_at(a) > int_at(b)) - (int_at(a) < int_at(b))
+    if a[0] != b[0]:
+        return UNDECIDED
+    if a[0] == FLOAT:
+        x, y = float_at(a), float_at(b)
+        return (isnan(x) != 0) - (isnan(y) != 0) if isnan(x) or isnan(y) else (x > y) - (x < y)
+    if a[0] == STR or a[0] == BYTES:
+        a, b = body_at(a, &a_size), body_at(b, &b_size)
+        order = mr_compare(a, a_size, b, b_size)
+        return (order > 0) - (order < 0)
+    if a[0] != TUPLE:
+        return UNDECIDED
+    a, b = body_at(a, &a_size), body_at(b, &b_size)
+    for i in range(min(a_size, b_size)):
+        order = compare(a, b)
+        if order:
+            return order
+        a, b = skip_value(a), skip_value(b)
+    return (a_size > b_size) - (a_size < b_size)
+
+
+cdef inline bint is_number(uint8_t tag) noexcept nogil:
+    return is_int(tag) or tag == FLOAT or tag == TRUE or tag == FALSE
+
+
+@cython.final
+cdef class ExtremeFold(Fold):
+    """The first of the least values, or of the greatest."""
+
+    cdef int wanted  # how a better value compares with the best so far
+    cdef Buffer best
+    cdef Buffer keys
+
+    def __init__(self, meter, bint greatest):
+        self.wanted = 1 if greatest else -1
+        self.shortcut = KEEP_GREATEST_INT if greatest else KEEP_LEAST_INT
+        self.keeps_lone_value = True
+
+    def __dealloc__(self):
+        free_buffer(&self.best)
+        free_buffer(&self.keys)
+
+    cdef object admit(self, object value):
+        if type(value) is float or type(value) is str or type(value) is tuple:
+            return value
+        from engine._core.objects import from_numpy
+        return from_numpy(value)
+
+    cdef int start(self) except -1 nogil:
+        self.best.size = 0
+        return 0
+
+    cdef Py_ssize_t add(self, const uint8_t* values, size_t size) except -1 nogil:
+        cdef const uint8_t* end = values + size
+        cdef const uint8_t* following
+        cdef Py_ssize_t count = 0
+        while values < end:
+            following = skip_value(values)
+            if not self.best.size or self.beats_best(values):
+                self.best.size = 0
+                append_padded(&self.best, values, following - values)
+            values = following
+            count += 1
+        return count
+
+    cdef inline int beats_best(self, const uint8_t* value) except -1 nogil:
+        cdef int order = compare(value, self.best.data)
+        cdef size_t size
+        if order != UNDECIDED:
+            return order == self.wanted
+        if not (is_number(value[0]) and is_number(self.best.data[0])):
+            return self.beats_in_python(value)
+        self.keys.size = 0  # keys order integers and floats exactly
+        value_to_key(&self.keys, value, True)
+        size = self.keys.size
+        value_to_key(&self.keys, self.best.data, True)
+        order = mr_compare(self.keys.data, size, self.keys.data + size, self.keys.size - size)
+        return order != 0 and (order > 0) == (self.wanted > 0)
+
+    cdef int beats_in_python(self, const uint8_t* value) except -1 with gil:
+        self.meter.wants_gil = True
+        challenger, best = decode_value(value), decode_value(self.best.data)
+        try:
+            return precedes(best, challenger) if self.wanted > 0 else precedes(challenger, best)
+        except Exception as error:
+            raise self.blame(error)
+
+    cdef int put_partials(self, Buffer* out) except -1 nogil:
+        return append_padded(out, self.best.data, self.best.size)
+
+
+cdef bint precedes(a, b) except -1:
+    # Python's <, except that NaN is after the other numbers: left unordered, it would make splits matter.
+    if isinstance(a, (tuple, list)) and type(a).__lt__ in (tuple.__lt__, list.__lt__) and isinstance(b, (tuple, list)):
+        for x, y in zip(a, b):
+            if x != y and not (x != x and y != y):
+                return precedes(x, y)
+        return len(a) < len(b)
+    if a != a or b != b:
+        if not (isinstance(a, Number) and isinstance(b, Number)):
+            raise TypeError(f"a {type(a).__name__} and a {type(b).__name__} cannot be compared")
+        return a == a
+    return a < b

@@ -1,0 +1,31 @@
+# The grouping iterator: sorted segments as keys, each with its values. Every kind of reducer reads this.
+# It owns its buffers and serves one thread. `key` lasts until the next group, `value` until the next value.
+cimport cython
+from libc.stdint cimport uint8_t, uint64_t
+
+from .kernels cimport Key
+from .memory cimport Buffer
+from .order cimport Order
+from .segments cimport Segments
+
+
+@cython.final
+cdef class Groups:
+    cdef Key key
+    cdef const uint8_t* value
+    cdef size_t value_size
+    cdef readonly uint64_t groups, records  # read so far
+    cdef readonly bint distinct             # of sorted values that are equal, give only the first
+
+    cdef Segments source
+    cdef Order order
+    cdef bint started, more, inside  # `more`: the source has a segment; `inside`: it is of this group
+    cdef uint64_t left               # values of that segment
+    cdef const uint8_t* next
+    cdef size_t group_size
+    cdef Buffer group, whole_key, sorted_value, last_tail
+
+    cdef int next_group(self) except -1 nogil  # passes over unread values; 0 at the end
+    cdef int next_value(self) except -1 nogil  # 0 at the group's end
+    cdef int enter_segment(self) except -1 nogil
+    cdef int next_segment(self) except -1 nogil

@@ -1,0 +1,52 @@
+from libc.stdint cimport SIZE_MAX, uint8_t, uintptr_t
+from libc.stdlib cimport free, realloc
+from posix.mman cimport MADV_DONTNEED, madvise, munmap
+
+from .kernels cimport MR_SLACK, mr_map_pages
+
+cdef uintptr_t HUGE_PAGE = 2 << 20
+
+
+cdef int out_of_memory(size_t size) except -1 nogil:
+    with gil:
+        raise MemoryError(f"cannot allocate {size:,} bytes; set a lower memory budget or fewer workers")
+
+
+cdef int grow(Buffer* buffer, size_t extra) except -1 nogil:
+    if extra > SIZE_MAX // 4 - buffer.size:
+        return out_of_memory(extra)
+    cdef size_t capacity = max(buffer.size + extra + 1, buffer.capacity + buffer.capacity // 2, <size_t>192)
+    cdef void* data = realloc(buffer.data, capacity + MR_SLACK)
+    if data == NULL:
+        return out_of_memory(capacity)
+    buffer.data = <uint8_t*>data
+    buffer.capacity = capacity
+    return 0
+
+
+cdef void free_buffer(Buffer* buffer) noexcept nogil:
+    free(buffer.data)
+    buffer[0] = Buffer(NULL, 0, 0)
+
+
+cdef int map_region(Region* region, size_t capacity) except -1 nogil:
+    free_region(region)
+    if capacity <= SIZE_MAX // 4:
+        region.data = <uint8_t*>mr_map_pages(capacity + MR_SLACK)
+    if region.data == NULL:
+        return out_of_memory(capacity)
+    region.capacity = capacity
+    return 0
+
+
+cdef void free_region(Region* region) noexcept nogil:
+    if region.data != NULL:
+        munmap(region.data, region.capacity + MR_SLACK)
+    region[0] = Region(NULL, 0)
+
+
+cdef void release_pages(uint8_t* start, uint8_t* end) noexcept nogil:
+    cdef uintptr_t first = (<uintptr_t>start + HUGE_PAGE - 1) & ~(HUGE_PAGE - 1)
+    cdef uintptr_t last = <uintptr_t>end & ~(HUGE_PAGE - 1)
+    if first < last:
+        madvise(<void*>first, last - first, MADV_DONTNEED)

@@ -1,0 +1,81 @@
+"""Pickles of jobs and of values, in which a script's or a notebook's classes keep their identity.
+
+cloudpickle alone would put a whole class into every value, and loading it in the user's own process would
+rebind that class's methods to copies of their globals. Here a class's definition travels once, to the workers
+only, and everything else names it by a token.
+"""
+
+import io
+import os
+import pickle
+import threading
+from typing import Any
+from weakref import WeakKeyDictionary, WeakValueDictionary
+
+import cloudpickle
+
+_tokens: WeakKeyDictionary[type, bytes] = WeakKeyDictionary()
+_classes: WeakValueDictionary[bytes, type] = WeakValueDictionary()
+_lock = threading.Lock()
+_local = threading.local()
+
+
+def _known_class(token: bytes) -> type:
+    return _classes[token]
+
+
+def _register(classes: dict[bytes, type]) -> None:
+    _classes.update(classes)
+    _tokens.update({cls: token for token, cls in classes.items()})
+
+
+class _DefiningPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Pickles as cloudpickle does, and gives a token to each class that it has to define."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.defined: dict[bytes, type] = {}
+
+    def reducer_override(self, obj: Any) -> Any:
+        reduced = super().reducer_override(obj)
+        if isinstance(obj, type) and reduced is not NotImplemented and obj.__module__ != "builtins":
+            with _lock:
+                token = _tokens.get(obj) or os.urandom(8)
+                _register({token: obj})
+            self.defined[token] = obj
+        return reduced
+
+
+class _NamingPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, type) and (token := _tokens.get(obj)):
+            return _known_class, (token,)
+        return super().reducer_override(obj)
+
+
+def define_classes(obj: object) -> bytes:
+    """The definitions of the classes that `obj` needs and that no import can give."""
+    finder = _DefiningPickler(io.BytesIO())
+    finder.dump(obj)
+    return bytes(cloudpickle.dumps(finder.defined))
+
+
+def load_classes(definitions: bytes) -> object:
+    """Make those classes known in a worker, for as long as it keeps the result."""
+    classes = pickle.loads(definitions)
+    _register(classes)
+    return classes
+
+
+def dumps(obj: object) -> bytes:
+    """A pickle for `pickle.loads`, here or in a process that has loaded the job's classes."""
+    # Making a pickler costs more than most values do. It is taken while in use, since pickling can re-enter.
+    file, pickler = _local.__dict__.pop("idle", None) or (file := io.BytesIO(), _NamingPickler(file))
+    pickler.dump(obj)
+    data: bytes = file.getvalue()
+    file.seek(0)
+    file.truncate()
+    pickler.memo = {}
+    pickler.globals_ref.clear()
+    _local.idle = file, pickler
+    return data

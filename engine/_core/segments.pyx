@@ -1,0 +1,110 @@
+from libc.errno cimport EINTR, errno
+from libc.stdint cimport uint8_t
+from libc.string cimport memmove, memset
+from posix.unistd cimport close, pread, read
+
+from .kernels cimport MR_MAX_HEADER, mr_likely, mr_prefetch, mr_read_segment
+from .memory cimport free_buffer, reserve
+from .meter cimport Meter
+from .sort_buffer cimport SortBuffer
+
+import os
+
+cdef enum:
+    LOOKAHEAD = 12
+
+
+cdef class Segments:
+    def __cinit__(self, Meter meter not None, *args, **options):
+        self.meter = meter
+
+    cdef int advance(self) except -1 nogil:
+        return 0
+
+
+cdef int open_cursor(Cursor* cursor, tuple piece, size_t read_size) except -1:
+    memset(cursor, 0, sizeof(Cursor))
+    cursor.file = -1
+    source, start, end = piece
+    if not 0 <= start <= end or (isinstance(source, SortBuffer) and end > source.count):
+        raise ValueError("the slice is outside its run")
+    if isinstance(source, SortBuffer):
+        cursor.entry, cursor.last = (<SortBuffer>source).entries + <size_t>start, (<SortBuffer>source).entries + <size_t>end
+    elif isinstance(source, bytes):
+        cursor.path = <bytes>source
+        cursor.position, cursor.end = start, end
+        cursor.read_size = read_size
+        cursor.file = os.open(source, os.O_RDONLY)
+    else:
+        cursor.path = "a pipe"
+        cursor.position = -1
+        cursor.read_size = read_size
+        cursor.file = os.dup(source)
+    return 0
+
+
+cdef void close_cursor(Cursor* cursor) noexcept nogil:
+    free_buffer(&cursor.buffer)
+    if cursor.file >= 0:
+        close(cursor.file)
+    cursor.file = -1
+
+
+cdef int advance_cursor(Cursor* cursor) except -1 nogil:
+    cdef const uint8_t* end
+    if cursor.file < 0:
+        if cursor.entry == cursor.last:
+            return 0
+        if cursor.last - cursor.entry > LOOKAHEAD:
+            mr_prefetch(cursor.entry[LOOKAHEAD].segment)
+            mr_prefetch(cursor.entry[LOOKAHEAD].segment + 64)
+            mr_prefetch(cursor.entry[LOOKAHEAD].segment + 112)
+        mr_read_segment(cursor.entry.segment, &cursor.segment)
+        cursor.entry += 1
+        return 1
+    if not mr_likely(cursor.buffer.size - cursor.at >= MR_MAX_HEADER):
+        fill(cursor, MR_MAX_HEADER)
+        if cursor.at == cursor.buffer.size:
+            return 0
+    end = mr_read_segment(cursor.buffer.data + cursor.at, &cursor.segment)
+    cdef size_t size = end - (cursor.buffer.data + cursor.at)
+    if not mr_likely(size <= cursor.buffer.size - cursor.at):
+        if not fill(cursor, size):
+            return report(cursor, 0)
+        mr_read_segment(cursor.buffer.data, &cursor.segment)
+    cursor.at += size
+    return 1
+
+
+cdef int fill(Cursor* cursor, size_t needed) except -1 nogil:
+    # Moves the unread bytes to the front and reads on. Returns whether there are now as many as needed.
+    cdef ssize_t got
+    cdef size_t room
+    cursor.buffer.size -= cursor.at
+    if cursor.buffer.size:
+        memmove(cursor.buffer.data, cursor.buffer.data + cursor.at, cursor.buffer.size)
+    cursor.at = 0
+    while cursor.buffer.size < needed:
+        room = max(needed, cursor.read_size) - cursor.buffer.size
+        if cursor.position < 0:
+            got = read(cursor.file, reserve(&cursor.buffer, room), room)
+            if got == 0:
+                break
+        else:
+            room = min(room, <size_t>(cursor.end - cursor.position))
+            if not room:
+                break
+            got = pread(cursor.file, reserve(&cursor.buffer, room), room, cursor.position)
+            cursor.position += max(got, <ssize_t>0)
+        if got > 0:
+            cursor.buffer.size += got
+        elif got == 0 or errno != EINTR:
+            return report(cursor, errno if got else 0)
+    if cursor.buffer.size:  # so that a header that is cut short still ends inside the buffer
+        memset(cursor.buffer.data + cursor.buffer.size, 0, MR_MAX_HEADER)
+    return cursor.buffer.size >= needed
+
+
+cdef int report(Cursor* cursor, int code) except -1 with gil:
+    from errno import EIO
+    raise OSError(code or EIO, os.strerror(code) if code else "It ends too soon", os.fsdecode(cursor.path))

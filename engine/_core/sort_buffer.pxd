@@ -1,0 +1,28 @@
+# Segments waiting to be sorted. The buffer owns one region: segments grow from its start and their entries from its
+# end, and the gap always has room for the sort's spare entries. One thread fills it; once sorted, any may read it.
+cimport cython
+
+from .kernels cimport Entry, Segment
+from .memory cimport Buffer, Region
+from .meter cimport Meter
+from .order cimport Order
+
+
+@cython.final
+cdef class SortBuffer:
+    cdef Region region
+    cdef size_t capacity           # the region is larger only while it holds one oversized segment
+    cdef readonly size_t size      # bytes of segments
+    cdef readonly size_t count     # of segments
+    cdef readonly size_t largest   # segment
+    cdef Entry* entries            # `count` of them: the newest first, or in key order after sort()
+    cdef Buffer prefix
+    cdef Order order
+    cdef Meter meter
+    cdef object on_full
+
+    # Copies the segment, with the order's prefix before its key. When there is no room it first sorts
+    # what it has, calls on_full(self) and starts again.
+    cdef int add(self, const Segment* segment) except -1 nogil
+    cdef int make_room(self, size_t size) except -1 nogil
+    cdef int sort(self) except -1 nogil

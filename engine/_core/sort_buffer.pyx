@@ -1,0 +1,81 @@
+cimport cython
+from libc.stdint cimport uint8_t
+
+from .kernels cimport (
+    MR_SLACK, Entry, Segment, mr_key_prefix, mr_segment_bound, mr_sort, mr_read_segment, mr_write_segment,
+)
+from .memory cimport free_buffer, free_region, map_region, release_pages
+from .meter cimport SORTING, Meter, Phase
+from .order cimport Order
+
+cdef size_t MOST_BYTES = <size_t>1 << 36  # so that there are fewer than 2^32 entries
+
+
+@cython.final
+cdef class SortBuffer:
+    def __cinit__(self, Meter meter not None, size_t capacity, Order order not None, on_full):
+        self.meter = meter
+        self.capacity = min(capacity, MOST_BYTES)
+        self.order = order
+        self.on_full = on_full
+
+    def __dealloc__(self):
+        free_region(&self.region)
+        free_buffer(&self.prefix)
+
+    cdef int add(self, const Segment* segment) except -1 nogil:
+        cdef Segment stored
+        if self.order.has_prefix:
+            self.prefix.size = 0
+            self.order.put_prefix(&self.prefix, &segment.key)
+        cdef size_t needed = mr_segment_bound(segment) + self.prefix.size + MR_SLACK + 2 * sizeof(Entry)
+        if self.size + self.count * 2 * sizeof(Entry) + needed > self.region.capacity:
+            self.make_room(needed)
+        cdef uint8_t* start = self.region.data + self.size
+        cdef size_t size = mr_write_segment(start, segment, self.prefix.data, self.prefix.size) - start
+        self.size += size
+        self.largest = max(self.largest, size)
+        self.count += 1
+        self.entries -= 1
+        self.entries.segment = start
+        if self.prefix.size:
+            mr_read_segment(start, &stored)
+            segment = &stored
+        self.entries.prefix = mr_key_prefix(segment.key.data, segment.key.size)
+        return 0
+
+    cdef int make_room(self, size_t size) except -1 nogil:
+        if self.count:
+            self.sort()
+            with gil:
+                self.on_full(self)
+        cdef size_t capacity = (max(size, self.capacity) // sizeof(Entry) + 1) * sizeof(Entry)
+        if capacity != self.region.capacity:
+            map_region(&self.region, capacity)
+        self.entries = <Entry*>(self.region.data + capacity)
+        self.size = self.count = self.largest = 0
+        return 0
+
+    cdef int sort(self) except -1 nogil:
+        cdef Phase outer = self.meter.enter(SORTING)
+        cdef size_t i
+        for i in range(self.count // 2):
+            self.entries[i], self.entries[self.count - 1 - i] = self.entries[self.count - 1 - i], self.entries[i]
+        self.meter.sorting = True
+        mr_sort(self.entries, self.entries - self.count, self.count, &self.meter.stopped)
+        self.meter.sorting = False
+        self.meter.enter(outer)
+        return self.meter.check()
+
+    def seal(self):
+        """Sort what is left, and give back the memory that only filling and sorting needed."""
+        self.on_full = None
+        if self.count:
+            with nogil:
+                self.sort()
+                release_pages(self.region.data + self.size + MR_SLACK, <uint8_t*>self.entries)
+
+    @property
+    def footprint(self):
+        """Bytes of memory, once it is sealed."""
+        return self.size + self.count * sizeof(Entry)

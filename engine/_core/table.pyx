@@ -1,0 +1,318 @@
+cimport cython
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from .folds cimport ADD_INTS, COUNT_ALL, COUNT_NONES, KEEP_LEAST_INT, Fold, Shortcut
+from .kernels cimport (
+    Key, Segment, mr_add_checked, mr_copy, mr_equal, mr_hash_bytes, mr_hash_words, mr_likely, mr_load32,
+    mr_load64, mr_low_bytes, mr_prefetch, mr_store32,
+)
+from .memory cimport Region, append, free_buffer, free_region, map_region, release_pages
+from .sink cimport BATCH_BYTES, BATCH_PAIRS, Pair, Sink
+from .sort_buffer cimport SortBuffer
+from .values cimport NONE, int_at, is_int, put_int, skip_value
+
+from os import urandom
+
+cdef enum:
+    INDEX_BITS = 24
+    INDEX_MASK = (1 << INDEX_BITS) - 1
+    FIRST_SLOTS = 4 * BATCH_PAIRS
+    SLOTS_PER_GROUP = 3      # at least
+    MOST_BYTES = 512 << 20   # a larger table waits for memory longer than sorting its repeats would take
+    BATCH_ROOM = 4 * BATCH_BYTES
+    SEGMENT_BYTES = 32 << 10  # of values; a merge holds one segment of each run
+    GATHERED = 128
+    LOG_FLOOR = 2 << 20
+    LOG_PER_GROUP = 256
+
+cdef uint64_t LONG_KEY = <uint64_t>0xff << 56
+
+
+cdef inline uint32_t mark_of(uint64_t code) noexcept nogil:
+    return <uint32_t>(code >> 56) << INDEX_BITS
+
+
+cdef inline bint take_in(Shortcut shortcut, Group* group, const uint8_t* value) noexcept nogil:
+    cdef int64_t number
+    if shortcut == COUNT_ALL:
+        return True
+    if shortcut == COUNT_NONES:
+        return value[0] == NONE
+    if not is_int(value[0]):
+        return False
+    number = int_at(value)
+    if shortcut == ADD_INTS:
+        return mr_add_checked(group.number, number, &group.number)
+    if not group.taken or (number < group.number if shortcut == KEEP_LEAST_INT else number > group.number):
+        group.number = number
+    return True
+
+
+cdef inline void release_rest(Region* region, size_t used) noexcept nogil:
+    release_pages(region.data + used + 1, region.data + region.capacity)
+
+
+@cython.final
+cdef class Table:
+    def __cinit__(self, size_t capacity, Fold fold, SortBuffer out not None):
+        self.capacity = min(capacity, <size_t>MOST_BYTES)
+        self.most_groups = self.capacity // (sizeof(Group) + 2 * SLOTS_PER_GROUP * sizeof(uint32_t))
+        self.fold = fold
+        self.shortcut = COUNT_NONES if fold is None else fold.shortcut
+        self.out = out
+        self.seed = [int.from_bytes(urandom(8)), int.from_bytes(urandom(8))]
+        # A table that is not yet full takes one more batch.
+        cdef size_t groups = self.most_groups + 2 * BATCH_PAIRS
+        map_region(&self.slots, 2 * SLOTS_PER_GROUP * sizeof(uint32_t) * groups)
+        map_region(&self.groups, sizeof(Group) * groups)
+        map_region(&self.long_keys, self.capacity + 2 * BATCH_ROOM)
+        map_region(&self.log, self.capacity + 2 * BATCH_ROOM)
+        map_region(&self.gathered, self.capacity + 2 * BATCH_ROOM)
+        self.slot_count = FIRST_SLOTS
+
+    def __dealloc__(self):
+        free_region(&self.slots)
+        free_region(&self.groups)
+        free_region(&self.long_keys)
+        free_region(&self.log)
+        free_region(&self.gathered)
+        free_buffer(&self.spellings)
+        free_buffer(&self.folded)
+
+    cdef bint can_take(self, Sink batch) noexcept nogil:
+        return batch.data.size <= BATCH_ROOM
+
+    cdef bint is_full(self) noexcept nogil:
+        return (
+            self.count * sizeof(Group) + self.slot_count * sizeof(uint32_t) + self.long_keys_size
+            + self.spellings.size + 2 * self.log_size > self.capacity
+            or self.count > self.most_groups
+            or self.log_size > LOG_FLOOR + LOG_PER_GROUP * self.count  # few keys: stay in the cache
+            or self.pairs >= <uint64_t>1 << 31
+        )
+
+    cdef int resize(self, size_t slot_count) except -1 nogil:
+        cdef uint32_t* slots = <uint32_t*>self.slots.data
+        cdef const Group* groups = <Group*>self.groups.data
+        cdef uint64_t[64] codes
+        cdef size_t first = 0, count, i, at, mask = slot_count - 1
+        memset(slots, 0, slot_count * sizeof(uint32_t))
+        self.slot_count = slot_count
+        while first < self.count:
+            count = min(self.count - first, <size_t>64)
+            for i in range(count):
+                if groups[first + i].high >= LONG_KEY:
+                    codes[i] = groups[first + i].low
+                else:
+                    codes[i] = mr_hash_words(groups[first + i].low, groups[first + i].high, self.seed)
+                mr_prefetch(&slots[codes[i] & mask])
+            for i in range(count):
+                at = codes[i] & mask
+                while slots[at]:
+                    at = (at + 1) & mask
+                slots[at] = mark_of(codes[i]) | (first + i + 1)
+            first += count
+        return 0
+
+    cdef int add(self, Sink batch) except -1 nogil:
+        # In passes, so that the cache misses of a whole batch overlap.
+        if (self.count + BATCH_PAIRS) * SLOTS_PER_GROUP > self.slot_count:
+            self.resize(2 * self.slot_count)
+        cdef uint64_t[BATCH_PAIRS] lows, highs, codes
+        cdef uint32_t[BATCH_PAIRS] places, candidates
+        cdef uint64_t[2] seed = [self.seed[0], self.seed[1]]
+        cdef uint32_t* slots = <uint32_t*>self.slots.data
+        cdef Group* groups = <Group*>self.groups.data
+        cdef uint8_t* long_keys = self.long_keys.data
+        cdef const uint8_t* data = batch.data.data
+        cdef const Pair* pairs = batch.pairs
+        cdef const uint8_t* key
+        cdef const uint8_t* other
+        cdef const uint8_t* value
+        cdef Shortcut shortcut = self.shortcut
+        cdef size_t count = batch.pending, mask = self.slot_count - 1, long_count = 0, i, at, size, head
+        cdef uint32_t slot, mark
+        cdef uint32_t[2] spelled
+        cdef Group* group
+
+        for i in range(count):
+            key, size = data + pairs[i].start, pairs[i].key_size
+            if mr_likely(size < 16):
+                head = min(size, <size_t>8)
+                lows[i] = mr_load64(key) & mr_low_bytes(head)
+                highs[i] = (mr_load64(key + 8) & mr_low_bytes(size - head)) | <uint64_t>size << 56
+                codes[i] = mr_hash_words(lows[i], highs[i], seed)
+            else:
+                lows[i] = codes[i] = mr_hash_bytes(key, size, seed)
+                highs[i] = LONG_KEY
+            mr_prefetch(&slots[codes[i] & mask])
+
+        for i in range(count):
+            at, mark = codes[i] & mask, mark_of(codes[i])
+            while (slots[at] != 0) & (slots[at] ^ mark > INDEX_MASK):
+                at = (at + 1) & mask
+            places[i] = at
+            slot = slots[at] & INDEX_MASK
+            mr_prefetch(groups + slot - (slot != 0))
+            candidates[long_count] = slot - 1
+            long_count += (highs[i] == LONG_KEY) & (slot != 0)
+
+        for i in range(long_count):
+            if groups[candidates[i]].high >= LONG_KEY:
+                mr_prefetch(long_keys + <uint32_t>groups[candidates[i]].high)
+                mr_prefetch(long_keys + <uint32_t>groups[candidates[i]].high + 40)
+
+        for i in range(count):
+            key, size = data + pairs[i].start, pairs[i].key_size
+            at, mark = places[i], mark_of(codes[i])
+            while True:
+                slot = slots[at]
+                if not slot:
+                    group = &groups[self.count]
+                    group[0] = Group(lows[i], highs[i], 0, 0, 0)
+                    if size >= 16:
+                        group.high |= self.long_keys_size
+                        mr_store32(long_keys + self.long_keys_size, size)
+                        mr_copy(long_keys + self.long_keys_size + 4, key, size)
+                        self.long_keys_size += 4 + size
+                    if pairs[i].spelling_size:
+                        spelled = [self.count, pairs[i].spelling_size]
+                        append(&self.spellings, spelled, sizeof(spelled))
+                        append(&self.spellings, key + size, pairs[i].spelling_size)
+                    self.count += 1
+                    slots[at] = mark | self.count
+                    break
+                if mr_likely(slot ^ mark <= INDEX_MASK):
+                    group = &groups[(slot & INDEX_MASK) - 1]
+                    if mr_likely(group.low == lows[i]):
+                        if mr_likely(size < 16):
+                            if group.high == highs[i]:
+                                break
+                        elif group.high >= LONG_KEY:
+                            other = long_keys + <uint32_t>group.high
+                            if mr_load32(other) == size and mr_equal(other + 4, key, size):
+                                break
+                at = (at + 1) & mask
+
+            value = key + size + pairs[i].spelling_size
+            if not group.logged and take_in(shortcut, group, value):
+                group.taken += 1
+            else:
+                size = pairs[i].value_size
+                mr_store32(self.log.data + self.log_size, group - groups)
+                mr_copy(self.log.data + self.log_size + 4, value, size)
+                self.log_size += 4 + size
+                group.logged += size
+        self.pairs += count
+        return 0
+
+    cdef void gather(self) noexcept nogil:
+        # A counting sort of the log. Afterwards a group's `logged` is where its values end in `gathered`.
+        cdef Group* groups = <Group*>self.groups.data
+        cdef const uint8_t* entry = self.log.data
+        cdef const uint8_t* end = entry + self.log_size
+        cdef (const uint8_t*)[GATHERED + 1] entries
+        cdef uint32_t[GATHERED] places
+        cdef uint32_t start = 0
+        cdef size_t i, count, size
+        cdef Group* group
+        for i in range(self.count):
+            start, groups[i].logged = start + groups[i].logged, start
+        while entry < end:
+            count = 0
+            while count < GATHERED and entry < end:
+                mr_prefetch(&groups[mr_load32(entry)])
+                entries[count] = entry
+                entry = skip_value(entry + 4)
+                count += 1
+            entries[count] = entry
+            for i in range(count):
+                group = &groups[mr_load32(entries[i])]
+                places[i] = group.logged
+                group.logged += entries[i + 1] - entries[i] - 4
+                mr_prefetch(self.gathered.data + places[i])
+            for i in range(count):
+                size = entries[i + 1] - entries[i] - 4
+                if size == 1:
+                    self.gathered.data[places[i]] = entries[i][4]
+                else:
+                    memcpy(self.gathered.data + places[i], entries[i] + 4, size)
+
+    cdef int flush(self) except -1 nogil:
+        cdef Group* groups = <Group*>self.groups.data
+        cdef const uint8_t* spelling = self.spellings.data
+        cdef const uint8_t* values = self.gathered.data
+        cdef const uint8_t* long_key
+        cdef Segment segment
+        cdef size_t i, size, spelled = 0
+        if self.log_size:
+            self.gather()
+        for i in range(self.count):
+            if i % 4096 == 0:
+                self.out.meter.check()
+            if groups[i].high >= LONG_KEY:
+                long_key = self.long_keys.data + <uint32_t>groups[i].high
+                segment.key = Key(long_key + 4, mr_load32(long_key), NULL, 0)
+            else:
+                segment.key = Key(<const uint8_t*>&groups[i], groups[i].high >> 56, NULL, 0)
+            if spelled < self.spellings.size and mr_load32(spelling + spelled) == i:
+                segment.key.spelling = spelling + spelled + 8
+                segment.key.spelling_size = mr_load32(spelling + spelled + 4)
+                spelled += 8 + segment.key.spelling_size
+
+            self.folded.size = 0
+            if groups[i].taken and self.shortcut != COUNT_NONES and self.shortcut != COUNT_ALL:
+                put_int(&self.folded, groups[i].number)
+            segment.values, segment.values_size, segment.count = self.folded.data, self.folded.size, groups[i].taken
+            size = self.gathered.data + groups[i].logged - values
+            if not size:
+                self.out.add(&segment)
+            elif self.fold is None:
+                self.put_logged(&segment, values, size)
+            else:
+                self.put_folded(&segment, values, size)
+            values += size
+
+        size = FIRST_SLOTS  # the next fill is likely to be as large
+        while size < SLOTS_PER_GROUP * self.count:
+            size *= 2
+        self.release_excess()
+        self.count = self.long_keys_size = self.log_size = self.spellings.size = self.pairs = 0
+        return self.resize(size)
+
+    cdef void release_excess(self) noexcept nogil:
+        # What an earlier fill of another shape touched would otherwise stay in memory.
+        release_rest(&self.slots, self.slot_count * sizeof(uint32_t))
+        release_rest(&self.groups, self.count * sizeof(Group))
+        release_rest(&self.long_keys, self.long_keys_size)
+        release_rest(&self.log, self.log_size)
+        release_rest(&self.gathered, self.log_size)
+
+    cdef int put_logged(self, Segment* segment, const uint8_t* values, size_t size) except -1 nogil:
+        # `segment` comes with what the shortcut took in.
+        cdef const uint8_t* end = values + size
+        cdef size_t limit = max(<size_t>SEGMENT_BYTES, segment.key.size)
+        if segment.count:
+            self.out.add(segment)
+        while values < end:
+            segment.values, segment.count = values, 0
+            while values < end and <size_t>(values - segment.values) < limit:
+                values = skip_value(values)
+                segment.count += 1
+            segment.values_size = values - segment.values
+            self.out.add(segment)
+        return 0
+
+    cdef int put_folded(self, Segment* segment, const uint8_t* values, size_t size) except -1 nogil:
+        if not segment.count and skip_value(values) == values + size:
+            segment.values, segment.values_size, segment.count = values, size, 1
+            return self.out.add(segment)
+        self.fold.key = segment.key
+        self.fold.start()
+        self.fold.add(segment.values, segment.values_size)
+        segment.count += self.fold.add(values, size)
+        self.folded.size = 0
+        self.fold.put_partials(&self.folded)
+        segment.values, segment.values_size = self.folded.data, self.folded.size
+        return self.out.add(segment)

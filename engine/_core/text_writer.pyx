@@ -1,0 +1,241 @@
+"""Pairs as lines of separated fields."""
+cimport cython
+from cpython.buffer cimport PyBUF_READ
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.mem cimport PyMem_Free
+from cpython.memoryview cimport PyMemoryView_FromMemory
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.string cimport memcmp, strlen
+
+from .kernels cimport Key, mr_find_any, mr_likely
+from .keys cimport KEY_STR, is_text_key, key_to_value
+from .memory cimport Buffer, append, append_byte, clear, free_buffer, reserve
+from .meter cimport WRITING, Phase
+from .sink cimport Sink, key_at, value_at
+from .values cimport (
+    AS_TEXT, BYTES, DESCENDING, FALSE, FLOAT, NONE, STR, TRUE, TUPLE, append_padded, body_at, decode_text,
+    decode_value, encode_value, float_at, int_at, is_int, skip_value,
+)
+
+from engine.errors import OutputError
+
+
+cdef extern from "Python.h":
+    char* PyOS_double_to_string(double number, char style, int precision, int flags, int* kind) except NULL
+    int Py_DTSF_ADD_DOT_0
+
+cdef enum:
+    WRITE_SIZE = 256 << 10
+    SURROGATE_LEAD = 0xed
+
+
+@cython.final
+cdef class TextWriter(Sink):
+    """Writes UTF-8 lines through `write(bytes)`, which takes them all. Unless `raw`, no field can forge another."""
+
+    cdef object write
+    cdef bytes separator
+    cdef const uint8_t* mark
+    cdef size_t mark_size
+    cdef bint raw
+    cdef Buffer out
+    cdef size_t fields       # of the line under way
+    cdef size_t field_start  # in `out`, of its latest field
+    cdef bint must_be_last   # that field holds the separator
+    cdef bint formats_in_python
+
+    def __init__(self, meter, write, bytes separator not None, bint raw):
+        self.phase = WRITING
+        self.write = write
+        self.separator = separator
+        self.mark, self.mark_size = separator, len(separator)
+        self.raw = raw
+
+    def __dealloc__(self):
+        free_buffer(&self.out)
+
+    cpdef int put(self, key, value) except -1:
+        # Any object can be written, not only those that can be keys.
+        if self.pending:
+            self.drain()
+        self.scratch.size = 0
+        encode_value(&self.scratch, key, AS_TEXT)
+        cdef size_t key_size = self.scratch.size
+        encode_value(&self.scratch, value, AS_TEXT)
+        self.start_line()
+        if self.scratch.data[0] != NONE:
+            self.put_fields(self.scratch.data)
+        self.received += 1
+        return self.end_line(self.scratch.data + key_size)
+
+    cdef int consume(self) except -1 nogil:
+        if self.formats_in_python:
+            return self.put_lines_with_gil()
+        return self.put_lines()
+
+    cdef int put_lines_with_gil(self) except -1 with gil:
+        # Taken once for the batch, since the last one needed it.
+        self.formats_in_python = False
+        return self.put_lines()
+
+    cdef int put_lines(self) except -1 nogil:
+        cdef size_t i
+        cdef Key key
+        for i in range(self.pending):
+            key = key_at(self, i)
+            self.start_line()
+            if is_text_key(key.data[0]) and not key.spelling_size:
+                self.put_text(key.data + 1, key.size - 1, key.data[0] == KEY_STR)
+            else:
+                self.scratch.size = 0
+                key_to_value(&self.scratch, &key)
+                if self.scratch.data[0] != NONE:
+                    self.put_fields(self.scratch.data)
+            self.end_line(value_at(self, i))
+        return 0
+
+    cdef inline void start_line(self) noexcept nogil:
+        self.fields = 0
+        self.must_be_last = False
+
+    cdef inline int end_line(self, const uint8_t* value) except -1 nogil:
+        if value[0] != NONE:
+            self.put_fields(value)
+        append_byte(&self.out, ord("\n"))
+        return self.write_out() if self.out.size >= WRITE_SIZE else 0
+
+    cdef inline int start_field(self) except -1 nogil:
+        if self.fields:
+            if self.must_be_last:
+                return self.refuse("the separator")
+            if self.mark_size == 1:
+                append_byte(&self.out, self.mark[0])
+            else:
+                append(&self.out, self.mark, self.mark_size)
+        self.fields += 1
+        self.field_start = self.out.size
+        return 0
+
+    cdef const uint8_t* put_fields(self, const uint8_t* value) except NULL nogil:
+        cdef const uint8_t* body
+        cdef size_t size
+        if is_int(value[0]):
+            self.start_field()
+            put_digits(&self.out, int_at(value))
+        elif value[0] == STR or value[0] == BYTES:
+            body = body_at(value, &size)
+            self.put_text(body, size, value[0] == STR)
+        elif value[0] == TUPLE:
+            value = body_at(value, &size)
+            while size:
+                value = self.put_fields(value)
+                size -= 1
+            return value
+        elif value[0] == DESCENDING:
+            return self.put_fields(value + 1)
+        elif value[0] <= TRUE:
+            self.start_field()
+            if value[0] != NONE:
+                append(&self.out, <const char*>(b"False" if value[0] == FALSE else b"True"), 4 + (value[0] == FALSE))
+        elif value[0] == FLOAT:
+            self.put_float(float_at(value))
+        else:
+            self.put_object(value)
+        return skip_value(value)
+
+    cdef inline int put_text(self, const uint8_t* text, size_t size, bint is_str) except -1 nogil:
+        self.start_field()
+        append_padded(&self.out, text, size)
+        if self.raw and not is_str:
+            return 0
+        cdef uint8_t first = self.mark[0] if self.mark_size else ord("\n")
+        if mr_likely(mr_find_any(text, size, ord("\n"), ord("\r"), first, SURROGATE_LEAD) == size):
+            return 0
+        return self.check_text(text, size, is_str)
+
+    cdef int check_text(self, const uint8_t* text, size_t size, bint is_str) except -1 nogil:
+        cdef size_t at = 0
+        cdef bint escaped = False
+        cdef uint8_t first = self.mark[0] if self.mark_size else ord("\n")
+        while True:
+            at += mr_find_any(text + at, size - at, ord("\n"), ord("\r"), first, SURROGATE_LEAD)
+            if at == size:
+                return self.restore_bytes(text, size) if escaped else 0
+            escaped |= is_str and text[at] == SURROGATE_LEAD and text[at + 1] >= 0xa0
+            if not self.raw:
+                if text[at] == ord("\n") or text[at] == ord("\r"):
+                    return self.refuse("a line break")
+                if 0 < self.mark_size <= size - at and memcmp(text + at, self.mark, self.mark_size) == 0:
+                    self.must_be_last = True
+            at += 1
+
+    cdef int restore_bytes(self, const uint8_t* text, size_t size) except -1 with gil:
+        # What errors="surrogateescape" read goes out as it came in.
+        cdef bytes data
+        field = decode_text(text, size)
+        try:
+            data = field.encode("utf-8", "surrogateescape")
+        except UnicodeEncodeError:
+            raise OutputError("a field has a lone surrogate, which is not text", record=field) from None
+        self.out.size = self.field_start
+        return append(&self.out, PyBytes_AS_STRING(data), len(data))
+
+    cdef int put_float(self, double number) except -1 with gil:
+        self.formats_in_python = True
+        self.start_field()
+        cdef char* text = PyOS_double_to_string(number, ord("r"), 0, Py_DTSF_ADD_DOT_0, NULL)
+        try:
+            return append(&self.out, text, strlen(text))
+        finally:
+            PyMem_Free(text)
+
+    cdef int put_object(self, const uint8_t* value) except -1 with gil:
+        cdef Buffer plain = Buffer(NULL, 0, 0)
+        self.formats_in_python = True
+        try:
+            encode_value(&plain, decode_value(value), AS_TEXT)
+            self.put_fields(plain.data)
+        finally:
+            free_buffer(&plain)
+        return 0
+
+    cdef int refuse(self, const char* what) except -1 with gil:
+        field = PyBytes_FromStringAndSize(
+            <const char*>self.out.data + self.field_start, min(self.out.size - self.field_start, <size_t>1000)
+        ).decode(errors="replace")
+        raise OutputError(
+            f"a field holds {what.decode()}, so the text would read back as other rows or columns; "
+            "use JsonLinesOutputFormat(), or TextOutputFormat(raw=True) to write it as it is",
+            record=field,
+        )
+
+    cdef int write_out(self) except -1 with gil:
+        cdef Phase outer = self.meter.enter(WRITING)
+        if self.out.size:
+            with PyMemoryView_FromMemory(<char*>self.out.data, self.out.size, PyBUF_READ) as view:
+                self.write(view)
+        clear(&self.out)
+        self.meter.enter(outer)
+        return 0
+
+    def close(self):
+        self.flush()
+        self.write_out()
+
+
+cdef inline int put_digits(Buffer* out, int64_t number) except -1 nogil:
+    cdef uint64_t magnitude = -<uint64_t>number if number < 0 else <uint64_t>number
+    cdef uint64_t rest = magnitude // 10
+    cdef uint8_t* p = reserve(out, 21)
+    p[0] = ord("-")
+    p += (number < 0) + 1
+    while rest:
+        rest //= 10
+        p += 1
+    out.size = p - out.data
+    while True:
+        p -= 1
+        p[0] = ord("0") + magnitude % 10
+        magnitude //= 10
+        if not magnitude:
+            return 0

@@ -1,0 +1,94 @@
+"""The secondary sort: a sink that moves each value's sort key into the stored key (see order.pxd)."""
+cimport cython
+from libc.stdint cimport uint8_t, uint64_t
+
+from .kernels cimport Key, mr_hash_bytes
+from .keys cimport is_text_key, nest_key, value_to_key
+from .memory cimport Buffer, append_byte, free_buffer
+from .sink cimport Sink, end_pair, key_at, value_at
+from .values cimport AS_KEY, NONE, append_padded, decode_value, encode_value, skip_value
+
+from os import urandom
+
+from engine.errors import blame
+
+cdef enum:
+    RECENT_KEYS = 4096
+
+
+@cython.final
+cdef class ValueSorter(Sink):
+    cdef Sink collector
+    cdef object function  # or None, to sort by the value itself
+    cdef Buffer sort_value
+    cdef uint64_t[2] seed
+    cdef uint64_t[RECENT_KEYS] recent
+
+    def __init__(self, meter, Sink collector not None, function):
+        self.collector = collector
+        self.function = function
+        self.seed = [int.from_bytes(urandom(8)), int.from_bytes(urandom(8))]
+
+    def __dealloc__(self):
+        free_buffer(&self.sort_value)
+
+    cpdef int put(self, key, value) except -1:
+        # Handled at once, so that a value that cannot be sorted is blamed on its own record.
+        Sink.put(self, key, value)
+        if self.pending > 1:
+            return self.drain()
+        if self.pending:
+            self.pending = 0
+            try:
+                self.pass_on(0, self.sort_key(value) if self.function is not None else NULL)
+            finally:
+                self.data.size = 0
+            self.received += 1
+        return 0
+
+    cdef const uint8_t* sort_key(self, value) except NULL:
+        self.sort_value.size = 0
+        try:
+            encode_value(&self.sort_value, self.function(value), AS_KEY)
+        except Exception as error:
+            raise blame("sort_values function", error)
+        return self.sort_value.data
+
+    cdef const uint8_t* sort_key_at(self, size_t index) except NULL with gil:
+        return self.sort_key(decode_value(value_at(self, index)))
+
+    cdef int consume(self) except -1 nogil:
+        cdef size_t i
+        for i in range(self.pending):
+            self.pass_on(i, self.sort_key_at(i) if self.function is not None else NULL)
+        return 0
+
+    cdef int pass_on(self, size_t index, const uint8_t* sort_key) except -1 nogil:
+        cdef Key key = key_at(self, index)
+        cdef const uint8_t* value = value_at(self, index)
+        if not (is_text_key(key.data[0]) and not key.spelling_size) and self.is_new(&key):
+            # Sorting would let a later spelling of the key come first. This pair sorts before all its values.
+            self.emit(&key, NULL, NULL)
+        return self.emit(&key, value if sort_key == NULL else sort_key, value)
+
+    cdef inline bint is_new(self, const Key* key) noexcept nogil:
+        cdef uint64_t code = mr_hash_bytes(key.data, key.size, self.seed)
+        cdef bint new = self.recent[code % RECENT_KEYS] != code
+        self.recent[code % RECENT_KEYS] = code
+        return new
+
+    cdef inline int emit(self, const Key* key, const uint8_t* sort_key, const uint8_t* value) except -1 nogil:
+        cdef Buffer* out = &self.collector.data
+        cdef size_t start = out.size
+        cdef bint keeps_value = False
+        nest_key(out, key.data, key.size)
+        if sort_key != NULL:
+            keeps_value = value_to_key(out, sort_key, False) or sort_key != value
+        cdef size_t key_size = out.size - start
+        if key.spelling_size:
+            append_padded(out, key.spelling, key.spelling_size)
+        if keeps_value:
+            append_padded(out, value, skip_value(value) - value)
+        else:
+            append_byte(out, NONE)
+        return end_pair(self.collector, start, key_size, key.spelling_size)

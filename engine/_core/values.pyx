@@ -1,0 +1,164 @@
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.stdint cimport int64_t, uint8_t
+
+from .kernels cimport mr_load64
+from .memory cimport Buffer, append_byte
+
+from engine.descending import Descending
+
+cdef enum:
+    TOO_DEEP = 1
+    MOST_ITEMS = 256  # pickle is as fast on longer lists and dicts, and stores repeated items once
+
+cdef object _objects = None
+
+
+cdef object objects():
+    # Loaded on first use: it imports pickle, decimal and datetime, which many jobs never need.
+    global _objects
+    if _objects is None:
+        from engine._core import objects as module
+        _objects = module
+    return _objects
+
+
+cdef inline int put_python_bytes(Buffer* out, uint8_t tag, bytes data) except -1:
+    return put_bytes(out, tag, PyBytes_AS_STRING(data), len(data))
+
+
+cdef int encode_items(Buffer* out, uint8_t tag, tuple items, Purpose purpose, int depth) except -1:
+    put_header(out, tag, len(items) // 2 if tag == DICT else len(items))
+    for item in items:
+        if type(item) is int:
+            encode_value(out, item, purpose)
+        elif encode_nested(out, item, purpose, depth + 1) == TOO_DEEP:
+            return TOO_DEEP
+    return 0
+
+
+cdef int encode_nested(Buffer* out, object value, Purpose purpose, int depth) except -1:
+    cdef int overflow
+    cdef int64_t number
+    if type(value) is str:
+        if PyUnicode_IS_COMPACT_ASCII(value):
+            return put_bytes(out, STR, PyUnicode_DATA(value), PyUnicode_GET_LENGTH(value))
+        return put_python_bytes(out, STR, (<str>value).encode("utf-8", "surrogatepass"))
+    if value is None:
+        return append_byte(out, NONE)
+    if type(value) is float:
+        return put_float(out, value)
+    if type(value) is bytes:
+        return put_python_bytes(out, BYTES, value)
+    if type(value) is bool:
+        return append_byte(out, TRUE if value is True else FALSE)
+    if type(value) is int:
+        number = PyLong_AsLongLongAndOverflow(value, &overflow)
+        if not overflow:
+            return put_int(out, number)
+    elif depth >= MAX_NESTING and isinstance(value, (tuple, list, dict, Descending)):
+        return TOO_DEEP
+    elif type(value) is tuple:
+        return encode_items(out, TUPLE, value, purpose, depth)
+    elif type(value) is Descending:
+        append_byte(out, DESCENDING)
+        return encode_nested(out, value.value, purpose, depth + 1)
+    elif purpose == AS_VALUE and type(value) is list and len(<list>value) <= MOST_ITEMS:
+        return encode_items(out, LIST, tuple(<list>value), purpose, depth)
+    elif purpose == AS_VALUE and type(value) is dict and len(<dict>value) <= MOST_ITEMS:
+        items = [part for item in (<dict>value).items() for part in <tuple>item]
+        return encode_items(out, DICT, tuple(items), purpose, depth)
+    return encode_rare(out, value, purpose, depth)
+
+
+cdef int encode_rare(Buffer* out, object value, Purpose purpose, int depth) except -1:
+    rare = objects()
+    if purpose == AS_TEXT:
+        return encode_nested(out, rare.printable(value), purpose, depth)
+    if type(value) is rare.Decimal:
+        return put_python_bytes(out, DECIMAL, rare.spell_decimal(value))
+    if type(value) is rare.date:
+        return put_word(out, DATE, value.toordinal())
+    if type(value) is rare.datetime and value.tzinfo is None and not value.fold:
+        return put_word(out, DATETIME, <int64_t>rare.microseconds(value))
+    if purpose == AS_KEY:
+        plain = rare.from_numpy(value)
+        if plain is not value:
+            return encode_nested(out, plain, purpose, depth)
+        rare.check_key(value)
+    return put_python_bytes(out, PICKLE, rare.dumps(value))
+
+
+cdef int encode_object(Buffer* out, object value, Purpose purpose) except -1:
+    cdef size_t start = out.size
+    if encode_nested(out, value, purpose, 0) != TOO_DEEP:
+        return 0
+    if purpose != AS_VALUE:
+        raise ValueError(f"a key or a field may be nested at most {MAX_NESTING} deep")
+    out.size = start
+    return put_python_bytes(out, PICKLE, objects().dumps(value))
+
+
+cdef object decode_text(const uint8_t* p, size_t size):
+    return PyUnicode_DecodeUTF8(<const char*>p, size, "surrogatepass")
+
+
+cdef object decode_next(const uint8_t** position):
+    cdef const uint8_t* p = position[0]
+    cdef uint8_t tag = p[0]
+    cdef size_t size, i
+    if tag <= DATETIME:
+        position[0] = skip_value(p)
+        if is_int(tag):
+            return int_at(p)
+        if tag == FLOAT:
+            return float_at(p)
+        if tag <= TRUE:
+            return None if tag == NONE else tag == TRUE
+        if tag == DATE:
+            return objects().date.fromordinal(mr_load64(p + 1))
+        return objects().from_microseconds(mr_load64(p + 1))
+    if tag == DESCENDING:
+        position[0] = p + 1
+        return Descending(decode_next(position))
+
+    p = position[0] = body_at(p, &size)
+    if tag >= STR:
+        position[0] = p + size
+        if tag == STR:
+            return decode_text(p, size)
+        if tag == DECIMAL:
+            return objects().Decimal(decode_text(p, size))
+        data = PyBytes_FromStringAndSize(<const char*>p, size)
+        return data if tag == BYTES else objects().loads(data)
+    if tag == LIST:
+        return [decode_next(position) for i in range(size)]
+    if tag == DICT:
+        mapping = {}
+        for i in range(size):
+            key = decode_next(position)
+            mapping[key] = decode_next(position)
+        return mapping
+    items = PyTuple_New(size)
+    for i in range(size):
+        item = decode_next(position)
+        Py_INCREF(item)
+        PyTuple_SET_ITEM(items, i, item)
+    return items
+
+
+cdef const uint8_t* skip_container(const uint8_t* p) noexcept nogil:
+    cdef size_t count = 1
+    if p[0] == DESCENDING:
+        p += 1
+    elif p[0] == DICT:
+        p = body_at(p, &count)
+        count *= 2
+    else:
+        p = body_at(p, &count)
+    while count:
+        p = skip_value(p)
+        count -= 1
+    return p

@@ -1,0 +1,49 @@
+"""How users' plain functions are checked and called."""
+
+from collections.abc import Callable
+from functools import partial
+from inspect import Parameter, Signature, signature
+from typing import Any
+
+from engine.context import Context
+from engine.errors import JobError
+
+
+def checked(step: Any, base: type, role: str) -> Any:
+    """`step`, if it is an instance of `base`, a function that can serve as one, or None."""
+    if isinstance(step, type) and issubclass(step, base):
+        raise JobError(f"the {role} is the class {step.__name__}; pass an instance, {step.__name__}(...)")
+    if step is None or isinstance(step, base):
+        return step
+    if not callable(step):
+        raise JobError(f"the {role} must be a {base.__name__} or a function, not a {type(step).__name__}")
+    if (found := _signature(step)) is not None:
+        by_place, by_name = _wants_context(found)
+        try:
+            found.bind(*[None] * (2 + by_place), **({"context": None} if by_name else {}))
+        except TypeError:
+            pair = "key, value" if role == "mapper" else "key, values"
+            raise JobError(f"the {role} must take ({pair}) or ({pair}, context), not {found}") from None
+    return step
+
+
+def bind(function: Callable[..., Any], context: Context) -> tuple[Callable[..., Any], Context | None]:
+    """What to call with a key and a value, and the third argument to give it, if any."""
+    found = _signature(function)
+    by_place, by_name = (False, False) if found is None else _wants_context(found)
+    return partial(function, context=context) if by_name else function, context if by_place else None
+
+
+def _signature(function: Callable[..., Any]) -> Signature | None:
+    try:
+        return signature(function)
+    except ValueError:  # some compiled functions have none
+        return None
+
+
+def _wants_context(found: Signature) -> tuple[bool, bool]:
+    """Whether it takes the context as its third argument, or else by name."""
+    parameter = found.parameters.get("context")
+    place = -1 if parameter is None else list(found.parameters).index("context")
+    by_place = parameter is not None and place == 2 and parameter.kind is not Parameter.KEYWORD_ONLY
+    return by_place, place >= 2 and not by_place

@@ -1,0 +1,41 @@
+"""The `mrengine` command."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from engine.errors import EngineError, OutputError
+
+# Each is a module here with `configure(parser)` and `run(arguments)`. Only the chosen one is imported.
+COMMANDS = {
+    "wordcount": "count the words of text",
+    "sort": "sort lines by their bytes, as LC_ALL=C sort does",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="mrengine", description="MapReduce on all the cores of one machine.")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    if not words or words[0] not in COMMANDS:
+        parser.parse_args(words or ["--help"])
+    try:
+        module = import_module(f"{__name__}.{words[0]}")
+        parser = argparse.ArgumentParser(prog=f"mrengine {words[0]}", description=module.__doc__, allow_abbrev=False)
+        module.configure(parser)
+        return int(module.run(parser.parse_intermixed_args(words[1:])) or 0)
+    except (EngineError, BrokenPipeError) as error:
+        if isinstance(error.__cause__ if isinstance(error, OutputError) else error, BrokenPipeError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the flush at exit would complain
+            return 0  # the reader has what it wanted
+        print(f"mrengine: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # so that a calling shell stops too
+        os.kill(os.getpid(), signal.SIGINT)
+        return 128 + signal.SIGINT

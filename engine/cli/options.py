@@ -1,0 +1,50 @@
+"""The options that the commands share."""
+
+import io
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from engine import Pipeline, Result
+
+
+def add_job_options(parser: ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="a file, folder or glob; - is standard input")
+    parser.add_argument("-o", "--output", metavar="DIR", help="a new folder for the result (default: standard output)")
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier job's output, after success")
+    parser.add_argument("--workers", type=int, metavar="N", help="tasks at once (default: all allowed cores)")
+    parser.add_argument("--memory", metavar="SIZE", help="the budget, such as 256MB (default: a quarter of what is free)")
+    parser.add_argument("--split-size", metavar="SIZE", help="how much input each mapper gets")
+    parser.add_argument("--scratch", metavar="DIR", help="where temporary files go")
+    parser.add_argument("--skip-errors", type=int, default=0, metavar="N", help="pass over up to N bad records")
+    parser.add_argument("--attempts", type=int, default=4, metavar="N", help="tries for a task whose worker is lost")
+    parser.add_argument("--task-timeout", type=float, metavar="SECONDS", help="end a task that makes no progress")
+
+
+def add_file_options(parser: ArgumentParser) -> None:
+    parser.add_argument("-r", "--recursive", action="store_true", help="read the folders inside input folders too")
+
+
+def add_text_options(parser: ArgumentParser) -> None:
+    add_file_options(parser)
+    parser.add_argument("--encoding", default="utf-8", help="of the input (default: utf-8)")
+    parser.add_argument("--errors", default="strict", help="for undecodable bytes: strict, replace, ignore and so on")
+
+
+def text_options(arguments: Namespace) -> dict[str, Any]:
+    """For a text input format."""
+    return {"encoding": arguments.encoding, "errors": arguments.errors, "recursive": arguments.recursive}
+
+
+def run_job(job: Pipeline[Any, Any], arguments: Namespace) -> Result[Any, Any]:
+    return job.run(
+        arguments.inputs,
+        io.FileIO(1, "w", closefd=False) if arguments.output in (None, "-") else arguments.output,
+        overwrite=arguments.overwrite,
+        workers=arguments.workers,
+        memory=arguments.memory,
+        split_size=arguments.split_size,
+        scratch=arguments.scratch,
+        skip_errors=arguments.skip_errors,
+        attempts=arguments.attempts,
+        task_timeout=arguments.task_timeout,
+    )

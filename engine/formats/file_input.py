@@ -1,0 +1,56 @@
+"""The base of formats that read files."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from engine.formats.file_split import FileSplit
+from engine.formats.input import InputFormat
+from engine.formats.listing import File, list_files
+from engine.mapper import K_co, V_co
+
+Cutter = Callable[[bytes, int], int]
+"""Given a stream's next block and a position in it: the first place from there on where a record starts, or -1.
+
+It sees each block in turn. After a cut, the next block starts at that cut.
+"""
+
+
+class FileInputFormat(InputFormat[K_co, V_co]):
+    """Lists files, folders and globs, and cuts them into FileSplits. A subclass defines `reader`."""
+
+    packs_splits = True
+    recursive = False
+
+    def __init__(self, *, recursive: bool = False) -> None:
+        self.recursive = recursive
+
+    def accepts(self, path: str) -> bool:
+        """Whether to read this file."""
+        return True
+
+    def splittable(self, path: str) -> bool:
+        """Whether the reader keeps to its split, as LineRecordReader does. If not, each file is one split."""
+        return False
+
+    def cutter(self, split: FileSplit) -> Cutter | None:
+        """How to cut a splittable file that is compressed or piped into Pieces. With None it is one split."""
+        return None
+
+    def files(self, inputs: Sequence[Any]) -> Iterable[File]:
+        return list_files(inputs, self.accepts, self.recursive)
+
+    def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[FileSplit]:
+        for file in self.files(inputs):
+            whole = self.whole_split(file)
+            if whole.length <= split_size or whole.is_stream or not self.splittable(file.path):
+                yield whole
+            else:
+                yield from self.cut(whole, split_size)
+
+    def whole_split(self, file: File) -> FileSplit:
+        return FileSplit(file.path, 0, file.size or 0, file.size, whole=True)
+
+    def cut(self, whole: FileSplit, split_size: int) -> Iterable[FileSplit]:
+        """The splits of a plain file that is longer than `split_size`."""
+        for start in range(0, whole.length, split_size):
+            yield FileSplit(whole.path, start, min(split_size, whole.length - start), whole.file_size)

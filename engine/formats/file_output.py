@@ -1,0 +1,23 @@
+"""The base of formats that write one file for each part."""
+
+from typing import BinaryIO
+
+from engine.formats.compression import codec_named
+from engine.formats.output import OutputFormat, OutputTask
+
+
+class FileOutputFormat(OutputFormat):
+    """A subclass's `writer` writes to `self.open(task)` and nowhere else, and closes it."""
+
+    retry_safe = True
+    compression: str | None = None
+
+    def __init__(self, *, compression: str | None = None) -> None:
+        """`compression` is the name or the extension of a codec, such as "gzip" or ".gz"."""
+        self.compression = None if compression is None else codec_named(compression).name
+
+    def open(self, task: OutputTask) -> BinaryIO:
+        if self.compression is None:
+            return task.open()
+        codec = codec_named(self.compression)
+        return codec.compressing(task.open(codec.extension))

@@ -1,0 +1,160 @@
+"""Splits of files, and the streams that they are read from."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+from engine.errors import EngineError, InputError, describe, explain
+from engine.formats.compression import codec_of
+from engine.formats.encodings import LineCounter, Transcoder
+from engine.formats.input import InputSplit
+from engine.formats.listing import STANDARD_INPUT
+
+
+@dataclass
+class FileSplit(InputSplit):
+    """Bytes [start, start + length) of a file. It has each record that starts in (start, start + length], or at 0."""
+
+    path: str
+    start: int
+    length: int
+    file_size: int | None = 0
+    """When the file was listed. None for a pipe, which can be read only once."""
+    whole: bool = False
+    """Whether its records are all those of `open()`, however long that is."""
+    transcoding: tuple[str, str] | None = None
+    """The encoding and the errors option of a file that `open()` turns into UTF-8."""
+
+    @property
+    def is_stream(self) -> bool:
+        """Whether it can be read only from its beginning."""
+        return self.file_size is None or self.transcoding is not None or codec_of(self.path) is not None
+
+    def open(self) -> BinaryIO:
+        """The file's decompressed bytes, from the first. A failure to read them is an InputError."""
+        return self.open_metered()[0]
+
+    def open_metered(self) -> tuple[BinaryIO, "StoredBytes"]:
+        """That stream, and the one under it, which knows how far the file has been read."""
+        stored = StoredBytes(self.path, self.file_size)
+        stream: BinaryIO = io.BufferedReader(stored)
+        if (codec := codec_of(self.path)) is not None:
+            stream = io.BufferedReader(_PlainBytes(codec.decompressing(stream), stored, codec.name))
+        if self.transcoding is not None:
+            stream = io.BufferedReader(Transcoder(stream, *self.transcoding, self.path))
+        return stream, stored
+
+    def lines_at(self, offsets: Iterable[int]) -> Iterator[int]:
+        """The line of each of some ascending offsets. It reads the file again, so that nothing counts in advance."""
+        with self.open() as stream:
+            counter, position = self._first_line()
+            for offset in offsets:
+                while position < offset and (data := stream.read(min(offset - position, 1 << 20))):
+                    counter.add(data)
+                    position += len(data)
+                yield counter.line
+
+    def _first_line(self) -> tuple[LineCounter, int]:
+        return LineCounter(), 0
+
+
+@dataclass
+class Piece(FileSplit):
+    """Whole records that were cut from a stream into a scratch file. `start` is their offset in the plain bytes."""
+
+    file: str = ""
+    first_line: int = 1
+    stored_length: int = 0
+    """How many of the input file's own bytes they took."""
+
+    @property
+    def is_stream(self) -> bool:
+        return False
+
+    def open_metered(self) -> tuple[BinaryIO, "StoredBytes"]:
+        stored = StoredBytes(self.file, self.length)
+        return io.BufferedReader(stored), stored
+
+    def _first_line(self) -> tuple[LineCounter, int]:
+        return LineCounter(self.first_line), self.start
+
+
+class StoredBytes(io.RawIOBase):
+    """A file as it is stored. It is an error if it ends before `size`."""
+
+    def __init__(self, path: str, size: int | None) -> None:
+        self.path, self.size, self.position = path, size, 0
+        self._file: io.FileIO | None = None
+        try:
+            self._file = io.FileIO(0, closefd=False) if path == STANDARD_INPUT else io.FileIO(path)
+        except OSError as error:
+            raise explain(InputError, "read the input", error, path) from error
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return self.size is not None
+
+    def tell(self) -> int:
+        return self.position
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        assert self._file is not None
+        self.position = self._file.seek(offset, whence)
+        return self.position
+
+    def readinto(self, buffer: Any) -> int:
+        assert self._file is not None
+        try:
+            while (size := self._file.readinto(buffer)) is None:  # a pipe that someone made non-blocking
+                import select
+
+                select.select([self._file], [], [])
+        except OSError as error:
+            raise explain(InputError, "read the input", error, self.path) from error
+        self.position += size
+        if not size and self.position < (self.size or 0) and len(buffer):
+            raise InputError(
+                f"the file had {self.size:,} bytes when the job began, and has shrunk; "
+                "run the job again when nothing is changing its input",
+                path=self.path,
+            )
+        return size
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+        super().close()
+
+
+class _PlainBytes(io.RawIOBase):
+    """Turns whatever a decompressor raises into an error with the file and the position."""
+
+    def __init__(self, decompressing: BinaryIO, stored: StoredBytes, codec: str) -> None:
+        self._stream: Any = decompressing
+        self._stored, self._codec, self._position = stored, codec, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            size: int = self._stream.readinto(buffer)
+        except (EngineError, MemoryError):
+            raise
+        except Exception as error:
+            raise InputError(
+                f"the {self._codec} data is damaged or cut short before byte {self._stored.position:,}, "
+                f"after {self._position:,} plain bytes ({describe(error)})",
+                path=self._stored.path,
+            ) from error
+        self._position += size
+        return size
+
+    def close(self) -> None:
+        self._stream.close()
+        self._stored.close()
+        super().close()

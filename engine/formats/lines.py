@@ -1,0 +1,184 @@
+"""The readers of lines and of paragraphs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, BinaryIO
+
+from engine._core.scanners import Decoder, LineScanner, ParagraphScanner, Scanner
+from engine._core.sink import Sink
+from engine.context import Context, current_context
+from engine.errors import InputError, JobError
+from engine.formats.encodings import checked_encoding, extends_ascii, undecodable
+from engine.formats.file_split import FileSplit, Piece
+from engine.formats.input import RecordReader
+from engine.sizes import Size, parse_size
+
+MAX_RECORD_SIZE = 256 << 20
+_LARGEST_LIMIT = 512 << 20  # with its key, and decoded, such a record still fits in a batch
+_READ_SIZE = 256 << 10
+_ENDLESS = (1 << 63) - 1
+
+
+class TextOptions:
+    """How bytes become text records, checked once."""
+
+    def __init__(
+        self,
+        encoding: str | None = "utf-8",
+        errors: str = "strict",
+        delimiter: str | bytes | None = None,
+        keep_bom: bool = False,
+        max_record_size: Size = MAX_RECORD_SIZE,
+    ) -> None:
+        self.encoding = None if encoding is None else checked_encoding(encoding, errors)
+        self.errors = errors
+        self.transcoding: tuple[str, str] | None = None
+        if self.encoding is not None and not extends_ascii(self.encoding):
+            self.transcoding, self.encoding, self.errors = (self.encoding, errors), "utf-8", "surrogatepass"
+        self.drops_bom = not keep_bom and self.encoding in (None, "utf-8")
+        try:
+            self.delimiter = delimiter.encode(self.encoding or "utf-8") if isinstance(delimiter, str) else delimiter
+        except UnicodeEncodeError:
+            raise JobError(f"the delimiter {delimiter!r} cannot be written as {encoding}") from None
+        if self.delimiter == b"":
+            raise JobError("the delimiter is empty")
+        self.max_record_size = parse_size(max_record_size, "max_record_size")
+        if self.max_record_size > _LARGEST_LIMIT:
+            raise JobError(f"max_record_size may be at most {_LARGEST_LIMIT >> 20}MB")
+
+
+class LineRecordReader(RecordReader[int, Any]):
+    """(byte offset, line) for each line of a split. The lines are the same however the file is split.
+
+    `options` are `encoding` (None for bytes), `errors`, `delimiter`, `keep_bom` and `max_record_size`.
+    """
+
+    def __init__(
+        self, split: FileSplit, context: Context | None = None, text: TextOptions | None = None, **options: Any
+    ) -> None:
+        self.text = text = text or TextOptions(**options)
+        self.context = context = context or current_context.get(None) or Context()
+        empty = False
+        if text.transcoding and not isinstance(split, Piece):  # it has no splits, so the first one takes it all
+            empty, split = split.start > 0, replace(split, transcoding=text.transcoding, whole=True)
+        self.split = split
+        context.reading(split)
+        self._stream, self._stored = split.open_metered()
+        try:
+            scanner = Scanner(context.meter) if empty else self.records(self._lines())
+        except BaseException:
+            self._stream.close()
+            raise
+        if text.encoding is not None:
+            scanner = Decoder(context.meter, scanner, text.encoding, text.errors, self._undecodable)
+        self.scanner = scanner
+
+    def records(self, lines: LineScanner) -> Scanner:
+        """For subclasses that make other records of the undecoded lines."""
+        return lines
+
+    def _lines(self) -> LineScanner:
+        split, text = self.split, self.text
+        position, after, until = split.start, -1, _ENDLESS
+        if not split.whole:
+            until = split.start + split.length
+            if split.start:
+                position, after = _safe_start(self._stream, split.start, text.delimiter), split.start
+                self._stream.seek(position)
+        return LineScanner(
+            self.context.meter,
+            self._stream,
+            position,
+            after,
+            until,
+            text.delimiter,
+            text.drops_bom,
+            text.max_record_size,
+            self._too_long,
+            min(_READ_SIZE, split.length + 256),
+        )
+
+    def _too_long(self, offset: int, start: bytes) -> None:
+        self.context.bad_record(self._size_error(start), offset)
+
+    def _size_error(self, start: bytes) -> InputError:
+        return InputError(
+            f"a record is longer than {self.text.max_record_size:,} bytes; "
+            "check the file and its delimiter, or give the format a larger max_record_size=",
+            path=self.split.path,
+            record=start,
+        )
+
+    def _undecodable(self, offset: int, record: bytes, error: UnicodeDecodeError) -> None:
+        failure = undecodable(error, self.text.encoding or "")
+        failure.path, failure.record = self.split.path, record[:1000]
+        self.context.bad_record(failure, self.offset_within(offset, record, error.start))
+
+    def offset_within(self, offset: int, record: bytes, index: int) -> int:
+        """An offset on the line of `record[index]`."""
+        return offset + index
+
+    def __iter__(self) -> Iterator[tuple[int, Any]]:
+        return self.scanner
+
+    def feed(self, sink: Sink) -> None:
+        self.scanner.feed(sink)
+
+    @property  # type: ignore[misc]
+    def progress(self) -> float:
+        done = self._stored.position if self.split.is_stream else self.scanner.position - self.split.start
+        return min(1.0, max(0.0, done / max(1, self.split.length)))
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+class ParagraphRecordReader(LineRecordReader):
+    """(byte offset, paragraph) for each run of lines that are not blank, joined by one space."""
+
+    def records(self, lines: LineScanner) -> Scanner:
+        return ParagraphScanner(self.context.meter, lines, self.text.encoding)
+
+    def _too_long(self, offset: int, start: bytes) -> None:
+        # Never skipped: without the line, its neighbours would run together.
+        error = self._size_error(start)
+        error.line = next(self.split.lines_at([offset]))
+        raise error
+
+    def offset_within(self, offset: int, record: bytes, index: int) -> int:
+        # Each line end became one space, but CRLF was two bytes.
+        if self.split.is_stream:
+            return offset
+        with self.split.open() as stream:
+            stream.seek(offset - self.split.start if isinstance(self.split, Piece) else offset)
+            lines = stream.read(2 * index + 1).splitlines(keepends=True)
+        for line in lines:
+            index -= len(line.rstrip(b"\r\n")) + 1
+            if index < 0:
+                break
+            offset += len(line)
+        return offset
+
+
+def _safe_start(stream: BinaryIO, start: int, delimiter: bytes | None) -> int:
+    """A position before `start` from which a search finds the same delimiters as one from the file's beginning."""
+    if delimiter is None or len(delimiter) == 1:
+        return start
+    size = len(delimiter)
+    start = max(0, start - size + 1)
+    if not overlaps_itself(delimiter):
+        return start
+    while start:
+        base = max(0, start - (1 << 16) - size)
+        stream.seek(base)
+        window = stream.read(start - base + size - 1)
+        while start - base >= size - 1 or not base:
+            straddling = window.find(delimiter, max(0, start - base - size + 1), start - base + size - 1)
+            if straddling < 0 or not start:
+                return start
+            start = base + straddling
+    return 0
+
+
+def overlaps_itself(delimiter: bytes) -> bool:
+    return any(delimiter.startswith(delimiter[i:]) for i in range(1, len(delimiter)))

@@ -1,0 +1,106 @@
+"""The interfaces of output: to any place, files or not."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, BinaryIO
+
+from engine._core.meter import Meter, Phase
+from engine._core.sink import CallingSink, NullSink, Sink
+
+
+class OutputTask:
+    """One attempt at one part of the output."""
+
+    def __init__(
+        self, name: str, partition: int, piece: int, attempt: int, meter: Meter, opener: Callable[[str], BinaryIO]
+    ) -> None:
+        self.name = name
+        """Of its file, such as `part-00000`."""
+        self.partition = partition
+        self.piece = piece
+        """0, unless the format is `joinable` and this is a later piece of the part."""
+        self.attempt = attempt
+        self.meter = meter
+        self._opener = opener
+
+    def open(self, extension: str = "") -> BinaryIO:
+        """The part's file, for writing. It appears in the output folder only if the job succeeds."""
+        return self._opener(self.name + extension)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: vars(self)[name] for name in ("name", "partition", "piece", "attempt")}
+
+
+class RecordWriter(ABC):
+    """Takes the pairs of one part. Any object with these methods can serve."""
+
+    sink: Sink | None = None
+    """Of a native writer: where the task puts the pairs, in place of calling `write`."""
+
+    @abstractmethod
+    def write(self, key: Any, value: Any) -> None: ...
+
+    def close(self) -> None:  # noqa: B027
+        """Called after the last pair, unless the task failed."""
+
+
+class SinkWriter(RecordWriter):
+    """A native writer: a sink, and the stream that it writes to."""
+
+    sink: Sink
+
+    def __init__(self, sink: Sink, stream: BinaryIO | None = None) -> None:
+        self.sink = sink
+        self._stream = stream
+
+    def write(self, key: Any, value: Any) -> None:
+        self.sink.put(key, value)
+
+    def close(self) -> None:
+        self.sink.close()
+        if self._stream is not None:
+            self._stream.close()
+
+
+class OutputFormat(ABC):
+    """Makes a writer for each part, in the task, and then commits or aborts the whole, in the calling process."""
+
+    retry_safe = False
+    """Whether a task may run again after an attempt died halfway."""
+    joinable = False
+    """Whether a part may be written in pieces, on all cores, and their files joined end to end."""
+    native = False
+    """Whether its writer runs no Python code per pair."""
+    marks_success = True
+    """Whether the output folder gets a `_SUCCESS` file."""
+    part_per_split = False
+    """Whether a map-only job writes a part for each split, as Hadoop does, in place of one in all."""
+
+    @abstractmethod
+    def writer(self, task: OutputTask) -> RecordWriter: ...
+
+    def commit(self, tasks: Sequence[OutputTask]) -> None:  # noqa: B027
+        """Called once when every task has succeeded, with the attempts that did."""
+
+    def abort(self) -> None:  # noqa: B027
+        """Called once if the job fails."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "writer" in vars(cls):  # what held for the inherited writer may not hold for this one
+            for promise in {"joinable", "native"} - vars(cls).keys():
+                setattr(cls, promise, False)
+
+
+class NullOutputFormat(OutputFormat):
+    """Writes nothing, for jobs that are run for their counters."""
+
+    retry_safe = joinable = native = True
+
+    def writer(self, task: OutputTask) -> RecordWriter:
+        return SinkWriter(NullSink(task.meter))
+
+
+def sink_of(writer: RecordWriter, meter: Meter) -> Sink:
+    sink = getattr(writer, "sink", None)
+    return sink if isinstance(sink, Sink) else CallingSink(meter, writer.write, Phase.WRITING)

@@ -1,0 +1,94 @@
+"""Text as lines or as paragraphs."""
+
+import re
+from typing import Any
+
+from engine.context import Context
+from engine.formats.file_input import Cutter, FileInputFormat
+from engine.formats.file_split import FileSplit
+from engine.formats.input import RecordReader
+from engine.formats.lines import MAX_RECORD_SIZE, LineRecordReader, ParagraphRecordReader, TextOptions
+from engine.formats.listing import File
+from engine.sizes import Size
+
+
+class TextInputFormat(FileInputFormat[int, Any]):
+    """(byte offset, line) for each line. LF, CRLF and CR end a line, unless `delimiter` is given.
+
+    With `encoding=None` the lines are bytes. `errors` is as for `open()`. A leading UTF-8 byte order mark is dropped
+    unless `keep_bom` is set.
+    """
+
+    native = True
+    text = TextOptions()
+
+    def __init__(
+        self,
+        *,
+        encoding: str | None = "utf-8",
+        errors: str = "strict",
+        delimiter: str | bytes | None = None,
+        keep_bom: bool = False,
+        max_record_size: Size = MAX_RECORD_SIZE,
+        recursive: bool = False,
+    ) -> None:
+        super().__init__(recursive=recursive)
+        self.text = TextOptions(encoding, errors, delimiter, keep_bom, max_record_size)
+
+    def splittable(self, path: str) -> bool:
+        return True
+
+    def whole_split(self, file: File) -> FileSplit:
+        split = super().whole_split(file)
+        split.transcoding = self.text.transcoding
+        return split
+
+    def reader(self, split: FileSplit, context: Context) -> RecordReader[int, Any]:
+        return LineRecordReader(split, context, self.text)
+
+    def cutter(self, split: FileSplit) -> Cutter | None:
+        delimiter = self.text.delimiter
+        if delimiter is None:
+            return _cut_after(rb"\n|\r(?=[^\n])")
+
+        def cut(block: bytes, least: int) -> int:
+            # A match is surely a delimiter if no earlier match reaches into it.
+            size = len(delimiter)
+            at = block.find(delimiter, max(least - size, size - 1))
+            while at >= 0 and block.find(delimiter, at - size + 1, at + size - 1) >= 0:
+                at = block.find(delimiter, at + 1)
+            return at + size if at >= 0 else -1
+
+        return cut
+
+
+class ParagraphInputFormat(TextInputFormat):
+    """(byte offset, paragraph) for each run of lines that are not empty or all white space, joined by one space."""
+
+    native = True
+
+    def __init__(
+        self,
+        *,
+        encoding: str | None = "utf-8",
+        errors: str = "strict",
+        max_record_size: Size = MAX_RECORD_SIZE,
+        recursive: bool = False,
+    ) -> None:
+        super().__init__(encoding=encoding, errors=errors, max_record_size=max_record_size, recursive=recursive)
+
+    def reader(self, split: FileSplit, context: Context) -> RecordReader[int, Any]:
+        return ParagraphRecordReader(split, context, self.text)
+
+    def cutter(self, split: FileSplit) -> Cutter | None:
+        return _cut_after(rb"(?:\n|\r(?!\n))[ \t]*(?:\r?\n|\r(?=[^\n]))")
+
+
+def _cut_after(pattern: bytes) -> Cutter:
+    search = re.compile(pattern).search
+
+    def cut(block: bytes, least: int) -> int:
+        match = search(block, max(0, least - 1))
+        return match.end() if match else -1
+
+    return cut

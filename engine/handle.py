@@ -1,0 +1,61 @@
+"""A job that runs in the background."""
+
+import threading
+from collections.abc import Callable
+from typing import Generic, Self
+
+from engine.context import Counters
+from engine.errors import Cancelled
+from engine.mapper import K_co, V_co
+from engine.result import Result
+from engine.runtime.driver import JobRun
+from engine.runtime.state import Progress
+
+
+class JobHandle(Generic[K_co, V_co]):
+    """What `submit` returns. The program does not exit before the job has ended."""
+
+    def __init__(self, run: JobRun) -> None:
+        from concurrent.futures import Future
+
+        self._state = run.state
+        self._future: Future[Result[K_co, V_co]] = Future()
+        threading.Thread(target=self._work, args=(run,), name="mrengine job").start()
+
+    def _work(self, run: JobRun) -> None:
+        try:
+            result: Result[K_co, V_co] = Result(run.run_in_background())
+        except BaseException as error:
+            self._future.set_exception(error)
+        else:
+            self._future.set_result(result)
+
+    @property
+    def progress(self) -> Progress:
+        """How far the job has come."""
+        return self._state.progress()
+
+    @property
+    def counters(self) -> Counters:
+        """The counters so far, those of running tasks included."""
+        return self._state.counters()
+
+    def done(self) -> bool:
+        return self._future.done()
+
+    def wait(self, timeout: float | None = None) -> Result[K_co, V_co]:
+        """The result, or the job's error. After `timeout` seconds it raises TimeoutError, and the job goes on."""
+        try:
+            return self._future.result(timeout)
+        except KeyboardInterrupt:
+            self.cancel()
+            raise
+
+    def cancel(self) -> bool:
+        """Stop the job and wait until nothing of it is left. Returns False if it had ended in another way."""
+        self._state.stop(Cancelled("the job was cancelled"))
+        return isinstance(self._future.exception(), Cancelled)
+
+    def add_done_callback(self, callback: Callable[[Self], object]) -> None:
+        """Have `callback(handle)` called when the job ends in any way, or now if it has."""
+        self._future.add_done_callback(lambda _: callback(self))

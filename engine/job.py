@@ -1,0 +1,108 @@
+"""Jobs, and pipelines of them."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, BinaryIO, Generic, TypedDict, Unpack, overload
+
+from engine.formats.input import InputFormat
+from engine.formats.output import OutputFormat
+from engine.handle import JobHandle
+from engine.mapper import K1, K2, V1, V2, K_co, MapperLike, V_co
+from engine.partitioner import Partitioner
+from engine.reducer import ReducerLike
+from engine.result import Result
+from engine.runtime.driver import JobRun
+from engine.runtime.settings import RunOptions, Settings
+from engine.runtime.stage import Stage
+
+Path = str | os.PathLike[str]
+
+
+class Pipeline(Generic[K_co, V_co]):
+    """Jobs that run in turn, each on the pairs of the one before. It cannot be changed."""
+
+    stages: tuple[Stage, ...]
+
+    def __init__(self, stages: Iterable[Stage]) -> None:
+        vars(self)["stages"] = tuple(stages)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name != "__orig_class__":
+            raise AttributeError("a job cannot be changed; make a new one")
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {' | '.join(stage.title for stage in self.stages)}>"
+
+    def then(self, next_job: "Pipeline[K2, V2]") -> "Pipeline[K2, V2]":
+        """A pipeline in which `next_job` maps this one's output pairs."""
+        if not isinstance(next_job, Pipeline):
+            raise TypeError(f"then() takes a Job, not a {type(next_job).__name__}")
+        return Pipeline(self.stages + next_job.stages)
+
+    def run(
+        self, input: object, output: Path | BinaryIO | None = None, **options: Unpack[RunOptions]
+    ) -> Result[K_co, V_co]:
+        """Do all the work.
+
+        `input` is a path, a glob or an `Input`, or a list of them. `output` is a folder that does not exist yet, or
+        a binary stream; with neither, the result iterates over the pairs. `RunOptions` lists the options.
+        """
+        return Result(JobRun(self.stages, input, output, Settings.of(options)).run_here())
+
+    def submit(
+        self, input: object, output: Path | BinaryIO | None = None, **options: Unpack[RunOptions]
+    ) -> JobHandle[K_co, V_co]:
+        """Start what `run` does, and return at once."""
+        return JobHandle(JobRun(self.stages, input, output, Settings.of(options)))
+
+
+class JobOptions(TypedDict, total=False):
+    combiner: ReducerLike[Any, Any, Any, Any] | None
+    """Runs any number of times on consecutive values of a key, and may not change the key."""
+    input_format: InputFormat[Any, Any] | None
+    output_format: OutputFormat | None
+    partitioner: Partitioner | Callable[[Any, int], int] | None
+    partitions: int
+    map_only: bool
+    """Write the mapper's pairs in input order, with no grouping."""
+    sort_key: Callable[[Any], object] | None
+    """Orders the keys, as for `sorted`. It must give equal results for equal keys."""
+    sort_values: bool | Callable[[Any], object]
+    """Sort each key's values: by themselves, or by what a function gives for them."""
+    parallel_reduce: bool
+    """Promise that the reducer keeps nothing from one key to the next, so that all cores can share a partition."""
+    files: Path | Iterable[Path] | Mapping[str, Path] | None
+    """Side files, folders and archives, for `context.file`."""
+    name: str | None
+
+
+class Job(Pipeline[K_co, V_co]):
+    """Map, group by key, reduce. An omitted mapper or reducer is the identity. `JobOptions` lists the options."""
+
+    @overload
+    def __init__(
+        self: "Job[Any, Any]", mapper: None = None, reducer: None = None, **options: Unpack[JobOptions]
+    ) -> None: ...
+    @overload
+    def __init__(
+        self: "Job[K2, V2]", mapper: MapperLike[Any, Any, K2, V2], reducer: None = None, **options: Unpack[JobOptions]
+    ) -> None: ...
+    @overload
+    def __init__(
+        self: "Job[K2, V2]",
+        mapper: MapperLike[Any, Any, K1, V1] | None = None,
+        reducer: ReducerLike[K1, V1, K2, V2] = ...,
+        **options: Unpack[JobOptions],
+    ) -> None: ...
+
+    def __init__(self, mapper: Any = None, reducer: Any = None, **options: Any) -> None:
+        if unknown := options.keys() - JobOptions.__optional_keys__:
+            raise TypeError(f"Job() has no option {min(unknown)!r}; it has {', '.join(JobOptions.__annotations__)}")
+        super().__init__([Stage(mapper, reducer, **options)])
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name in ("mapper", "reducer", *JobOptions.__annotations__):
+                return getattr(self.stages[0], name)
+            raise AttributeError(f"a job has no attribute {name!r}")

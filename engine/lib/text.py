@@ -1,0 +1,26 @@
+"""Native mappers of text."""
+
+from typing import Any
+
+from engine._core.ranking import ValuesAsKeys
+from engine._core.sink import Sink
+from engine._core.words import WordsMapper
+from engine.context import Context
+from engine.mapper import SinkMapper
+
+
+class Words(SinkMapper[object, str | bytes, Any, int]):
+    """(word, 1) for each word of `value.split()`, or of `value.lower().split()`."""
+
+    def __init__(self, lower: bool = False) -> None:
+        self.lower = lower
+
+    def open(self, out: Sink, context: Context) -> Sink:
+        return WordsMapper(context.meter, out, self.lower)
+
+
+class ValueAsKey(SinkMapper[object, Any, Any, None]):
+    """(value, None) for each record, so that a job with no reducer sorts the records."""
+
+    def open(self, out: Sink, context: Context) -> Sink:
+        return ValuesAsKeys(context.meter, out)

@@ -1,0 +1,123 @@
+"""Mappers: classes, functions, native stages, and chains of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, TypeAlias, TypeVar, overload
+
+from engine._core.sink import CallingSink, Sink
+from engine.callables import bind, checked
+from engine.context import Context
+
+K_contra = TypeVar("K_contra", contravariant=True)
+V_contra = TypeVar("V_contra", contravariant=True)
+K_co = TypeVar("K_co", covariant=True)
+V_co = TypeVar("V_co", covariant=True)
+K1, V1, K2, V2 = TypeVar("K1"), TypeVar("V1"), TypeVar("K2"), TypeVar("V2")
+
+
+class Step(Generic[K_co, V_co]):
+    """What mappers and reducers share. Every task gets a fresh copy, so its attributes may hold state."""
+
+    def setup(self, context: Context) -> Iterable[tuple[K_co, V_co]] | None:
+        """Called before the task's first record or key. It may yield pairs."""
+        return None
+
+    def cleanup(self, context: Context) -> Iterable[tuple[K_co, V_co]] | None:
+        """Called after the task's last record or key, unless the task failed. It may yield pairs."""
+        return None
+
+
+class Mapper(Step[K_co, V_co], ABC, Generic[K_contra, V_contra, K_co, V_co]):
+    """Turns each record into any number of pairs."""
+
+    @abstractmethod
+    def map(self, key: K_contra, value: V_contra, context: Context) -> Iterable[tuple[K_co, V_co]] | None:
+        """Yield the pairs for one record."""
+
+
+class SinkMapper(Mapper[K_contra, V_contra, K_co, V_co]):
+    """A mapper that takes whole batches, as a `Sink` (see `_core/sink.pxd`)."""
+
+    native = True
+    """Whether it runs no Python code per record, and may therefore run on threads of the calling process."""
+    per_split = False
+    """Whether each split needs a sink of its own."""
+    one_at_a_time = True
+    """Whether it gives all of a record's pairs before it takes the next, if it is asked to."""
+
+    @abstractmethod
+    def open(self, out: Sink, context: Context) -> Sink:
+        """A sink for records that puts their pairs into `out`. The task closes it, or discards it after an error."""
+
+    def map(self, key: K_contra, value: V_contra, context: Context) -> Iterable[tuple[K_co, V_co]]:
+        pairs: list[tuple[K_co, V_co]] = []
+        out = CallingSink(context.meter, lambda *pair: pairs.append(pair))
+        sink = self.open(out, context)
+        sink.put(key, value)
+        sink.close()
+        out.close()
+        return pairs
+
+
+def takes_batches(mapper: object) -> bool:
+    """Whether it is a SinkMapper whose `map` no subclass has replaced."""
+    return isinstance(mapper, SinkMapper) and type(mapper).map is SinkMapper.map
+
+
+MapperLike: TypeAlias = (
+    Mapper[K1, V1, K2, V2]
+    | Callable[[K1, V1], Iterable[tuple[K2, V2]] | None]
+    | Callable[[K1, V1, Context], Iterable[tuple[K2, V2]] | None]
+)
+
+
+class Chain(Mapper[K_contra, V_contra, K_co, V_co]):
+    """Several mappers as one. A task runs its `parts` in one pass."""
+
+    def __init__(self, mappers: Iterable[object]) -> None:
+        self.parts: tuple[Any, ...] = tuple(
+            part for mapper in mappers for part in parts_of(checked(mapper, Mapper, "mapper"))
+        )
+
+    def map(self, key: K_contra, value: V_contra, context: Context) -> Iterable[tuple[K_co, V_co]]:
+        pairs: list[tuple[Any, Any]] = [(key, value)]
+        for part in self.parts:
+            function, passed = (part.map, context) if isinstance(part, Mapper) else bind(part, context)
+            extra = () if passed is None else (passed,)
+            pairs = [pair for record in pairs for pair in function(*record, *extra) or ()]
+        return pairs
+
+
+def parts_of(mapper: object) -> tuple[Any, ...]:
+    """The mappers that it is made of; none for the identity."""
+    return () if mapper is None else mapper.parts if isinstance(mapper, Chain) else (mapper,)
+
+
+K3, V3, K4, V4, K5, V5 = TypeVar("K3"), TypeVar("V3"), TypeVar("K4"), TypeVar("V4"), TypeVar("K5"), TypeVar("V5")
+
+
+@overload
+def chain(a: MapperLike[K1, V1, K2, V2], /) -> Mapper[K1, V1, K2, V2]: ...
+@overload
+def chain(a: MapperLike[K1, V1, K2, V2], b: MapperLike[K2, V2, K3, V3], /) -> Mapper[K1, V1, K3, V3]: ...
+@overload
+def chain(
+    a: MapperLike[K1, V1, K2, V2], b: MapperLike[K2, V2, K3, V3], c: MapperLike[K3, V3, K4, V4], /
+) -> Mapper[K1, V1, K4, V4]: ...
+@overload
+def chain(
+    a: MapperLike[K1, V1, K2, V2],
+    b: MapperLike[K2, V2, K3, V3],
+    c: MapperLike[K3, V3, K4, V4],
+    d: MapperLike[K4, V4, K5, V5],
+    /,
+) -> Mapper[K1, V1, K5, V5]: ...
+@overload
+def chain(
+    a: MapperLike[K1, V1, Any, Any], b: object, c: object, d: object, e: object, /, *more: object
+) -> Mapper[K1, V1, Any, Any]: ...
+
+
+def chain(*mappers: object) -> Mapper[Any, Any, Any, Any]:
+    """One mapper that passes each pair of a mapper on to the next, as Hadoop's ChainMapper does."""
+    return Chain(mappers)

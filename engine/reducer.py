@@ -1,0 +1,61 @@
+"""Reducers: classes, functions and native stages."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Generic, TypeAlias
+
+from engine._core.folds import Fold
+from engine._core.meter import Meter
+from engine._core.sink import Sink
+from engine.context import Context
+from engine.mapper import K1, K2, V1, V2, K_co, K_contra, Step, V_co, V_contra
+
+
+class Reducer(Step[K_co, V_co], ABC, Generic[K_contra, V_contra, K_co, V_co]):
+    """Turns all the values of one key into any number of pairs."""
+
+    @abstractmethod
+    def reduce(self, key: K_contra, values: Iterator[V_contra], context: Context) -> Iterable[tuple[K_co, V_co]] | None:
+        """Yield the pairs for `key`. Keys come in order, each once.
+
+        `values` can be read once, during this call. It may be larger than memory.
+        """
+
+
+class SinkReducer(Reducer[K_contra, V_contra, K_co, V_co]):
+    """A reducer that native code drives: the sorted pairs are folded by key, if it has a fold, and go to a sink."""
+
+    native = True
+    """Whether it runs no Python code per pair, and may therefore run on threads of the calling process."""
+    parallel = True
+    """Whether ranges of keys can be reduced apart and the pieces joined."""
+    combines = True
+    """Whether its results can be reduced again, so that it may serve as a combiner."""
+    distinct = False
+    """Whether it wants each key's values sorted, and of equal values only the first."""
+
+    def fold(self, meter: Meter) -> Fold | None:
+        return None
+
+    def open(self, out: Sink, context: Context) -> Sink:
+        """The sink for the pairs, which puts the results into `out`. It may be `out` itself."""
+        return out
+
+    def reduce(self, key: K_contra, values: Iterator[V_contra], context: Context) -> Iterable[tuple[K_co, V_co]]:
+        # For Python code that calls it, as a subclass does through super().
+        from engine.runtime.in_memory import reduce_natively
+
+        pairs: list[tuple[Any, Any]] = reduce_natively(self, key, values, context)
+        return pairs
+
+
+def takes_groups(reducer: object) -> bool:
+    """Whether it is a SinkReducer whose `reduce` no subclass has replaced."""
+    return isinstance(reducer, SinkReducer) and type(reducer).reduce is SinkReducer.reduce
+
+
+ReducerLike: TypeAlias = (
+    Reducer[K1, V1, K2, V2]
+    | Callable[[K1, Iterator[V1]], Iterable[tuple[K2, V2]] | None]
+    | Callable[[K1, Iterator[V1], Context], Iterable[tuple[K2, V2]] | None]
+)

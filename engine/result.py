@@ -1,0 +1,63 @@
+"""What a finished job gives back."""
+
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Generic, Self
+
+from engine._core.stored_pairs import StoredPairs
+from engine.errors import JobError
+from engine.mapper import K_co, V_co
+from engine.runtime.driver import Finished
+from engine.runtime.task_outputs import extra_output_of
+
+
+class Result(Generic[K_co, V_co]):
+    """A job's counters and files. With no output path it iterates over the pairs, any number of times.
+
+    Those pairs are in scratch files, which go when the result is closed (`with`) or collected.
+    """
+
+    def __init__(self, finished: Finished) -> None:
+        self.counters = finished.state.counters()
+        """By group and name, over all stages. The built-in ones are under "task"."""
+        self.stages = [stage for stage in finished.state.stages if not stage.internal]
+        """Each has its `name` and its own `counters`."""
+        self.files: list[Path] = finished.files
+        """The files of the output folder, in name order, without those whose name starts with `_`."""
+        self.skipped = finished.skipped
+        """The records that `skip_errors` passed over, each with `path`, `line`, `reason` and `record`."""
+        self._stored = finished.stored
+        self._free = weakref.finalize(self, finished.free)
+
+    def __iter__(self) -> Iterator[tuple[K_co, V_co]]:
+        return self._pairs(None)
+
+    def output(self, name: str) -> Iterator[tuple[Any, Any]]:
+        """The pairs that `context.write(name, ...)` wrote, when there is no output path."""
+        return self._pairs(name)
+
+    def _pairs(self, name: str | None) -> Iterator[tuple[Any, Any]]:
+        if self._stored is None:
+            raise JobError("the pairs went to the job's output; run it with no output to iterate over them")
+        self._check_open()
+        return self._read([path for path in self._stored if extra_output_of(path.name) == name])
+
+    def _read(self, paths: list[Path]) -> Iterator[tuple[Any, Any]]:
+        for path in paths:
+            self._check_open()
+            yield from StoredPairs(path, 0, path.stat().st_size)
+
+    def _check_open(self) -> None:
+        if not self._free.alive:
+            raise JobError("the result is closed, and its pairs are gone")
+
+    def close(self) -> None:
+        """Free the scratch files that hold the pairs."""
+        self._free()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

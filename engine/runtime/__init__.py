@@ -1,0 +1,1 @@
+"""Runs jobs: plans their tasks, places them, and commits their output."""

@@ -1,0 +1,230 @@
+"""One run of a job, from its checks to its commit or its clean-up."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from engine.callables import checked
+from engine.context import MAX_COUNTERS
+from engine.errors import EngineError, InputError, JobError, OutputError, blame, explain
+from engine.formats.file_output import FileOutputFormat
+from engine.formats.file_split import FileSplit
+from engine.formats.input import Input, InputFormat
+from engine.formats.output import OutputFormat, OutputTask
+from engine.formats.stored import StoredInputFormat, StoredOutputFormat
+from engine.formats.text_input import TextInputFormat
+from engine.formats.text_output import TextOutputFormat
+from engine.mapper import Mapper
+from engine.runtime.destination import Destination, OutputFolder, StreamDestination
+from engine.runtime.local import LocalRunner
+from engine.runtime.plan import Folders, Plan, Source, Template, is_native, pickled
+from engine.runtime.printing import show
+from engine.runtime.runner import Runner, StageRun
+from engine.runtime.scratch import TemporaryFolder, default_parent
+from engine.runtime.settings import Settings
+from engine.runtime.side_files import place_side_files
+from engine.runtime.signals import clean_termination
+from engine.runtime.splitting import split_inputs
+from engine.runtime.stage import Shuffle, Stage
+from engine.runtime.state import JobState, StageState
+from engine.runtime.task import Skipped, with_lines
+
+SKIPPED = "_skipped"
+
+
+class Finished(NamedTuple):
+    state: JobState
+    files: list[Path]
+    stored: list[Path] | None
+    """The scratch files that hold the pairs, if there is no output."""
+    skipped: list[Skipped]
+    free: Callable[[], None]
+
+
+class JobRun:
+    def __init__(self, stages: Sequence[Stage], input: object, output: Any, settings: Settings) -> None:
+        self.settings, self.output = settings, output
+        self.inputs = _grouped(input, stages[0])
+        self.format: OutputFormat = stages[-1].output_format or TextOutputFormat()
+        self._stores = output is None and isinstance(self.format, FileOutputFormat)
+        if self._stores:
+            self.format = StoredOutputFormat()
+        self.stages = list(stages)
+        self.state = JobState()
+        self.state.stages = [StageState(stage.title) for stage in stages]
+        if stages[-1].map_only and not (self.format.joinable or self.format.part_per_split):
+            # One writer has to take every pair. The mapping still runs on all cores, in the stage before.
+            self.stages.append(Stage(map_only=True))
+            self.state.stages.append(StageState("output", internal=True))
+        self.state.log_listeners.append(lambda attempt, text: show(text))
+        self._skipped: list[Skipped] = []
+        self._output_tasks: list[OutputTask] = []
+
+    def run_here(self) -> Finished:
+        with clean_termination():
+            return self._run(in_background=False)
+
+    def run_in_background(self) -> Finished:
+        return self._run(in_background=True)
+
+    def _run(self, in_background: bool) -> Finished:
+        try:
+            with ExitStack() as cleanup:
+                return self._run_and_commit(cleanup, in_background)
+        except OSError as error:
+            raise explain(OutputError, "write the job's files", error) from error
+
+    def _run_and_commit(self, cleanup: ExitStack, in_background: bool) -> Finished:
+        definitions = self._definitions()
+        folder = None
+        if isinstance(self.output, str | os.PathLike):
+            folder = OutputFolder(self.output, self.settings.overwrite)
+            cleanup.callback(folder.clean_up)
+        elif self.output is not None and not hasattr(self.output, "write"):
+            raise JobError(f"the output must be a path or a binary stream, not a {type(self.output).__name__}")
+        parent = self.settings.scratch or os.environ.get("TMPDIR") or (folder.root if folder else default_parent())
+        scratch = TemporaryFolder(Path(parent).expanduser().absolute(), "scratch files (scratch=, --scratch)")
+        unless_kept = cleanup.enter_context(ExitStack())
+        unless_kept.callback(scratch.remove)
+        if self.output is None or folder is not None:
+            destination = folder or Destination(scratch.path, "output")
+        else:
+            destination = StreamDestination(scratch.path, self.output)
+        cleanup.callback(destination.close_file)
+
+        try:
+            self._run_stages(destination, scratch.path, definitions, in_background)
+            self._finish_output(destination, folder)
+            files = folder.commit(self.format.marks_success) if folder else []
+        except BaseException as error:
+            self.state.stop(error)
+            with suppress(Exception):  # the job's own error matters more
+                self.format.abort()
+            raise
+        if not self._stores:
+            return Finished(self.state, files, None, self._skipped, lambda: None)
+        stored = [destination.folder / name for name in destination.names()]
+        unless_kept.pop_all()
+        return Finished(self.state, files, stored, self._skipped, scratch.remove)
+
+    def _definitions(self) -> bytes:
+        steps = [step for stage in self.stages for step in (stage.mapper, stage.reducer, stage.combiner)]
+        if (
+            all(map(is_native, [*steps, *(input.mapper for input in self.inputs)]))
+            and all(input.format is not None and input.format.native for input in self.inputs)
+            and all(Shuffle(stage).native for stage in self.stages)
+            and self.format.native
+        ):
+            return b""
+        return pickled((self.stages, [input[1:] for input in self.inputs], self.format), definitions=True)
+
+    def _run_stages(self, destination: Destination, scratch: Path, definitions: bytes, in_background: bool) -> None:
+        settings, inputs = self.settings, self.inputs
+        side_files = [place_side_files(stage.files, scratch) for stage in self.stages]
+        runner: Runner = settings.runner or LocalRunner()
+        earlier: Destination | None = None
+        try:
+            for self.state.current, stage in enumerate(self.stages):
+                is_last = self.state.current == len(self.stages) - 1
+                parts = destination if is_last else Destination(scratch, f"stage-{self.state.current}")
+                format = self.format if is_last else StoredOutputFormat()
+                if earlier is not None:
+                    inputs = [Input([earlier.folder / n for n in earlier.names()], StoredInputFormat(), stage.mapper)]
+                formats: list[InputFormat[Any, Any]] = [input.format for input in inputs if input.format is not None]
+                splitting = split_inputs(
+                    [(f, input.path) for f, input in zip(formats, inputs, strict=True)],
+                    settings.split_size,
+                    packs=not (stage.map_only and format.part_per_split),
+                )
+                if isinstance(destination, OutputFolder) and earlier is None:
+                    side_paths = [path for stage in self.stages for path in stage.files.values()]
+                    destination.check_holds_none_of([*splitting.paths(), *side_paths])
+                plan = Plan(
+                    stage,
+                    [Source(f, Template(input.mapper)) for f, input in zip(formats, inputs, strict=True)],
+                    format,
+                    self.format,
+                    side_files[self.state.current],
+                    Folders(scratch, parts.root, destination.root),
+                    settings.skip_errors > 0,
+                )
+                self.state.check()
+                runner.run_stage(
+                    StageRun(
+                        plan,
+                        splitting,
+                        settings,
+                        self.state,
+                        definitions,
+                        parts,
+                        destination,
+                        in_background,
+                        self._skipped,
+                        self._output_tasks,
+                    )
+                )
+                parts.close_file()
+                if earlier is not None:
+                    shutil.rmtree(earlier.folder)
+                earlier = parts
+        except BaseException as error:
+            self.state.stop(error)
+            raise
+        finally:
+            runner.end_job()
+
+    def _finish_output(self, destination: Destination, folder: OutputFolder | None) -> None:
+        if sum(map(len, self.state.counters().values())) > MAX_COUNTERS + 100:  # the built-in ones come on top
+            raise JobError(f"a job may have at most {MAX_COUNTERS:,} counters; to count by data, yield pairs")
+        self._skipped = [
+            record
+            for path, records in groupby(self._skipped, key=lambda record: record.path)
+            for record in (records if path is None else with_lines(list(records), FileSplit(path, 0, 0)))
+        ]
+        if folder is not None and self._skipped:
+            folder.append(SKIPPED, _json_lines(self._skipped))
+        destination.close_file()
+        self.state.check()
+        try:
+            self.format.commit(self._output_tasks)
+        except EngineError:
+            raise
+        except Exception as error:
+            raise blame("output format's commit", error) from error
+
+
+def _grouped(given: object, stage: Stage) -> list[Input]:
+    """Neighbouring inputs with the same format and mapper as one Input, whose `path` is a list."""
+    default_format = stage.input_format or TextInputFormat()
+    groups: list[Input] = []
+    for item in _listed(given):
+        input = item if isinstance(item, Input) else Input(item)
+        format = input.format or default_format
+        if not isinstance(format, InputFormat):
+            raise JobError(f"an input's format must be an instance of InputFormat, not {format!r}")
+        mapper = stage.mapper if input.mapper is None else checked(input.mapper, Mapper, "mapper")
+        if not (groups and groups[-1].format is format and groups[-1].mapper is mapper):
+            groups.append(Input([], format, mapper))
+        groups[-1].path.extend(_listed(input.path))
+    if not groups:
+        raise InputError("the list of inputs is empty")
+    return groups
+
+
+def _listed(given: Any) -> list[Any]:
+    is_many = isinstance(given, list) or type(given) is tuple or hasattr(given, "__next__")
+    return list(given) if is_many and not hasattr(given, "read") else [given]
+
+
+def _json_lines(skipped: Iterable[Skipped]) -> bytes:
+    import json
+
+    def text(record: object) -> object:
+        return record.decode(errors="backslashreplace") if isinstance(record, bytes) else record
+
+    rows = ({"path": r.path, "line": r.line, "reason": r.reason, "record": text(r.record)} for r in skipped)
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()

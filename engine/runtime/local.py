@@ -1,0 +1,174 @@
+"""The local runner: a stage's phases on the cores of this machine."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import count
+
+from engine.formats.file_split import Piece
+from engine.runtime.assembler import Assembler
+from engine.runtime.machine import open_file_limit
+from engine.runtime.map_schedule import MapSchedule, delete_pieces
+from engine.runtime.map_task import MapTask
+from engine.runtime.pool import Assignment, Place, Pool
+from engine.runtime.ranges import key_ranges
+from engine.runtime.reduce_task import MergeTask, ReduceTask
+from engine.runtime.runner import Runner, StageRun
+from engine.runtime.runs import LEAST_READ_SIZE, Run
+from engine.runtime.splitting import Pack, Stream, cut_stream
+from engine.runtime.task import Outcome
+
+_SMALL_JOB = 1 << 20
+_MOST_FAN_IN = 256
+_LEAST_PIECE, _MOST_PIECE = 256 << 10, 8 << 20
+_WORTH_MERGING_AHEAD = 4 << 20
+
+
+class LocalRunner(Runner):
+    def __init__(self) -> None:
+        self._pool: Pool | None = None
+
+    def run_stage(self, run: StageRun) -> None:
+        self._pool = self._pool or Pool(run.settings, run.state, run.definitions)
+        _LocalStage(run, self._pool).run()
+
+    def end_job(self) -> None:
+        if self._pool is not None:
+            self._pool.close()
+
+
+class _LocalStage:
+    def __init__(self, run: StageRun, pool: Pool) -> None:
+        self._run, self._pool, self._plan, self._settings = run, pool, run.plan, run.settings
+        self._is_small = run.splitting.is_measured and run.splitting.total <= _SMALL_JOB
+        self._workers = 1 if self._place(self._plan.native_map) is Place.CALLER else self._settings.workers
+        self._memory = self._settings.memory // self._workers
+        self._assembler = Assembler(run.parts, min(self._settings.memory // 8, 2 * _MOST_PIECE * self._workers))
+
+    def _place(self, native: bool) -> Place:
+        settings = self._settings
+        if settings.workers == 0:
+            return Place.CALLER
+        if self._is_small and not (settings.workers_chosen or settings.task_timeout or self._run.in_background):
+            return Place.CALLER
+        return Place.THREADS if native else Place.PROCESSES
+
+    def run(self) -> None:
+        progress = self._run.progress
+        progress.totals["map"] = self._run.splitting.total
+        if self._plan.map_only:
+            self._write(self._map_only_tasks(), self._plan.native_map)
+        else:
+            runs = self._map()
+            progress.finished.add("map")
+            runs = self._merge(runs)
+            progress.totals["reduce"] = sum(run.size for run in runs)
+            self._write(self._reduce_tasks(runs), self._plan.native_reduce)
+            for run in runs:
+                run.delete()
+        progress.finished.update(["map", "reduce"])
+
+    def _cut(self, stream: Stream) -> Iterator[Piece]:
+        return cut_stream(stream, self._settings.split_size, self._plan.folders.scratch, self._run.state)
+
+    def _map(self) -> list[Run]:
+        plan = self._plan
+        place = self._place(plan.native_map)
+        keeps_runs = Place.PROCESSES not in (place, self._place(plan.native_reduce))
+        schedule = MapSchedule(
+            self._run.splitting, self._cut, self._run.task_prefix("m"), self._workers, self._memory, keeps_runs
+        )
+        self._pool.run(plan, schedule.next_task, place, plan.native_map)
+        outcomes = schedule.take_outcomes()
+        for outcome in outcomes:
+            self._run.accept(outcome)
+        return [run for outcome in outcomes for run in outcome.value]
+
+    def _merge(self, runs: list[Run]) -> list[Run]:
+        """Merge neighbours, as few as will do, until one reader can hold a segment of every run."""
+        names = map(f"{self._run.task_prefix('x')}{{:05}}".format, count())
+        while len(runs) > (fan_in := self._fan_in(runs)):
+            excess = len(runs) - fan_in
+            width = min(fan_in, -(-excess // self._workers) + 1)
+            groups = [runs[i : i + width] for i in range(0, len(runs), width)]
+            needed = -(-excess // (width - 1))
+            tasks = [
+                Assignment(MergeTask(next(names), group, self._memory // 3), partial(_replace_runs, group))
+                for group in groups[:needed]
+                if len(group) > 1
+            ]
+            self._run.progress.totals["merge"] = self._run.progress.totals.get("merge", 0) + sum(
+                run.size for group in groups[:needed] for run in group
+            )
+            waiting = iter(tasks)
+            self._pool.run(self._plan, lambda _, waiting=waiting: next(waiting, None), self._place(True), True)
+            self._run.progress.own_counters["MERGE_PASSES"] += 1
+            runs = [run for group in groups for run in group]
+        return runs
+
+    def _fan_in(self, runs: Sequence[Run]) -> int:
+        each = max([LEAST_READ_SIZE, *(run.largest for run in runs)])
+        descriptors = (open_file_limit() - 32) // self._workers - 8
+        return max(2, min(_MOST_FAN_IN, self._memory // 4 // each, descriptors))
+
+    def _reduce_tasks(self, runs: list[Run]) -> Iterator[ReduceTask]:
+        plan, workers = self._plan, self._workers
+        total = sum(run.size for run in runs)
+        size = None
+        if plan.parallel_reduce and workers > 1 and plan.native_reduce:
+            # Short pieces can wait for their turn in memory, but each one has to seek in every run.
+            size = max(_LEAST_PIECE, min(total // (8 * workers), _MOST_PIECE, self._memory // 16), 16384 * len(runs))
+            size = min(size, max(self._memory, 1024))
+        elif plan.parallel_reduce and workers > 1:
+            size = max(total // (4 * workers), min(_LEAST_PIECE, self._memory), 1024)
+        ahead = size is None and 2 * plan.shuffle.partitions <= workers and total > _WORTH_MERGING_AHEAD
+        prefix = self._run.task_prefix("r")
+        for number, keys in enumerate(key_ranges(runs, plan.shuffle, size)):
+            yield ReduceTask(
+                f"{prefix}{number:05}", keys.partition, keys.piece, keys.slices, self._memory // 4, keys.shared, ahead
+            )
+
+    def _map_only_tasks(self) -> Iterator[MapTask]:
+        format, prefix = self._plan.output_format, self._run.task_prefix("m")
+        if not (format.joinable or format.part_per_split):
+            yield MapTask(f"{prefix}00000", list(self._packs()))
+            return
+        number = -1
+        for number, pack in enumerate(self._packs()):
+            part, piece = (number, 0) if format.part_per_split else (0, number)
+            yield MapTask(f"{prefix}{number:05}", [pack], part=part, piece=piece)
+        if number < 0 and not format.part_per_split:
+            yield MapTask(f"{prefix}00000", [])
+
+    def _packs(self) -> Iterator[Pack]:
+        for item in self._run.splitting.work:
+            if isinstance(item, Stream):
+                yield from ([(item.source, piece)] for piece in self._cut(item))
+            else:
+                yield item
+
+    def _write(self, tasks: Iterator[MapTask] | Iterator[ReduceTask], native: bool) -> None:
+        """Run tasks that write the output, and join what they write in their order."""
+        numbers = count()
+
+        def next_task(worker: int) -> Assignment | None:
+            if (task := next(tasks, None)) is None:
+                return None
+            index = next(numbers)
+
+            def done(outcome: Outcome) -> None:
+                for pack in task.packs if isinstance(task, MapTask) else ():
+                    delete_pieces(pack)
+                self._assembler.finish(index, partial(self._run.accept, outcome))
+
+            assignment = Assignment(task, done, writes_output=True)
+            if self._plan.output_format.joinable and not self._plan.output_format.part_per_split:
+                assignment.write_in_turn = partial(self._assembler.write, index)
+            return assignment
+
+        self._pool.run(self._plan, next_task, self._place(native), native)
+
+
+def _replace_runs(group: list[Run], outcome: Outcome) -> None:
+    for run in group:
+        run.delete()
+    group[:] = [outcome.value]

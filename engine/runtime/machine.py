@@ -1,0 +1,57 @@
+"""What this process may use of the machine, or of its container."""
+
+import math
+import os
+import resource
+from collections.abc import Iterator
+from pathlib import Path
+
+PROC = Path("/proc")
+CGROUPS = Path("/sys/fs/cgroup")
+
+
+def available_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for group in _control_groups("cpu"):
+        quota = _read(group / "cpu.max") or _read(group / "cpu.cfs_quota_us") + _read(group / "cpu.cfs_period_us")
+        if len(quota) == 2 and quota[0].isdigit():
+            cores = min(cores, math.ceil(int(quota[0]) / int(quota[1])))
+    return max(1, cores)
+
+
+def available_memory() -> int:
+    """In bytes. Cached files count as available, since the system gives their pages up."""
+    kilobytes = _field(_read(PROC / "meminfo"), "MemAvailable:")
+    memory = kilobytes << 10 or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    for group in _control_groups("memory"):
+        limit = _read(group / "memory.max") or _read(group / "memory.limit_in_bytes")
+        if limit and limit[0].isdigit():
+            use = _read(group / "memory.stat")
+            memory = min(memory, int(limit[0]) - (_field(use, "anon") or _field(use, "total_rss")))
+    address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return max(1 << 20, memory if address_space == resource.RLIM_INFINITY else min(memory, address_space // 2))
+
+
+def open_file_limit() -> int:
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    return 1 << 20 if limit == resource.RLIM_INFINITY else limit
+
+
+def _control_groups(controller: str) -> Iterator[Path]:
+    """This process's group and those above it, of version 1 or 2."""
+    for line in _read(PROC / "self/cgroup"):
+        _, controllers, path = [*line.split(":", 2), "", ""][:3]
+        if path and (not controllers or controller in controllers.split(",")):
+            group = Path(path.lstrip("/"))
+            yield from (CGROUPS / controllers / level for level in (group, *group.parents))
+
+
+def _read(path: Path) -> list[str]:
+    try:
+        return path.read_text().split()
+    except OSError:
+        return []
+
+
+def _field(words: list[str], name: str) -> int:
+    return int(words[words.index(name) + 1]) if name in words else 0

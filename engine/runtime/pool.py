@@ -1,0 +1,201 @@
+"""Runs the tasks of one phase, on threads or in worker processes, and tries a task again if its worker is lost."""
+
+import pickle
+import shutil
+import threading
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from enum import Enum, auto
+from functools import partial
+from typing import TYPE_CHECKING
+
+from engine._core.meter import Meter, Stopped
+from engine.errors import TaskError
+from engine.runtime.plan import Plan, pickled
+from engine.runtime.printing import diverted
+from engine.runtime.settings import Settings
+from engine.runtime.state import AttemptState, JobState
+from engine.runtime.task import Host, Outcome, Task, TaskContext
+
+if TYPE_CHECKING:
+    from engine.runtime.worker_process import WorkerProcess
+
+_POLL = 0.05
+_PATIENCE = 0.6  # for stopped threads; one that waits on a pipe may never come back
+
+
+class Place(Enum):
+    CALLER = auto()
+    THREADS = auto()
+    PROCESSES = auto()
+
+
+class Assignment(Host):
+    """A task that is ready to run, and the driver's side of it."""
+
+    def __init__(self, task: Task, on_done: Callable[[Outcome], None], writes_output: bool = False) -> None:
+        self.task, self.on_done, self.writes_output = task, on_done, writes_output
+        self.write_in_turn: Callable[[str, object, Meter], None] | None = None
+        self.skips = 0
+        self.allowance: SkipAllowance | None = None
+
+    def may_skip(self) -> bool:
+        assert self.allowance is not None
+        self.skips += 1
+        return self.allowance.take(1)
+
+
+class SkipAllowance:
+    def __init__(self, limit: int) -> None:
+        self._left = limit
+        self._lock = threading.Lock()
+
+    def take(self, count: int) -> bool:
+        with self._lock:
+            self._left -= count
+            return self._left >= 0
+
+
+class Pool:
+    def __init__(self, settings: Settings, state: JobState, definitions: bytes) -> None:
+        self._settings, self._state, self._definitions = settings, state, definitions
+        self._allowance = SkipAllowance(settings.skip_errors)
+        self._processes: dict[int, WorkerProcess] = {}
+        self._running: dict[AttemptState, TaskContext] = {}
+
+    def run(self, plan: Plan, next_task: Callable[[int], Assignment | None], place: Place, native: bool) -> None:
+        """Each worker asks `next_task(its number)` until that gives None. It is called by one at a time."""
+        shipped = b"" if native else pickled(plan)
+        if place is Place.CALLER and not native:  # so that users' objects are copies here too
+            plan = pickle.loads(shipped)
+        asking = threading.Lock()
+
+        def work(worker: int) -> None:
+            try:
+                while self._state.error is None:
+                    with asking:
+                        assignment = next_task(worker)
+                    if assignment is None:
+                        return
+                    assignment.allowance = self._allowance
+                    if place is Place.PROCESSES:
+                        assignment.on_done(self._run_remotely(plan, shipped, assignment, worker))
+                    else:
+                        assignment.on_done(self._run_here(plan, assignment, worker, native))
+            except BaseException as error:
+                self._state.stop(error)
+
+        if place is Place.CALLER:
+            work(0)
+        else:
+            self._on_threads(work)
+        self._state.check()
+
+    def _on_threads(self, work: Callable[[int], None]) -> None:
+        # Events, since a join() that Ctrl-C interrupts can leave its thread marked as ended.
+        ended = [threading.Event() for _ in range(self._settings.workers)]
+
+        def work_and_tell(worker: int) -> None:
+            try:
+                work(worker)
+            finally:
+                ended[worker].set()
+
+        started = 0
+        try:
+            for started in range(1, len(ended) + 1):
+                threading.Thread(target=work_and_tell, args=(started - 1,), name="mrengine", daemon=True).start()
+            moved: dict[AttemptState, float] = {}
+            for event in ended:
+                while self._state.error is None and not event.wait(_POLL):
+                    self._watch(moved)
+        except BaseException as error:
+            self._state.stop(error)
+        deadline = time.monotonic() + _PATIENCE
+        for event in ended[:started]:
+            event.wait(max(0, deadline - time.monotonic()))
+
+    def _watch(self, moved: dict[AttemptState, float]) -> None:
+        """Take reports from the tasks on threads, and note when each last got on."""
+        now, timeout = time.monotonic(), self._settings.task_timeout
+        for attempt, context in self._running.copy().items():
+            report = context.report()
+            if attempt not in moved or report.pulse != attempt.report.pulse:
+                moved[attempt] = now
+            attempt.update(report)
+            if timeout and now - moved[attempt] > timeout:
+                error = TaskError(f"the task {attempt.task} made no progress for {timeout:g} seconds (task_timeout)")
+                error.path, error.details = getattr(context.split, "path", None), f"  status: {report.status!r}"
+                raise error
+
+    def _begin(self, assignment: Assignment, number: int, worker: int) -> AttemptState:
+        attempt = AttemptState(assignment.task.name, assignment.task.kind, number, worker)
+        self._state.stages[self._state.current].attempts.append(attempt)
+        return attempt
+
+    def _settle(self, attempt: AttemptState, run: Callable[[], Outcome]) -> Outcome:
+        try:
+            outcome = run()
+        except BaseException as error:
+            stopped = isinstance(error, Stopped) or self._state.error is not None
+            attempt.end("stopped" if stopped else "failed", "" if stopped else str(error))
+            raise
+        attempt.end("succeeded", report=outcome.report)
+        return outcome
+
+    def _run_here(self, plan: Plan, assignment: Assignment, worker: int, native: bool) -> Outcome:
+        attempt = self._begin(assignment, 0, worker)
+        if (write := assignment.write_in_turn) is not None:
+            assignment.write_part = lambda name, data: write(name, data, context.meter)
+        context = TaskContext(plan, assignment.task, 0, assignment)
+        assignment.log = log = partial(self._state.log, attempt)
+        self._running[attempt] = context
+        try:
+            with (
+                self._state.stoppable(partial(setattr, context.meter, "stopped", True)),
+                nullcontext() if native else diverted(log),
+            ):
+                return self._settle(attempt, context.execute)
+        finally:
+            del self._running[attempt]
+            assignment.write_part = None
+
+    def _run_remotely(self, plan: Plan, shipped: bytes, assignment: Assignment, worker: int) -> Outcome:
+        from engine.runtime.worker_process import WorkerLost, WorkerProcess
+
+        settings, task = self._settings, assignment.task
+        unsafe = assignment.writes_output and not plan.output_format.retry_safe
+        number = 0
+        while True:
+            if worker not in self._processes:
+                self._processes[worker] = WorkerProcess(self._definitions)
+            process = self._processes[worker]
+            attempt = self._begin(assignment, number, worker)
+            log = partial(self._state.log, attempt)
+            try:
+                with self._state.stoppable(process.kill):
+                    run = partial(process.run, shipped, task, attempt, assignment, log, settings.task_timeout)
+                    return self._settle(attempt, run)
+            except WorkerLost as lost:
+                if self._processes.pop(worker, None):
+                    process.close()
+                self._state.check()
+                number += 1
+                if number == settings.attempts or unsafe:
+                    tries = f"on each of {number} attempts" if number > 1 else "on its only attempt"
+                    if number < settings.attempts:
+                        tries += "; its output format does not say that a retry is safe (retry_safe)"
+                    error = TaskError(f"the task {task.name} {lost}, {tries}", path=attempt.report.path)
+                    error.details = lost.last_words
+                    raise error from None
+            self._allowance.take(-assignment.skips)
+            assignment.skips = 0
+            for root, kind in zip(plan.folders, ("runs", "parts", "extras"), strict=True):
+                shutil.rmtree(root / f"{task.name}.{attempt.number}.{kind}", ignore_errors=True)
+
+    def close(self) -> None:
+        for process in list(self._processes.values()):
+            process.kill()
+        while self._processes:
+            self._processes.popitem()[1].close()

@@ -1,0 +1,62 @@
+"""What the driver asks of a runner. A runner only decides where and when tasks run."""
+
+import shutil
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from engine.formats.output import OutputTask
+from engine.runtime.destination import Destination, files_under
+from engine.runtime.plan import Plan
+from engine.runtime.settings import Settings
+from engine.runtime.splitting import Splitting
+from engine.runtime.state import JobState, StageState
+from engine.runtime.task import Outcome, Skipped
+
+
+@dataclass
+class StageRun:
+    plan: Plan
+    splitting: Splitting
+    settings: Settings
+    state: JobState
+    definitions: bytes
+    """Of the job's classes, for `pickling.load_classes`."""
+    parts: Destination
+    extras: Destination
+    in_background: bool
+    skipped: list[Skipped]
+    output_tasks: list[OutputTask]
+    """Those that wrote in the job's own output format."""
+
+    @property
+    def progress(self) -> StageState:
+        return self.state.stages[self.state.current]
+
+    def task_prefix(self, letter: str) -> str:
+        return f"{letter}-" if len(self.state.stages) == 1 else f"s{self.state.current + 1}-{letter}-"
+
+    def accept(self, outcome: Outcome) -> None:
+        """Take in what a successful attempt left. Call it for one task at a time, in input or key order."""
+        plan = self.plan
+        self.skipped += outcome.skipped
+        is_final = self.parts is self.extras
+        self.output_tasks += [task for task in outcome.output_tasks if is_final or not task.name.startswith("part-")]
+        for kind, destination, format in [
+            ("parts", self.parts, plan.output_format),
+            ("extras", self.extras, plan.extras_format),
+        ]:
+            folder = destination.root / f"{outcome.folder}.{kind}"
+            if folder.exists():
+                for name in list(files_under(folder)):
+                    destination.take(name, folder / name, format.joinable)
+                shutil.rmtree(folder)
+
+
+class Runner(ABC):
+    @abstractmethod
+    def run_stage(self, run: StageRun) -> None:
+        """Run every task of the stage, and give each outcome to `run.accept`."""
+
+    @abstractmethod
+    def end_job(self) -> None:
+        """Called once after the job's last stage, or its failure. No task may be running when it returns."""

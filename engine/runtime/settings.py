@@ -1,0 +1,75 @@
+"""The options of one run."""
+
+import os
+from typing import Any, NamedTuple, Self, TypedDict
+
+from engine.errors import JobError
+from engine.runtime.machine import available_cores, available_memory
+from engine.sizes import Size, parse_size
+
+_LEAST_WORKER_MEMORY = 32 << 20
+
+
+class RunOptions(TypedDict, total=False):
+    workers: int | None
+    """How many tasks run at once; by default one for each allowed core. With 0 they run in the calling thread."""
+    memory: Size | None
+    """For the engine's buffers in all workers together; by default a quarter of what is available."""
+    split_size: Size | None
+    scratch: str | os.PathLike[str] | None
+    """The folder for temporary files: by default TMPDIR, else beside the output, else the user's cache folder."""
+    overwrite: bool
+    """Replace an earlier job's output, once this one has succeeded."""
+    skip_errors: int
+    """How many records, in the whole job, may be unreadable or make the mapper raise."""
+    attempts: int
+    """How many times a task is tried when its worker dies or it times out."""
+    task_timeout: float | None
+    """Seconds that a task may go without progress."""
+    progress: bool | None
+    runner: Any
+
+
+class Settings(NamedTuple):
+    workers: int
+    workers_chosen: bool
+    """Whether the user set them. Even a small job then keeps users' code out of the calling process."""
+    memory: int
+    split_size: int | None
+    scratch: str | None
+    overwrite: bool
+    skip_errors: int
+    attempts: int
+    task_timeout: float | None
+    progress: bool | None
+    runner: Any
+
+    @classmethod
+    def of(cls, options: RunOptions) -> Self:
+        if unknown := options.keys() - RunOptions.__optional_keys__:
+            raise TypeError(f"there is no option {min(unknown)!r}; there are {', '.join(RunOptions.__annotations__)}")
+        workers, memory, split_size = options.get("workers"), options.get("memory"), options.get("split_size")
+        scratch, timeout = options.get("scratch"), options.get("task_timeout")
+        memory = available_memory() // 4 if memory is None else parse_size(memory, "memory")
+        if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
+            raise JobError(f"task_timeout must be a number of seconds above zero, not {timeout!r}")
+        by_default = max(1, min(available_cores(), memory // _LEAST_WORKER_MEMORY))
+        return cls(
+            workers=by_default if workers is None else _count("workers", workers, 0),
+            workers_chosen=workers is not None,
+            memory=memory,
+            split_size=None if split_size is None else parse_size(split_size, "split_size"),
+            scratch=None if scratch is None else os.fspath(scratch),
+            overwrite=options.get("overwrite", False),
+            skip_errors=_count("skip_errors", options.get("skip_errors", 0), 0),
+            attempts=_count("attempts", options.get("attempts", 4), 1),
+            task_timeout=timeout,
+            progress=options.get("progress"),
+            runner=options.get("runner"),
+        )
+
+
+def _count(option: str, value: object, least: int) -> int:
+    if not isinstance(value, int) or isinstance(value, bool) or value < least:
+        raise JobError(f"{option} must be a whole number, {least} or more, not {value!r}")
+    return value

@@ -1,0 +1,141 @@
+"""What is known of a job while it runs, for its handle, its result and its monitors."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Literal, NamedTuple
+
+from engine.context import TASK_GROUP, Counters
+
+Kind = Literal["map", "merge", "reduce"]
+Ending = Literal["running", "succeeded", "failed", "stopped"]
+
+
+class Report(NamedTuple):
+    """A snapshot of one attempt."""
+
+    counters: Counters
+    status: str = ""
+    done: float = 0
+    """Bytes of input for a map task, and of runs for the others."""
+    times: dict[str, float] = {}  # noqa: RUF012
+    """Seconds by phase."""
+    pulse: float = 0
+    """Changes while the task gets on."""
+    path: str | None = None
+    """Of the split that it is reading."""
+
+
+class Progress(NamedTuple):
+    """Shares from 0 to 1, of the stage that is running."""
+
+    stage: int
+    stages: int
+    map: float
+    reduce: float
+
+
+class AttemptState:
+    def __init__(self, task: str, kind: Kind, number: int, worker: int) -> None:
+        self.task, self.kind, self.number, self.worker = task, kind, number, worker
+        self.started = time.time()
+        self.ended: float | None = None
+        self.ending: Ending = "running"
+        self.error = ""
+        self.report = Report(Counters())
+        self._lock = threading.Lock()
+
+    def update(self, report: Report) -> None:
+        with self._lock:
+            if self.ending == "running":  # a snapshot that was taken earlier must not replace the last word
+                self.report = report
+
+    def end(self, ending: Ending, error: str = "", report: Report | None = None) -> None:
+        with self._lock:
+            self.report = report or self.report
+            self.ended, self.error, self.ending = time.time(), error, ending
+
+
+class StageState:
+    def __init__(self, name: str, internal: bool = False) -> None:
+        self.name = name
+        self.internal = internal
+        """Whether the engine added it, only to hand the pairs to the output format."""
+        self.attempts: list[AttemptState] = []
+        self.totals: dict[Kind, int] = {}
+        """Bytes to get through, for each phase that has begun; 0 if that is not known."""
+        self.finished: set[Kind] = set()
+        self.own_counters: Counter[str] = Counter()
+        """Built-in counters that belong to no task."""
+
+    def _counted(self) -> list[AttemptState]:
+        return [attempt for attempt in list(self.attempts) if attempt.ending in ("running", "succeeded")]
+
+    @property
+    def counters(self) -> Counters:
+        counters = Counters()
+        for attempt in self._counted():
+            counters.add(attempt.report.counters)
+        counters.add({TASK_GROUP: self.own_counters.copy()})
+        if self.internal:
+            return Counters({TASK_GROUP: Counter(BYTES_WRITTEN=counters[TASK_GROUP]["BYTES_WRITTEN"])})
+        return counters
+
+    def done(self, kind: Kind) -> float:
+        return sum(attempt.report.done for attempt in self._counted() if attempt.kind == kind)
+
+    def share(self, kind: Kind) -> float:
+        total = self.totals.get(kind)
+        return 1.0 if kind in self.finished else min(0.999, self.done(kind) / total) if total else 0.0
+
+
+class JobState:
+    def __init__(self) -> None:
+        self.stages: list[StageState] = []
+        self.current = 0
+        self.error: BaseException | None = None
+        """The first reason to stop."""
+        self.log_listeners: list[Callable[[AttemptState, str], None]] = []
+        self._stoppers: set[Callable[[], None]] = set()
+        self._lock = threading.RLock()
+
+    def counters(self) -> Counters:
+        counters = Counters()
+        for stage in list(self.stages):
+            counters.add(stage.counters)
+        return counters
+
+    def progress(self) -> Progress:
+        stage = self.stages[self.current]
+        return Progress(self.current, len(self.stages), stage.share("map"), stage.share("reduce"))
+
+    def log(self, attempt: AttemptState, text: str) -> None:
+        """Something that a task printed."""
+        for listener in self.log_listeners:
+            listener(attempt, text)
+
+    def stop(self, error: BaseException) -> None:
+        """Stop every task. Any thread may call this."""
+        with self._lock:
+            if self.error is None:
+                self.error = error
+            for stopper in self._stoppers:
+                stopper()
+
+    def check(self) -> None:
+        if self.error is not None:
+            raise self.error
+
+    @contextmanager
+    def stoppable(self, stopper: Callable[[], None]) -> Iterator[None]:
+        with self._lock:
+            self._stoppers.add(stopper)
+            if self.error is not None:
+                stopper()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._stoppers.discard(stopper)

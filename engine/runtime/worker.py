@@ -1,0 +1,115 @@
+"""The program that a worker process runs. `worker_process.py` is the other end."""
+
+import faulthandler
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import traceback
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
+from multiprocessing.connection import Connection
+from typing import Any
+
+from engine._core import pickling
+from engine._core.system import die_with_pipe
+from engine.errors import EngineError, blame, describe
+from engine.runtime.task import Host, TaskContext
+
+_REPORT_EVERY = 0.1
+
+
+class _Driver(Host):
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._lock = threading.RLock()
+        self.context: TaskContext | None = None
+
+    def send(self, kind: str, payload: object = None) -> None:
+        message = pickling.dumps((kind, payload))
+        with self._lock:
+            self._connection.send_bytes(message)
+
+    def claim(self, pack: int) -> bool:
+        self.send("claim", pack)
+        return bool(self._connection.recv())
+
+    def may_skip(self) -> bool:
+        self.send("may_skip")
+        return bool(self._connection.recv())
+
+    def keep_reporting(self) -> None:
+        while True:
+            time.sleep(_REPORT_EVERY)
+            with self._lock:
+                if self.context is not None:
+                    self.send("report", self.context.report())
+
+    def finish(self, kind: str, payload: object) -> None:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        with self._lock:
+            self.context = None
+            self.send(kind, payload)
+
+
+class _LoadedModules:
+    """Finds the modules that the driver loaded from files which are on no import path."""
+
+    def __init__(self, files: dict[str, str]) -> None:
+        self._files = files
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return spec_from_file_location(name, self._files[name]) if name in self._files else None
+
+
+def _portable(error: EngineError) -> tuple[EngineError, BaseException | None]:
+    """The error and its cause, in a form that survives pickling."""
+
+    def survives(obj: object) -> bool:
+        try:
+            pickle.loads(pickling.dumps(obj))
+        except Exception:
+            return False
+        return True
+
+    cause = error.__cause__
+    if cause is not None:
+        frames = "".join(traceback.format_tb(cause.__traceback__)[-20:])
+        cause = cause if survives(cause) else RuntimeError(describe(cause))
+        cause.add_note(f"In the worker process:\n{frames}".rstrip())
+    if not survives(error.record):
+        error.record = repr(error.record)
+    return error if survives(error) else EngineError(str(error)), cause
+
+
+def main(channel: int, lifeline: int) -> None:
+    for descriptor in (channel, lifeline):
+        os.set_inheritable(descriptor, False)
+    threading.Thread(target=die_with_pipe, args=(lifeline,), daemon=True).start()
+    faulthandler.enable()
+    faulthandler.register(signal.SIGUSR1)
+    sys.stdout = sys.stderr
+    connection = Connection(channel)
+    driver = _Driver(connection)
+    threading.Thread(target=driver.keep_reporting, daemon=True).start()
+
+    sys.argv, modules, definitions = connection.recv()
+    sys.meta_path.append(_LoadedModules(modules))
+    driver.send("ready")
+    classes: object = None
+    plan: Any = None
+    while True:
+        new_plan, task, attempt = connection.recv()
+        try:
+            try:
+                classes = classes or pickling.load_classes(definitions)
+                plan = plan if new_plan is None else pickle.loads(new_plan)
+                driver.context = context = TaskContext(plan, pickle.loads(task), attempt, driver)
+            except Exception as error:
+                raise blame("loading of the job in a worker", error) from error
+            driver.finish("done", context.execute())
+        except EngineError as error:
+            driver.finish("failed", _portable(error))

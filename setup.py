@@ -1,0 +1,59 @@
+"""Builds the compiled modules. Everything else is in pyproject.toml."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+# A comma list for -fsanitize=, such as "address,undefined". It also turns Cython's own checks on.
+SANITIZERS = os.environ.get("MRENGINE_SANITIZE", "")
+CORES = os.cpu_count() or 1
+HEADERS = sorted(map(str, Path("csrc").glob("*.h")))
+CHECKS = [f"-fsanitize={SANITIZERS}", "-fno-sanitize-recover=all"] if SANITIZERS else []
+FLAGS = ["-O1", "-g", "-fno-omit-frame-pointer", *CHECKS] if SANITIZERS else ["-O2", "-g0"]
+
+
+class BuildWithKernels(build_ext):
+    def run(self) -> None:
+        self.run_command("build_clib")
+        self.parallel = CORES
+        super().run()
+
+
+kernels = {
+    "sources": sorted(map(str, Path("csrc").glob("*.c"))),
+    "cflags": [*FLAGS, *([] if SANITIZERS else ["-O3"]), "-fvisibility=hidden"],
+    "obj_deps": {"": HEADERS},
+}
+modules = [
+    Extension(
+        ".".join(source.with_suffix("").parts),
+        [str(source)],
+        include_dirs=["csrc"],
+        depends=[*HEADERS, *kernels["sources"]],
+        extra_compile_args=FLAGS,
+        extra_link_args=CHECKS,
+    )
+    for source in sorted(Path("engine").rglob("*.pyx"))
+]
+directives = {
+    "language_level": 3,
+    "boundscheck": bool(SANITIZERS),
+    "wraparound": False,
+    "cdivision": True,
+    "auto_pickle": False,
+}
+
+if __name__ == "__main__":  # cythonize starts processes that import this file
+    setup(
+        libraries=[("mrkernels", kernels)],
+        ext_modules=cythonize(
+            modules,
+            build_dir="build/sanitized" if SANITIZERS else "build/generated",
+            compiler_directives=directives,
+            nthreads=CORES,
+        ),
+        cmdclass={"build_ext": BuildWithKernels},
+    )
