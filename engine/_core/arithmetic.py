@@ -29,16 +29,16 @@ def summand(value: Any) -> Any:
 
 
 def add(a: Any, b: Any) -> Any:
-    # An integer zero is what fills the unused fields of partial sums, whatever their type.
-    if type(a) is int and not a:
-        return b
-    if type(b) is int and not b:
-        return a
     if isinstance(a, Decimal) or isinstance(b, Decimal):
         try:
             return _EXACT.add(a, b)
         except decimal.Inexact:
             raise ArithmeticError("an exact sum of these decimals has over a million digits") from None
+    # An integer zero is what fills the unused fields of partial sums, whatever their type.
+    if type(a) is int and not a:
+        return b
+    if type(b) is int and not b:
+        return a
     return a + b
 
 

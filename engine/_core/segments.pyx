@@ -76,6 +76,12 @@ cdef int advance_cursor(Cursor* cursor) except -1 nogil:
     return 1
 
 
+cdef ssize_t read_pipe(int pipe, uint8_t* room, size_t size) noexcept with gil:
+    # The caller may hold the GIL, which the thread that writes may need.
+    with nogil:
+        return read(pipe, room, size)
+
+
 cdef int fill(Cursor* cursor, size_t needed) except -1 nogil:
     # Moves the unread bytes to the front and reads on. Returns whether there are now as many as needed.
     cdef ssize_t got
@@ -87,7 +93,7 @@ cdef int fill(Cursor* cursor, size_t needed) except -1 nogil:
     while cursor.buffer.size < needed:
         room = max(needed, cursor.read_size) - cursor.buffer.size
         if cursor.position < 0:
-            got = read(cursor.file, reserve(&cursor.buffer, room), room)
+            got = read_pipe(cursor.file, reserve(&cursor.buffer, room), room)
             if got == 0:
                 break
         else:

@@ -9,10 +9,19 @@ from importlib import import_module
 
 from engine.errors import EngineError, OutputError
 
-# Each is a module here with `configure(parser)` and `run(arguments)`. Only the chosen one is imported.
+# Each is a module here, with `configure(parser)` and `run(arguments)`, or with `main(words)` to parse for itself.
+# Only the chosen one is imported.
 COMMANDS = {
     "wordcount": "count the words of text",
     "sort": "sort lines by their bytes, as LC_ALL=C sort does",
+    "grep": "count the matches of a pattern",
+    "ngrams": "count sequences of words",
+    "run": "run the job of a Python file",
+    "cat": "print a job's output or a SequenceFile as text",
+    "streaming": "run a Hadoop Streaming job",
+    "task": "run one role of a Python job as a streaming program",
+    "jobs": "list, show or stop jobs",
+    "ui": "serve the web pages of running and finished jobs",
 }
 
 
@@ -26,6 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.parse_args(words or ["--help"])
     try:
         module = import_module(f"{__name__}.{words[0]}")
+        if hasattr(module, "main"):
+            return int(module.main(words[1:]))
         parser = argparse.ArgumentParser(prog=f"mrengine {words[0]}", description=module.__doc__, allow_abbrev=False)
         module.configure(parser)
         return int(module.run(parser.parse_intermixed_args(words[1:])) or 0)

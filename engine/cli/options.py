@@ -12,7 +12,9 @@ def add_job_options(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="DIR", help="a new folder for the result (default: standard output)")
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier job's output, after success")
     parser.add_argument("--workers", type=int, metavar="N", help="tasks at once (default: all allowed cores)")
-    parser.add_argument("--memory", metavar="SIZE", help="the budget, such as 256MB (default: a quarter of what is free)")
+    parser.add_argument(
+        "--memory", metavar="SIZE", help="the budget, such as 256MB (default: a quarter of what is free)"
+    )
     parser.add_argument("--split-size", metavar="SIZE", help="how much input each mapper gets")
     parser.add_argument("--scratch", metavar="DIR", help="where temporary files go")
     parser.add_argument("--skip-errors", type=int, default=0, metavar="N", help="pass over up to N bad records")

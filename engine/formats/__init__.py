@@ -1,34 +1,43 @@
-"""Input and output formats. Each is imported when it is first used, to keep start-up short."""
+"""Input and output formats."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from engine.lazy import exports
 
 if TYPE_CHECKING:
     from engine.formats.file_input import FileInputFormat as FileInputFormat
     from engine.formats.file_output import FileOutputFormat as FileOutputFormat
     from engine.formats.file_split import FileSplit as FileSplit
+    from engine.formats.json_lines import JsonLinesInputFormat as JsonLinesInputFormat
+    from engine.formats.json_lines import JsonLinesOutputFormat as JsonLinesOutputFormat
+    from engine.formats.key_value import KeyValueTextInputFormat as KeyValueTextInputFormat
     from engine.formats.lines import LineRecordReader as LineRecordReader
+    from engine.formats.n_lines import NLineInputFormat as NLineInputFormat
     from engine.formats.output import NullOutputFormat as NullOutputFormat
+    from engine.formats.sequence_file import SequenceFileInputFormat as SequenceFileInputFormat
+    from engine.formats.sequence_file import SequenceFileOutputFormat as SequenceFileOutputFormat
+    from engine.formats.tables import CsvInputFormat as CsvInputFormat
+    from engine.formats.tables import DelimitedInputFormat as DelimitedInputFormat
     from engine.formats.text_input import ParagraphInputFormat as ParagraphInputFormat
     from engine.formats.text_input import TextInputFormat as TextInputFormat
     from engine.formats.text_output import TextOutputFormat as TextOutputFormat
+    from engine.formats.whole_file import WholeFileInputFormat as WholeFileInputFormat
 else:
-    _MODULES = {
-        "FileInputFormat": "file_input",
-        "FileOutputFormat": "file_output",
-        "FileSplit": "file_split",
-        "LineRecordReader": "lines",
-        "NullOutputFormat": "output",
-        "ParagraphInputFormat": "text_input",
-        "TextInputFormat": "text_input",
-        "TextOutputFormat": "text_output",
-    }
-    __all__ = sorted(_MODULES)
-
-    def __getattr__(name):
-        if name not in _MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
-
-    def __dir__():
-        return __all__
+    __getattr__, __all__ = exports(
+        __name__,
+        {
+            "file_input": "FileInputFormat",
+            "file_output": "FileOutputFormat",
+            "file_split": "FileSplit",
+            "json_lines": "JsonLinesInputFormat JsonLinesOutputFormat",
+            "key_value": "KeyValueTextInputFormat",
+            "lines": "LineRecordReader",
+            "n_lines": "NLineInputFormat",
+            "output": "NullOutputFormat",
+            "sequence_file": "SequenceFileInputFormat SequenceFileOutputFormat",
+            "tables": "CsvInputFormat DelimitedInputFormat",
+            "text_input": "ParagraphInputFormat TextInputFormat",
+            "text_output": "TextOutputFormat",
+            "whole_file": "WholeFileInputFormat",
+        },
+    )

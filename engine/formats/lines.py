@@ -147,10 +147,12 @@ class ParagraphRecordReader(LineRecordReader):
 
     def offset_within(self, offset: int, record: bytes, index: int) -> int:
         # Each line end became one space, but CRLF was two bytes.
-        if self.split.is_stream:
-            return offset
         with self.split.open() as stream:
-            stream.seek(offset - self.split.start if isinstance(self.split, Piece) else offset)
+            before = offset - self.split.start if isinstance(self.split, Piece) else offset
+            if stream.seekable():
+                before -= stream.seek(before)
+            while before and (passed := stream.read(min(before, _READ_SIZE))):
+                before -= len(passed)
             lines = stream.read(2 * index + 1).splitlines(keepends=True)
         for line in lines:
             index -= len(line.rstrip(b"\r\n")) + 1

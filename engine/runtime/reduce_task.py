@@ -72,8 +72,8 @@ class ReduceTask(NamedTuple):
             gauges["REDUCE_INPUT_RECORDS"] = lambda: groups.records
             gauges["REDUCE_OUTPUT_RECORDS"] = lambda: out.received
             if isinstance(source, Folded):
-                gauges["COMBINE_INPUT_RECORDS" if shuffle.folds_as_combiner else "REDUCE_INPUT_RECORDS"] = (
-                    lambda: source.folded
+                gauges["COMBINE_INPUT_RECORDS" if shuffle.folds_as_combiner else "REDUCE_INPUT_RECORDS"] = lambda: (
+                    source.folded
                 )
                 if shuffle.folds_as_combiner:
                     gauges["COMBINE_OUTPUT_RECORDS"] = lambda: groups.records

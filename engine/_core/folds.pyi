@@ -1,0 +1,9 @@
+from .meter import Meter
+
+class Fold:
+    def __init__(self, meter: Meter) -> None: ...
+
+class CountFold(Fold): ...
+
+class ExtremeFold(Fold):
+    def __init__(self, meter: Meter, greatest: bool) -> None: ...

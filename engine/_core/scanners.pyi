@@ -1,0 +1,43 @@
+from collections.abc import Callable
+from typing import Any, BinaryIO, Self
+
+from .meter import Meter
+from .sink import Sink
+
+class Scanner:
+    def __init__(self, meter: Meter) -> None: ...
+    @property
+    def position(self) -> int: ...
+    def feed(self, sink: Sink) -> None: ...
+    def __iter__(self) -> Self: ...
+    def __next__(self) -> tuple[int, Any]: ...
+
+class LineScanner(Scanner):
+    def __init__(
+        self,
+        meter: Meter,
+        stream: BinaryIO,
+        position: int,
+        after: int,
+        until: int,
+        delimiter: bytes | None,
+        drops_bom: bool,
+        longest: int,
+        too_long: Callable[[int, bytes], None],
+        read_size: int,
+    ) -> None: ...
+
+class ParagraphScanner(Scanner):
+    def __init__(self, meter: Meter, lines: LineScanner, encoding: str | None) -> None: ...
+
+class Decoder(Scanner):
+    def __init__(
+        self,
+        meter: Meter,
+        source: Scanner,
+        encoding: str,
+        errors: str,
+        undecodable: Callable[[int, bytes, UnicodeDecodeError], None],
+    ) -> None: ...
+
+def count_line_ends(data: bytes) -> int: ...

@@ -1,0 +1,5 @@
+from .meter import Meter
+
+class Segments:
+    @property
+    def meter(self) -> Meter: ...
