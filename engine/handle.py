@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Generic, Self
 
 from engine.context import Counters
@@ -15,16 +16,17 @@ from engine.runtime.state import Progress
 class JobHandle(Generic[K_co, V_co]):
     """What `submit` returns. The program does not exit before the job has ended."""
 
-    def __init__(self, run: JobRun) -> None:
+    def __init__(self, run: JobRun, observer: AbstractContextManager[None]) -> None:
         from concurrent.futures import Future
 
         self._state = run.state
         self._future: Future[Result[K_co, V_co]] = Future()
-        threading.Thread(target=self._work, args=(run,), name="mrengine job").start()
+        threading.Thread(target=self._work, args=(run, observer), name="mrengine job").start()
 
-    def _work(self, run: JobRun) -> None:
+    def _work(self, run: JobRun, observer: AbstractContextManager[None]) -> None:
         try:
-            result: Result[K_co, V_co] = Result(run.run_in_background())
+            with observer:
+                result: Result[K_co, V_co] = Result(run.run_in_background())
         except BaseException as error:
             self._future.set_exception(error)
         else:
@@ -33,14 +35,17 @@ class JobHandle(Generic[K_co, V_co]):
     @property
     def progress(self) -> Progress:
         """How far the job has come."""
+        self._state.refresh()
         return self._state.progress()
 
     @property
     def counters(self) -> Counters:
         """The counters so far, those of running tasks included."""
+        self._state.refresh()
         return self._state.counters()
 
     def done(self) -> bool:
+        """Whether the job has ended, in any way."""
         return self._future.done()
 
     def wait(self, timeout: float | None = None) -> Result[K_co, V_co]:

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, BinaryIO, Generic, TypedDict, Unpack, overload
 
 from engine.formats.input import InputFormat
@@ -13,9 +15,16 @@ from engine.reducer import ReducerLike
 from engine.result import Result
 from engine.runtime.driver import JobRun
 from engine.runtime.settings import RunOptions, Settings
+from engine.runtime.signals import clean_termination
 from engine.runtime.stage import Stage
 
 Path = str | os.PathLike[str]
+
+
+def _observing(run: JobRun) -> AbstractContextManager[None]:
+    """The one place where the monitor is attached. It is found by name, since it is built on this layer."""
+    observer: AbstractContextManager[None] = import_module("engine.monitor.observer").observing(run)
+    return observer
 
 
 class Pipeline(Generic[K_co, V_co]):
@@ -47,13 +56,16 @@ class Pipeline(Generic[K_co, V_co]):
         `input` is a path, a glob or an `Input`, or a list of them. `output` is a folder that does not exist yet, or
         a binary stream; with neither, the result iterates over the pairs. `RunOptions` lists the options.
         """
-        return Result(JobRun(self.stages, input, output, Settings.of(options)).run_here())
+        run = JobRun(self.stages, input, output, Settings.of(options))
+        with clean_termination(), _observing(run):  # in this order, so that SIGTERM lets the monitor finish too
+            return Result(run.run_here())
 
     def submit(
         self, input: object, output: Path | BinaryIO | None = None, **options: Unpack[RunOptions]
     ) -> JobHandle[K_co, V_co]:
         """Start what `run` does, and return at once."""
-        return JobHandle(JobRun(self.stages, input, output, Settings.of(options)))
+        run = JobRun(self.stages, input, output, Settings.of(options))
+        return JobHandle(run, _observing(run))
 
 
 class JobOptions(TypedDict, total=False):

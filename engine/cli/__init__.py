@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from engine.errors import EngineError, OutputError
+from engine.monitor.text import printable_lines
 
 # Each is a module here, with `configure(parser)` and `run(arguments)`, or with `main(words)` to parse for itself.
 # Only the chosen one is imported.
@@ -44,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(error.__cause__ if isinstance(error, OutputError) else error, BrokenPipeError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the flush at exit would complain
             return 0  # the reader has what it wanted
-        print(f"mrengine: {error}", file=sys.stderr)
+        print(f"mrengine: {printable_lines(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # so that a calling shell stops too

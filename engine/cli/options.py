@@ -1,10 +1,14 @@
 """The options that the commands share."""
 
 import io
+import time
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from typing import Any, Unpack
 
 from engine import Pipeline, Result
+from engine.monitor.summary import skipped_line, summary
+from engine.runtime.printing import show
+from engine.runtime.settings import RunOptions
 
 
 def add_job_options(parser: ArgumentParser) -> None:
@@ -20,6 +24,7 @@ def add_job_options(parser: ArgumentParser) -> None:
     parser.add_argument("--skip-errors", type=int, default=0, metavar="N", help="pass over up to N bad records")
     parser.add_argument("--attempts", type=int, default=4, metavar="N", help="tries for a task whose worker is lost")
     parser.add_argument("--task-timeout", type=float, metavar="SECONDS", help="end a task that makes no progress")
+    parser.add_argument("--quiet", action="store_true", help="show no progress and no summary")
 
 
 def add_file_options(parser: ArgumentParser) -> None:
@@ -38,9 +43,11 @@ def text_options(arguments: Namespace) -> dict[str, Any]:
 
 
 def run_job(job: Pipeline[Any, Any], arguments: Namespace) -> Result[Any, Any]:
-    return job.run(
+    return run_and_report(
+        job,
         arguments.inputs,
         io.FileIO(1, "w", closefd=False) if arguments.output in (None, "-") else arguments.output,
+        quiet=arguments.quiet,
         overwrite=arguments.overwrite,
         workers=arguments.workers,
         memory=arguments.memory,
@@ -50,3 +57,14 @@ def run_job(job: Pipeline[Any, Any], arguments: Namespace) -> Result[Any, Any]:
         attempts=arguments.attempts,
         task_timeout=arguments.task_timeout,
     )
+
+
+def run_and_report(
+    job: Pipeline[Any, Any], input: object, output: Any, quiet: bool = False, **options: Unpack[RunOptions]
+) -> Result[Any, Any]:
+    """`job.run`, with progress and a closing summary on standard error."""
+    started = time.monotonic()
+    options["progress"] = not quiet
+    result = job.run(input, output, **options)
+    show(skipped_line(result) if quiet else summary(result, time.monotonic() - started))
+    return result

@@ -26,6 +26,12 @@ class Report(NamedTuple):
     """Changes while the task gets on."""
     path: str | None = None
     """Of the split that it is reading."""
+    partition: int | None = None
+    largest_group: tuple[int, str] = (0, "")
+    """Of a reduce task that has ended: the most values that one key had, and that key as `repr` shows it."""
+    process: int = 0
+    peak_memory: int = 0
+    """Of that process so far, in bytes."""
 
 
 class Progress(NamedTuple):
@@ -45,7 +51,13 @@ class AttemptState:
         self.ending: Ending = "running"
         self.error = ""
         self.report = Report(Counters())
+        self.live: Callable[[], Report] | None = None
+        """Takes a snapshot, if the attempt runs in the calling thread, where no runner is watching it."""
         self._lock = threading.Lock()
+
+    def refresh(self) -> None:
+        if (live := self.live) is not None:
+            self.update(live())
 
     def update(self, report: Report) -> None:
         with self._lock:
@@ -53,8 +65,10 @@ class AttemptState:
                 self.report = report
 
     def end(self, ending: Ending, error: str = "", report: Report | None = None) -> None:
+        if report is None:
+            self.refresh()
         with self._lock:
-            self.report = report or self.report
+            self.report, self.live = report or self.report, None
             self.ended, self.error, self.ending = time.time(), error, ending
 
 
@@ -110,6 +124,11 @@ class JobState:
     def progress(self) -> Progress:
         stage = self.stages[self.current]
         return Progress(self.current, len(self.stages), stage.share("map"), stage.share("reduce"))
+
+    def refresh(self) -> None:
+        """Bring the reports of the running attempts up to date."""
+        for attempt in list(self.stages[self.current].attempts):
+            attempt.refresh()
 
     def log(self, attempt: AttemptState, text: str) -> None:
         """Something that a task printed."""

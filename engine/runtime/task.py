@@ -4,6 +4,7 @@ A task is a small picklable description. An attempt at it writes only under its 
 so a runner is free to choose where it runs, and to run it again.
 """
 
+import os
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +15,7 @@ from engine.context import TASK_GROUP, Context, Counters, current_context
 from engine.errors import EngineError, TaskError, blame, explain
 from engine.formats.file_split import FileSplit, Piece
 from engine.formats.output import OutputTask
+from engine.runtime.peak_memory import peak_memory
 from engine.runtime.plan import Plan
 from engine.runtime.state import Kind, Report
 from engine.runtime.task_outputs import TaskOutputs
@@ -72,6 +74,8 @@ class TaskContext(Context):
         """Built-in counters that native code keeps."""
         self.done: Callable[[], float] = lambda: self.meter.merged_bytes
         self.skipped: list[Skipped] = []
+        self.largest_group: tuple[int, object] = (0, None)
+        """The most values that one key had, and that key."""
         self._stream_split: FileSplit | None = None
         self._first_unlocated = 0
         self._kept_counts: dict[tuple[str, str], int] = {}
@@ -101,10 +105,22 @@ class TaskContext(Context):
         times = meter.times()
         done = 0.0
         with suppress(Exception):  # a reader's own `progress` may fail while it is being closed
-            done = self.done()
+            done = max(0.0, self.done())
         pulse = meter.ticks + meter.sorting * times["sorting"]
         path = getattr(self.split, "path", None)
-        return Report(self.counters(), self.status, done, times, pulse, path and str(path))
+        values, key = self.largest_group
+        return Report(
+            self.counters(),
+            self.status,
+            done,
+            times,
+            pulse,
+            path and str(path),
+            self.partition,
+            (values, _shown(key) if values else ""),
+            os.getpid(),
+            peak_memory(),
+        )
 
     def counters(self) -> Counters:
         counters = super().counters()
@@ -175,6 +191,13 @@ class TaskContext(Context):
         # The later splits of a plain file are left to the driver, which then reads the file once for them all.
         if first < len(self.skipped) and split is not None and (split.whole or isinstance(split, Piece)):
             self.skipped[first:] = with_lines(self.skipped[first:], split)
+
+
+def _shown(key: object) -> str:
+    try:
+        return repr(key[:200] if isinstance(key, str | bytes) else key)[:200]
+    except ValueError:  # an integer of thousands of digits
+        return f"<{type(key).__name__}>"
 
 
 def with_lines(records: list[Skipped], split: FileSplit) -> list[Skipped]:

@@ -1,0 +1,55 @@
+"""The lines with which a command ends."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from engine.context import TASK_GROUP
+from engine.monitor.text import counted, duration, printable, size
+from engine.result import Result
+from engine.runtime.peak_memory import peak_memory
+from engine.runtime.state import StageState
+
+_MOST_COUNTERS = 50
+
+
+def summary(result: Result[Any, Any], seconds: float) -> str:
+    first, last = result.stages[0].counters[TASK_GROUP], result.stages[-1].counters[TASK_GROUP]
+    built_in, read = result.counters[TASK_GROUP], first["BYTES_READ"]
+    written = last["REDUCE_OUTPUT_RECORDS" if "REDUCE_OUTPUT_RECORDS" in last else "MAP_OUTPUT_RECORDS"]
+    lines = [
+        f"Done in {duration(seconds)}: {size(read)} at {size(read / max(seconds, 1e-6))}/s, "
+        f"{counted(built_in['SPILLS'], 'spill')}, peak memory {size(job_peak_memory(result.stages))}",
+        f"  records: {first['MAP_INPUT_RECORDS']:,} read, {len(result.skipped):,} skipped, "
+        f"{first['MAP_OUTPUT_RECORDS']:,} from the mapper, {written:,} written",
+    ]
+    own = [
+        f"  {printable(group)}: {printable(name)} = {amount:,}"
+        for group, amounts in sorted(result.counters.items())
+        for name, amount in sorted(amounts.items())
+        if group != TASK_GROUP
+    ]
+    lines += own[:_MOST_COUNTERS]
+    if len(own) > _MOST_COUNTERS:
+        lines.append(f"  and {len(own) - _MOST_COUNTERS:,} more; `mrengine jobs show` has every counter")
+    return "\n".join(lines) + "\n" + skipped_line(result)
+
+
+def skipped_line(result: Result[Any, Any]) -> str:
+    """Even a quiet command says that its result lacks some of the input."""
+    if not result.skipped:
+        return ""
+    first = result.skipped[0]
+    place = ", ".join(filter(None, [first.path, first.line and f"line {first.line}", first.reason[:200]]))
+    return f"Skipped {counted(len(result.skipped), 'bad record')}; the first: {printable(place)}\n"
+
+
+def job_peak_memory(stages: Iterable[StageState]) -> int:
+    """The peak of this process, and that of each worker's place, added up."""
+    here = os.getpid()
+    workers: dict[int, int] = {}
+    for stage in stages:
+        for attempt in list(stage.attempts):
+            if attempt.report.process != here:
+                workers[attempt.worker] = max(workers.get(attempt.worker, 0), attempt.report.peak_memory)
+    return peak_memory() + sum(workers.values())
