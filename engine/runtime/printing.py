@@ -1,13 +1,14 @@
-"""Sends what users' code prints to its task's log, when the task runs in the calling process."""
+"""Sends what users' code prints or logs to its task's log, and tasks' logs to standard error."""
 
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
-_lock = threading.Lock()
+_lock = threading.RLock()
 _logs: dict[int, Callable[[str], None]] = {}  # by thread
+_make_room: Callable[[], AbstractContextManager[object]] = nullcontext
 
 
 class _Diverted:
@@ -19,7 +20,8 @@ class _Diverted:
     def write(self, text: str) -> int:
         log = _logs.get(threading.get_ident())
         if log is None:
-            return int(self.original.write(text) or 0)
+            with _make_room():
+                return int(self.original.write(text) or 0)
         log(text)
         return len(text)
 
@@ -28,20 +30,50 @@ class _Diverted:
 
     def __getattr__(self, name: str) -> Any:
         in_task = threading.get_ident() in _logs
-        return getattr(_undiverted(sys.stderr) if in_task else self.original, name)
+        return getattr(standard_error() if in_task else self.original, name)
 
 
 def _undiverted(stream: Any) -> Any:
     return stream.original if isinstance(stream, _Diverted) else stream
 
 
+def standard_error() -> Any:
+    """The user's own, which may be None."""
+    return _undiverted(sys.stderr)
+
+
+def _loggers() -> list[Any]:
+    logging: Any = sys.modules.get("logging")
+    root = getattr(logging, "root", None)
+    if root is None:
+        return []
+    return [root, *(each for each in root.manager.loggerDict.copy().values() if isinstance(each, logging.Logger))]
+
+
+def _place_stand_ins() -> None:
+    """Put them in while anything needs them, and take them out after."""
+    needed = bool(_logs) or _make_room is not nullcontext
+    out, error = _undiverted(sys.stdout), standard_error()
+
+    def placed(stream: Any) -> Any:
+        return _Diverted(stream) if needed and stream is not None else stream
+
+    sys.stdout, sys.stderr = placed(out), placed(error)
+    for logger in _loggers():  # a handler holds the stream that it was made with
+        for handler in logger.handlers:
+            stream = _undiverted(vars(handler).get("stream"))
+            if stream is not None and (stream is out or stream is error):
+                handler.stream = placed(stream)
+
+
 @contextmanager
 def diverted(log: Callable[[str], None]) -> Iterator[None]:
+    """For a task that runs in this thread."""
     thread = threading.get_ident()
     with _lock:
         outer = _logs.get(thread)
         _logs[thread] = log
-        sys.stdout, sys.stderr = _Diverted(_undiverted(sys.stdout)), _Diverted(_undiverted(sys.stderr))
+        _place_stand_ins()
     try:
         yield
     finally:
@@ -49,14 +81,37 @@ def diverted(log: Callable[[str], None]) -> Iterator[None]:
             del _logs[thread]
             if outer is not None:
                 _logs[thread] = outer
-            if not _logs:
-                sys.stdout, sys.stderr = _undiverted(sys.stdout), _undiverted(sys.stderr)
+            _place_stand_ins()
+
+
+def share_terminal(make_room: Callable[[], AbstractContextManager[object]] | None) -> None:
+    """Have all that the program prints written inside `make_room()`, until this is called with None."""
+    global _make_room
+    with _lock:
+        _make_room = make_room or nullcontext
+        _place_stand_ins()
 
 
 def show(text: str) -> None:
     """Write to the user's own standard error."""
-    stream = _undiverted(sys.stderr)
-    if stream is not None:
-        with suppress(OSError, ValueError):  # a closed log is no reason to fail a job
+    stream = standard_error()
+    if stream is not None and text:
+        with suppress(OSError, ValueError), _make_room():  # a closed log is no reason to fail a job
             stream.write(text)
             stream.flush()
+
+
+def logging_levels() -> dict[str, int]:
+    """Those that this program has set, by logger, for a worker to take over."""
+    levels = {logger.name: logger.level for logger in _loggers() if logger.level or logger.parent is None}
+    return {} if levels == {"root": 30} else levels  # the default needs no import in the worker
+
+
+def set_logging_levels(levels: dict[str, int]) -> None:
+    if levels:
+        import logging
+
+        for name, level in levels.items():
+            logging.getLogger(name).setLevel(level)
+        if min(levels.values()) < logging.WARNING:  # with no handler, only warnings and errors would show
+            logging.basicConfig()
