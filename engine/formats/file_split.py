@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 from engine.errors import EngineError, InputError, describe, explain
-from engine.formats.compression import codec_of
+from engine.formats.compression import Codec, codec_of
 from engine.formats.encodings import LineCounter, Transcoder
 from engine.formats.input import InputSplit
 from engine.formats.listing import STANDARD_INPUT
@@ -41,7 +41,7 @@ class FileSplit(InputSplit):
         stored = StoredBytes(self.path, self.file_size)
         stream: BinaryIO = io.BufferedReader(stored)
         if (codec := codec_of(self.path)) is not None:
-            stream = io.BufferedReader(_PlainBytes(codec.decompressing(stream), stored, codec.name))
+            stream = io.BufferedReader(_PlainBytes(codec, stream, stored))
         if self.transcoding is not None:
             stream = io.BufferedReader(Transcoder(stream, *self.transcoding, self.path))
         return stream, stored
@@ -131,30 +131,41 @@ class StoredBytes(io.RawIOBase):
 
 
 class _PlainBytes(io.RawIOBase):
-    """Turns whatever a decompressor raises into an error with the file and the position."""
+    """Decompresses, and turns whatever the codec raises into an error with the file and the position."""
 
-    def __init__(self, decompressing: BinaryIO, stored: StoredBytes, codec: str) -> None:
-        self._stream: Any = decompressing
-        self._stored, self._codec, self._position = stored, codec, 0
+    def __init__(self, codec: Codec, compressed: BinaryIO, stored: StoredBytes) -> None:
+        self._chunks = codec.plain_chunks(compressed)
+        self._ready = memoryview(b"")
+        self._stored, self._codec, self._position = stored, codec.name, 0
+        self._failure: EngineError | None = None
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        try:
-            size: int = self._stream.readinto(buffer)
-        except (EngineError, MemoryError):
-            raise
-        except Exception as error:
-            raise InputError(
-                f"the {self._codec} data is damaged or cut short before byte {self._stored.position:,}, "
-                f"after {self._position:,} plain bytes ({describe(error)})",
-                path=self._stored.path,
-            ) from error
+        ready = self._ready or memoryview(self._next_chunk())
+        size = min(len(buffer), len(ready))
+        buffer[:size], self._ready = ready[:size], ready[size:]
         self._position += size
         return size
 
+    def _next_chunk(self) -> bytes:
+        if self._failure is None:  # afterwards the chunks would seem to have ended
+            try:
+                return next(self._chunks, b"")
+            except MemoryError:
+                raise
+            except EngineError as error:
+                self._failure = error
+            except Exception as error:
+                self._failure = InputError(
+                    f"the {self._codec} data is damaged or cut short before byte {self._stored.position:,}, "
+                    f"after {self._position:,} plain bytes ({describe(error)})"
+                )
+                self._failure.__cause__ = error
+        self._failure.path = self._stored.path
+        raise self._failure
+
     def close(self) -> None:
-        self._stream.close()
         self._stored.close()
         super().close()

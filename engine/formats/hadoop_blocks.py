@@ -1,0 +1,103 @@
+"""Hadoop's framing of Snappy and LZ4.
+
+A block is its plain length, and then chunks until that is reached. A chunk is its length and raw compressed bytes.
+Lengths are big-endian int32. There is no checksum and no end mark.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO, NamedTuple
+
+from engine.errors import InputError
+
+MOST_CHUNK_BYTES = 64 << 20
+_BLOCK_SIZE = 192 << 10  # even if it does not compress, it fits Hadoop's buffer of 256 KB
+_MOST_LZ4_RATIO = 255
+_OTHER_FRAMINGS = {
+    b"\x04\x22\x4d\x18": "the LZ4 frame format of the lz4 command",
+    b"\x02\x21\x4c\x18": "the legacy format of the lz4 command",
+    b"\xff\x06\x00\x00": "the Snappy framing format of snzip and python-snappy",
+    b"\x82SNA": "the stream format of snappy-java",
+}
+
+
+class RawCodec(NamedTuple):
+    compress: Callable[[Any], Any]
+    decompress: Callable[[bytes, int], Any]
+    """Of a chunk, and the most that it may hold."""
+
+
+def _compress_snappy(data: Any) -> Any:
+    import cramjam
+
+    return cramjam.snappy.compress_raw(data)
+
+
+def _decompress_snappy(chunk: bytes, most: int) -> Any:
+    import cramjam
+
+    if (size := cramjam.snappy.decompress_raw_len(chunk)) > most:
+        raise ValueError(f"a chunk claims {size:,} plain bytes, where at most {most:,} can be")
+    return cramjam.snappy.decompress_raw(chunk)
+
+
+def _compress_lz4(data: Any) -> Any:
+    import cramjam
+
+    return cramjam.lz4.compress_block(data, store_size=False)
+
+
+def _decompress_lz4(chunk: bytes, most: int) -> Any:
+    import cramjam
+
+    # Given its bound in front of it, the library has no need to guess whether the chunk starts with a size.
+    plain = bytearray(min(most, _MOST_LZ4_RATIO * len(chunk)))
+    return memoryview(plain)[: cramjam.lz4.decompress_block_into(len(plain).to_bytes(4, "little") + chunk, plain)]
+
+
+SNAPPY = RawCodec(_compress_snappy, _decompress_snappy)
+LZ4 = RawCodec(_compress_lz4, _decompress_lz4)
+
+
+def plain_chunks(codec: RawCodec, stream: BinaryIO) -> Iterator[bytes]:
+    head = stream.read(4)
+    if head in _OTHER_FRAMINGS:
+        raise InputError(
+            f"this is {_OTHER_FRAMINGS[head]}, and only Hadoop's framing is read; "
+            "decompress it with that tool, into a file or into standard input (-)"
+        )
+    while head:
+        left = int.from_bytes(_whole(head, 4))
+        while left:
+            size = int.from_bytes(_whole(stream.read(4), 4))
+            if not 0 < size <= MOST_CHUNK_BYTES:
+                raise ValueError(f"a chunk claims {size:,} bytes; the limit is {MOST_CHUNK_BYTES >> 20} MB")
+            plain = codec.decompress(_whole(stream.read(size), size), min(left, MOST_CHUNK_BYTES))
+            left -= len(plain)
+            if len(plain):
+                yield bytes(plain)
+        head = stream.read(4)
+
+
+def _whole(data: bytes, size: int) -> bytes:
+    if len(data) < size:
+        raise EOFError("it ends in the middle of a block")
+    return data
+
+
+class Compressor:
+    """It never writes an empty block, which Hadoop would take for the end of a joined file."""
+
+    def __init__(self, codec: RawCodec) -> None:
+        self._codec = codec
+
+    def compress(self, data: Any) -> bytes:
+        parts = []
+        with memoryview(data) as view:
+            for start in range(0, len(view), _BLOCK_SIZE):
+                plain = bytes(view[start : start + _BLOCK_SIZE])
+                chunk = self._codec.compress(plain)
+                parts += [len(plain).to_bytes(4), len(chunk).to_bytes(4), chunk]
+        return b"".join(parts)
+
+    def flush(self) -> bytes:
+        return b""
