@@ -19,6 +19,13 @@ _READ_SIZE = 256 << 10
 _ENDLESS = (1 << 63) - 1
 
 
+def record_limit(max_record_size: Size) -> int:
+    limit = parse_size(max_record_size, "max_record_size")
+    if limit > _LARGEST_LIMIT:
+        raise JobError(f"max_record_size may be at most {_LARGEST_LIMIT >> 20}MB")
+    return limit
+
+
 class TextOptions:
     """How bytes become text records, checked once."""
 
@@ -42,9 +49,7 @@ class TextOptions:
             raise JobError(f"the delimiter {delimiter!r} cannot be written as {encoding}") from None
         if self.delimiter == b"":
             raise JobError("the delimiter is empty")
-        self.max_record_size = parse_size(max_record_size, "max_record_size")
-        if self.max_record_size > _LARGEST_LIMIT:
-            raise JobError(f"max_record_size may be at most {_LARGEST_LIMIT >> 20}MB")
+        self.max_record_size = record_limit(max_record_size)
 
 
 class LineRecordReader(RecordReader[int, Any]):
@@ -77,14 +82,19 @@ class LineRecordReader(RecordReader[int, Any]):
         """For subclasses that make other records of the undecoded lines."""
         return lines
 
+    def bounds(self) -> tuple[int, int, int]:
+        """Move the stream to where the scan starts, and return LineScanner's `position`, `after` and `until`."""
+        split = self.split
+        if split.whole:
+            return split.start, -1, _ENDLESS
+        if not split.start:
+            return 0, -1, split.length
+        position = self._stream.seek(_safe_start(self._stream, split.start, self.text.delimiter))
+        return position, split.start, split.start + split.length
+
     def _lines(self) -> LineScanner:
         split, text = self.split, self.text
-        position, after, until = split.start, -1, _ENDLESS
-        if not split.whole:
-            until = split.start + split.length
-            if split.start:
-                position, after = _safe_start(self._stream, split.start, text.delimiter), split.start
-                self._stream.seek(position)
+        position, after, until = self.bounds()
         return LineScanner(
             self.context.meter,
             self._stream,

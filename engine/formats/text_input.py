@@ -9,17 +9,13 @@ from engine.formats.file_split import FileSplit
 from engine.formats.input import RecordReader
 from engine.formats.lines import MAX_RECORD_SIZE, LineRecordReader, ParagraphRecordReader, TextOptions
 from engine.formats.listing import File
+from engine.mapper import K_co, V_co
 from engine.sizes import Size
 
 
-class TextInputFormat(FileInputFormat[int, Any]):
-    """(byte offset, line) for each line. LF, CRLF and CR end a line, unless `delimiter` is given.
+class LineInputFormat(FileInputFormat[K_co, V_co]):
+    """The base of formats that make their records of lines. A subclass's `reader` reads them with `self.text`."""
 
-    With `encoding=None` the lines are bytes. `errors` is as for `open()`. A leading UTF-8 byte order mark is dropped
-    unless `keep_bom` is set.
-    """
-
-    native = True
     text = TextOptions()
 
     def __init__(
@@ -43,9 +39,6 @@ class TextInputFormat(FileInputFormat[int, Any]):
         split.transcoding = self.text.transcoding
         return split
 
-    def reader(self, split: FileSplit, context: Context) -> RecordReader[int, Any]:
-        return LineRecordReader(split, context, self.text)
-
     def cutter(self, split: FileSplit) -> Cutter | None:
         delimiter = self.text.delimiter
         if delimiter is None:
@@ -60,6 +53,19 @@ class TextInputFormat(FileInputFormat[int, Any]):
             return at + size if at >= 0 else -1
 
         return cut
+
+
+class TextInputFormat(LineInputFormat[int, Any]):
+    """(byte offset, line) for each line. LF, CRLF and CR end a line, unless `delimiter` is given.
+
+    With `encoding=None` the lines are bytes. `errors` is as for `open()`. A leading UTF-8 byte order mark is dropped
+    unless `keep_bom` is set.
+    """
+
+    native = True
+
+    def reader(self, split: FileSplit, context: Context) -> RecordReader[int, Any]:
+        return LineRecordReader(split, context, self.text)
 
 
 class ParagraphInputFormat(TextInputFormat):

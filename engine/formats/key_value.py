@@ -1,0 +1,56 @@
+"""Lines that are a key, a separator and a value."""
+
+from typing import Any
+
+from engine._core.key_value import KeyValueScanner
+from engine.context import Context
+from engine.errors import JobError
+from engine.formats.file_split import FileSplit
+from engine.formats.input import RecordReader
+from engine.formats.lines import MAX_RECORD_SIZE, LineRecordReader
+from engine.formats.text_input import LineInputFormat
+from engine.sizes import Size
+
+
+class KeyValueTextInputFormat(LineInputFormat[Any, Any]):
+    """(key, value) for each line, cut at its first `separator`. Without one, the line is the key and the value empty.
+
+    The other options are TextInputFormat's.
+    """
+
+    native = True
+    separator = b"\t"
+
+    def __init__(
+        self,
+        separator: str | bytes = "\t",
+        *,
+        encoding: str | None = "utf-8",
+        errors: str = "strict",
+        delimiter: str | bytes | None = None,
+        keep_bom: bool = False,
+        max_record_size: Size = MAX_RECORD_SIZE,
+        recursive: bool = False,
+    ) -> None:
+        super().__init__(
+            encoding=encoding,
+            errors=errors,
+            delimiter=delimiter,
+            keep_bom=keep_bom,
+            max_record_size=max_record_size,
+            recursive=recursive,
+        )
+        try:
+            if encoding is not None:  # lines are cut after they are decoded, when they are UTF-8
+                text = separator if isinstance(separator, str) else separator.decode(encoding, errors)
+                separator = text.encode("utf-8", "surrogatepass")
+            self.separator = separator.encode("utf-8", "surrogateescape") if isinstance(separator, str) else separator
+        except UnicodeError:
+            raise JobError(f"the separator {separator!r} is not {encoding or 'utf-8'} text") from None
+        if not self.separator:
+            raise JobError("the separator is empty")
+
+    def reader(self, split: FileSplit, context: Context) -> RecordReader[Any, Any]:
+        reader = LineRecordReader(split, context, self.text)
+        reader.scanner = KeyValueScanner(context.meter, reader.scanner, self.separator)
+        return reader

@@ -1,0 +1,68 @@
+"""Each file as one record."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from engine.context import Context
+from engine.errors import InputError
+from engine.formats.encodings import checked_encoding, undecodable
+from engine.formats.file_input import FileInputFormat
+from engine.formats.file_split import FileSplit
+from engine.formats.lines import MAX_RECORD_SIZE, record_limit
+from engine.sizes import Size
+
+
+class WholeFileInputFormat(FileInputFormat[str, Any]):
+    """(path, content) for each file, decompressed, with its line ends as they are. `encoding=None` gives bytes."""
+
+    encoding: str | None = "utf-8"
+    errors = "strict"
+    max_record_size = MAX_RECORD_SIZE
+
+    def __init__(
+        self,
+        *,
+        encoding: str | None = "utf-8",
+        errors: str = "strict",
+        max_record_size: Size = MAX_RECORD_SIZE,
+        recursive: bool = False,
+    ) -> None:
+        super().__init__(recursive=recursive)
+        self.encoding = None if encoding is None else checked_encoding(encoding, errors)
+        self.errors = errors
+        self.max_record_size = record_limit(max_record_size)
+
+    def reader(self, split: FileSplit, context: Context) -> Iterator[tuple[str, Any]]:
+        content = self._content(split)
+        if content is None:
+            advice = "give the format a larger max_record_size=, or read it by lines"
+            context.bad_record(
+                InputError(f"the file is longer than {self.max_record_size:,} bytes; {advice}", path=split.path)
+            )
+        elif self.encoding is None:
+            yield split.path, content
+        else:
+            try:
+                text = content.decode(self.encoding, self.errors).removeprefix("\ufeff")
+            except UnicodeDecodeError as error:
+                failure = undecodable(error, self.encoding)
+                before = content[: error.start].decode(self.encoding, "replace")
+                failure.path = split.path
+                failure.line = 1 + before.count("\n") + before.count("\r") - before.count("\r\n")
+                context.bad_record(failure)
+            else:
+                del content
+                yield split.path, text
+
+    def _content(self, split: FileSplit) -> bytes | None:
+        """None if it is too long."""
+        room = self.max_record_size
+        if split.length > room and not split.is_stream:
+            return None
+        chunks = []
+        with split.open() as stream:
+            while chunk := stream.read(min(room + 1, max(split.length, 64 << 10))):
+                if (room := room - len(chunk)) < 0:
+                    return None
+                chunks.append(chunk)
+        return b"".join(chunks)

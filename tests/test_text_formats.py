@@ -1,0 +1,90 @@
+"""Key-value lines, N lines and whole files."""
+
+import gzip
+import random
+
+import pytest
+
+from engine import Context, InputError, Job, JobError, Mapper, TaskError
+from engine.formats import KeyValueTextInputFormat, NLineInputFormat, WholeFileInputFormat
+
+
+def same(key, value):
+    yield key, value
+
+
+def records(format, path, mapper=None, **options):
+    return list(Job(mapper, input_format=format, map_only=True).run(path, workers=0, **options))
+
+
+@pytest.mark.parametrize("separator", ["\t", "::", "é"])
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1", "utf-16", None])
+def test_key_value_lines_are_cut_at_the_first_separator(separator, encoding, write):
+    rng = random.Random(1)
+    lines = ["".join(rng.choices(["a", ":", "\t", "é", "b" * 70], k=rng.randint(0, 6))) for _ in range(60)]
+    path = write("".join(line + "\r\n" for line in lines).encode(encoding or "utf-8"))
+    expected = [line.partition(separator)[::2] for line in lines]
+    if encoding is None:
+        expected = [(key.encode(), value.encode()) for key, value in expected]
+    format = KeyValueTextInputFormat(separator=separator, encoding=encoding)
+    assert records(format, path) == records(format, path, same, split_size=301) == expected
+    with format.reader(next(iter(format.splits([path], 1 << 20))), Context()) as reader:
+        assert list(reader) == expected
+
+
+def test_a_mappers_failure_on_a_key_value_line_is_located(write):
+    with pytest.raises(TaskError) as caught:
+        records(KeyValueTextInputFormat(), write("a\t1\nb\tx\n"), lambda key, value: [(key, int(value))])
+    assert caught.value.line == 2
+
+
+class Gather(Mapper):
+    def setup(self, context):
+        self.lines = []
+
+    def map(self, key, value, context):
+        self.lines.append(value)
+
+    def cleanup(self, context):
+        yield None, self.lines
+
+
+@pytest.mark.parametrize("n", [1, 2, 5, 100])
+@pytest.mark.parametrize("name", ["in.txt", "in.gz"])
+def test_each_mapper_gets_n_lines(n, name, write):
+    rng = random.Random(n)
+    data = b"\n" + b"".join(rng.choices([b"a", b"bc", b"\n", b"\r", b"\r\n"], k=50))
+    lines = data.decode().splitlines()
+    path = write(gzip.compress(data) if name == "in.gz" else data, name)
+    groups = [group for _, group in records(NLineInputFormat(n), path, Gather(), split_size=1)]
+    assert groups == [lines[start : start + n] for start in range(0, len(lines), n)]
+
+
+def test_n_lines_with_a_crlf_across_two_reads(write):
+    first = "a" * ((1 << 20) - 1)
+    assert records(NLineInputFormat(), write(first + "\r\nb\r")) == [(0, first), ((1 << 20) + 1, "b")]
+
+
+def test_whole_files(write, tmp_path):
+    paths = [write("\ufeffa\r\né", "in/a"), write(gzip.compress(b"b" * 100_000), "in/b.gz"), write("", "in/c")]
+    found = records(WholeFileInputFormat(), tmp_path / "in", split_size=1)
+    assert found == list(zip(map(str, paths), ["a\r\né", "b" * 100_000, ""], strict=True))
+    assert records(WholeFileInputFormat(encoding=None), paths[0]) == [(str(paths[0]), paths[0].read_bytes())]
+
+
+def test_whole_files_that_are_too_long_or_not_text(write, tmp_path):
+    format = WholeFileInputFormat(max_record_size=100)
+    fits = write("a" * 100, "in/fits")
+    for path in (write("a" * 101, "in/long"), write(gzip.compress(bytes(101)), "in/long.gz")):
+        with pytest.raises(InputError, match="longer than 100 bytes"):
+            records(format, path)
+    with pytest.raises(InputError, match="encoding=") as caught:
+        records(format, write(b"a\r\nb\r\xff", "in/binary"))
+    assert caught.value.line == 3
+    assert records(format, tmp_path / "in", skip_errors=3) == [(str(fits), "a" * 100)]
+
+
+def test_wrong_options():
+    for make in (lambda: NLineInputFormat(0), lambda: KeyValueTextInputFormat(separator="")):
+        with pytest.raises(JobError):
+            make()
