@@ -1,16 +1,45 @@
 """The sink at the end of a map task: pairs in, sorted segments out, in bounded memory."""
 cimport cython
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint8_t, uint64_t
 
 from .folds cimport COUNT_ALL, Fold
 from .kernels cimport Segment
-from .keys cimport encode_key
+from .keys cimport KEY_STR, encode_key
+from .memory cimport reserve
 from .meter cimport SORTING
 from .order cimport Order
 from .sink cimport Sink, end_pair, key_at, value_at
 from .sort_buffer cimport SortBuffer
 from .table cimport Table
-from .values cimport AS_VALUE, NONE, encode_value
+from .values cimport AS_VALUE, NONE, PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_IS_COMPACT_ASCII, encode_value
+
+
+cdef extern from *:
+    """
+    /* The value of an int of one digit, or -1. */
+    static inline long small_int(PyObject *value) {
+        if (!PyLong_CheckExact(value)) return -1;
+    #if PY_VERSION_HEX >= 0x030C0000
+        PyLongObject *number = (PyLongObject *)value;
+        return PyUnstable_Long_IsCompact(number) ? (long)PyUnstable_Long_CompactValue(number) : -1;
+    #else
+        return Py_SIZE(value) == 1 ? (long)((PyLongObject *)value)->ob_digit[0] : Py_SIZE(value) ? -1 : 0;
+    #endif
+    }
+
+    /* Writes 16 bytes, of which the first `size` (under 16) are a compact str's. It reads only aligned words that
+     * hold the text or its final zero. Those cannot cross a page, but a sanitizer knows the exact end. */
+    static inline void copy_short_text(uint8_t *to, const void *text, size_t size) {
+    #ifdef MR_SANITIZED
+        memcpy(to, text, size);
+    #else
+        memcpy(to, text, 8);
+        memcpy(to + 8, (const char *)text + (size & 8), 8);
+    #endif
+    }
+    """
+    long small_int(object value)
+    void copy_short_text(uint8_t* to, const void* text, size_t size)
 
 cdef enum:
     FIRST_REVIEW = 1 << 15  # groups
@@ -38,6 +67,22 @@ cdef class Collector(Sink):
         self.next_review = FIRST_REVIEW
 
     cpdef int put(self, key, value) except -1:
+        cdef size_t start = self.data.size
+        cdef size_t key_size
+        cdef long count = small_int(value)
+        cdef uint8_t* p
+        if 0 <= count < NONE and type(key) is str and PyUnicode_IS_COMPACT_ASCII(key):
+            key_size = 1 + PyUnicode_GET_LENGTH(key)
+            if key_size <= 16:  # a word and a count, with no call and no branch on the length
+                p = reserve(&self.data, 18)
+                p[0] = KEY_STR
+                copy_short_text(p + 1, PyUnicode_DATA(key), key_size - 1)
+                p[key_size] = count
+                self.data.size = start + key_size + 1
+                return end_pair(self, start, key_size, 0)
+        return self.put_any(key, value)
+
+    cdef int put_any(self, key, value) except -1:
         cdef size_t start = self.data.size
         cdef size_t key_size = encode_key(&self.data, key, &self.scratch)
         cdef size_t spelling_size = self.data.size - start - key_size

@@ -5,7 +5,7 @@ from libc.string cimport memcpy, memset
 from .folds cimport ADD_INTS, COUNT_ALL, COUNT_NONES, KEEP_LEAST_INT, Fold, Shortcut
 from .kernels cimport (
     Key, Segment, mr_add_checked, mr_copy, mr_equal, mr_hash_bytes, mr_hash_words, mr_likely, mr_load32,
-    mr_load64, mr_low_bytes, mr_prefetch, mr_store32,
+    mr_load64, mr_prefetch, mr_store32,
 )
 from .memory cimport Region, append, free_buffer, free_region, map_region, release_pages
 from .sink cimport BATCH_BYTES, BATCH_PAIRS, Pair, Sink
@@ -23,10 +23,24 @@ cdef enum:
     BATCH_ROOM = 4 * BATCH_BYTES
     SEGMENT_BYTES = 32 << 10  # of values; a merge holds one segment of each run
     GATHERED = 128
+    DISTANCE = 16            # in pairs, between the steps of add()
     LOG_FLOOR = 2 << 20
     LOG_PER_GROUP = 256
 
-cdef uint64_t LONG_KEY = <uint64_t>0xff << 56
+cdef extern from *:
+    const uint64_t LONG_KEY "((uint64_t)0xff << 56)"
+
+# From 16 - n on: n bytes that are set, then bytes that are clear.
+cdef uint8_t[32] KEY_MASKS
+memset(KEY_MASKS, 0xff, 16)
+
+
+cdef struct Probe:
+    # A pair on its way into the table.
+    uint64_t low  # as in Group
+    uint64_t high
+    uint32_t at   # the slot to go on from
+    uint32_t mark
 
 
 cdef inline uint32_t mark_of(uint64_t code) noexcept nogil:
@@ -47,6 +61,86 @@ cdef inline bint take_in(Shortcut shortcut, Group* group, const uint8_t* value) 
     if not group.taken or (number < group.number if shortcut == KEEP_LEAST_INT else number > group.number):
         group.number = number
     return True
+
+
+cdef inline void start_probe(
+    Probe* probe, const uint8_t* key, size_t size, const uint64_t* seed, size_t mask
+) noexcept nogil:
+    cdef uint64_t code
+    if mr_likely(size < 16):
+        probe.low = mr_load64(key) & mr_load64(KEY_MASKS + 16 - size)
+        probe.high = (mr_load64(key + 8) & mr_load64(KEY_MASKS + 24 - size)) | <uint64_t>size << 56
+        code = mr_hash_words(probe.low, probe.high, seed)
+    else:
+        probe.low = code = mr_hash_bytes(key, size, seed)
+        probe.high = LONG_KEY
+    probe.at, probe.mark = code & mask, mark_of(code)
+
+
+cdef inline void find_candidate(Probe* probe, const uint32_t* slots, size_t mask, const Group* groups) noexcept nogil:
+    cdef size_t at = probe.at
+    while slots[at] ^ probe.mark > INDEX_MASK and slots[at]:
+        at = (at + 1) & mask
+    probe.at = at
+    mr_prefetch(<const uint8_t*>groups + (slots[at] & INDEX_MASK) * sizeof(Group) - 1)
+
+
+cdef inline void prefetch_long_key(
+    const Probe* probe, const uint32_t* slots, const Group* groups, const uint8_t* long_keys
+) noexcept nogil:
+    cdef uint32_t index = slots[probe.at] & INDEX_MASK
+    if index and groups[index - 1].low == probe.low:
+        mr_prefetch(long_keys + <uint32_t>groups[index - 1].high)
+        mr_prefetch(long_keys + <uint32_t>groups[index - 1].high + 40)
+
+
+cdef inline Group* group_for(
+    Table table, const Probe* probe, const uint8_t* data, const Pair* pair, uint32_t* slots, size_t mask, Group* groups
+) except NULL nogil:
+    cdef size_t at = probe.at
+    cdef const uint8_t* other
+    cdef Group* group
+    while slots[at]:
+        if mr_likely(slots[at] ^ probe.mark <= INDEX_MASK):
+            group = &groups[(slots[at] & INDEX_MASK) - 1]
+            if mr_likely(group.low == probe.low):
+                if mr_likely(probe.high != LONG_KEY):
+                    if mr_likely(group.high == probe.high):
+                        return group
+                elif group.high >= LONG_KEY:
+                    other = table.long_keys.data + <uint32_t>group.high
+                    if mr_load32(other) == pair.key_size and mr_equal(other + 4, data + pair.start, pair.key_size):
+                        return group
+        at = (at + 1) & mask
+    slots[at] = probe.mark | (table.count + 1)
+    return new_group(table, probe, data + pair.start, pair)
+
+
+cdef Group* new_group(Table table, const Probe* probe, const uint8_t* key, const Pair* pair) except NULL nogil:
+    cdef Group* group = <Group*>table.groups.data + table.count
+    cdef uint32_t[2] spelled = [table.count, pair.spelling_size]
+    group[0] = Group(probe.low, probe.high, 0, 0, 0)
+    table.count += 1
+    if probe.high == LONG_KEY:
+        group.high |= table.long_keys_size
+        mr_store32(table.long_keys.data + table.long_keys_size, pair.key_size)
+        mr_copy(table.long_keys.data + table.long_keys_size + 4, key, pair.key_size)
+        table.long_keys_size += 4 + pair.key_size
+    if pair.spelling_size:
+        append(&table.spellings, spelled, sizeof(spelled))
+        append(&table.spellings, key + pair.key_size, pair.spelling_size)
+    return group
+
+
+cdef inline void add_value(Table table, Group* group, const uint8_t* data, const Pair* pair) noexcept nogil:
+    cdef const uint8_t* value = data + pair.start + pair.key_size + pair.spelling_size
+    if mr_likely(not group.logged and take_in(table.shortcut, group, value)):
+        group.taken += 1
+        return
+    mr_store32(table.log.data + table.log_size, group - <Group*>table.groups.data)
+    mr_copy(table.log.data + table.log_size + 4, value, pair.value_size)
+    table.log_size += 4 + pair.value_size
+    group.logged += pair.value_size
 
 
 cdef inline void release_rest(Region* region, size_t used) noexcept nogil:
@@ -116,94 +210,28 @@ cdef class Table:
         return 0
 
     cdef int add(self, Sink batch) except -1 nogil:
-        # In passes, so that the cache misses of a whole batch overlap.
+        # A pipeline: each step prefetches what the next needs, and works on a pair that is some places further on.
         if (self.count + BATCH_PAIRS) * SLOTS_PER_GROUP > self.slot_count:
             self.resize(2 * self.slot_count)
-        cdef uint64_t[BATCH_PAIRS] lows, highs, codes
-        cdef uint32_t[BATCH_PAIRS] places, candidates
-        cdef uint64_t[2] seed = [self.seed[0], self.seed[1]]
+        cdef Probe[BATCH_PAIRS] probes
         cdef uint32_t* slots = <uint32_t*>self.slots.data
         cdef Group* groups = <Group*>self.groups.data
-        cdef uint8_t* long_keys = self.long_keys.data
         cdef const uint8_t* data = batch.data.data
         cdef const Pair* pairs = batch.pairs
-        cdef const uint8_t* key
-        cdef const uint8_t* other
-        cdef const uint8_t* value
-        cdef Shortcut shortcut = self.shortcut
-        cdef size_t count = batch.pending, mask = self.slot_count - 1, long_count = 0, i, at, size, head
-        cdef uint32_t slot, mark
-        cdef uint32_t[2] spelled
-        cdef Group* group
-
-        for i in range(count):
-            key, size = data + pairs[i].start, pairs[i].key_size
-            if mr_likely(size < 16):
-                head = min(size, <size_t>8)
-                lows[i] = mr_load64(key) & mr_low_bytes(head)
-                highs[i] = (mr_load64(key + 8) & mr_low_bytes(size - head)) | <uint64_t>size << 56
-                codes[i] = mr_hash_words(lows[i], highs[i], seed)
-            else:
-                lows[i] = codes[i] = mr_hash_bytes(key, size, seed)
-                highs[i] = LONG_KEY
-            mr_prefetch(&slots[codes[i] & mask])
-
-        for i in range(count):
-            at, mark = codes[i] & mask, mark_of(codes[i])
-            while (slots[at] != 0) & (slots[at] ^ mark > INDEX_MASK):
-                at = (at + 1) & mask
-            places[i] = at
-            slot = slots[at] & INDEX_MASK
-            mr_prefetch(groups + slot - (slot != 0))
-            candidates[long_count] = slot - 1
-            long_count += (highs[i] == LONG_KEY) & (slot != 0)
-
-        for i in range(long_count):
-            if groups[candidates[i]].high >= LONG_KEY:
-                mr_prefetch(long_keys + <uint32_t>groups[candidates[i]].high)
-                mr_prefetch(long_keys + <uint32_t>groups[candidates[i]].high + 40)
-
-        for i in range(count):
-            key, size = data + pairs[i].start, pairs[i].key_size
-            at, mark = places[i], mark_of(codes[i])
-            while True:
-                slot = slots[at]
-                if not slot:
-                    group = &groups[self.count]
-                    group[0] = Group(lows[i], highs[i], 0, 0, 0)
-                    if size >= 16:
-                        group.high |= self.long_keys_size
-                        mr_store32(long_keys + self.long_keys_size, size)
-                        mr_copy(long_keys + self.long_keys_size + 4, key, size)
-                        self.long_keys_size += 4 + size
-                    if pairs[i].spelling_size:
-                        spelled = [self.count, pairs[i].spelling_size]
-                        append(&self.spellings, spelled, sizeof(spelled))
-                        append(&self.spellings, key + size, pairs[i].spelling_size)
-                    self.count += 1
-                    slots[at] = mark | self.count
-                    break
-                if mr_likely(slot ^ mark <= INDEX_MASK):
-                    group = &groups[(slot & INDEX_MASK) - 1]
-                    if mr_likely(group.low == lows[i]):
-                        if mr_likely(size < 16):
-                            if group.high == highs[i]:
-                                break
-                        elif group.high >= LONG_KEY:
-                            other = long_keys + <uint32_t>group.high
-                            if mr_load32(other) == size and mr_equal(other + 4, key, size):
-                                break
-                at = (at + 1) & mask
-
-            value = key + size + pairs[i].spelling_size
-            if not group.logged and take_in(shortcut, group, value):
-                group.taken += 1
-            else:
-                size = pairs[i].value_size
-                mr_store32(self.log.data + self.log_size, group - groups)
-                mr_copy(self.log.data + self.log_size + 4, value, size)
-                self.log_size += 4 + size
-                group.logged += size
+        cdef size_t count = batch.pending, mask = self.slot_count - 1, step, i
+        for step in range(count + 3 * DISTANCE):
+            if step < count:
+                start_probe(&probes[step], data + pairs[step].start, pairs[step].key_size, self.seed, mask)
+                mr_prefetch(&slots[probes[step].at])
+            i = step - DISTANCE  # wraps round before the first pair
+            if i < count:
+                find_candidate(&probes[i], slots, mask, groups)
+            i -= DISTANCE
+            if i < count and probes[i].high == LONG_KEY:
+                prefetch_long_key(&probes[i], slots, groups, self.long_keys.data)
+            i -= DISTANCE
+            if i < count:
+                add_value(self, group_for(self, &probes[i], data, &pairs[i], slots, mask, groups), data, &pairs[i])
         self.pairs += count
         return 0
 
