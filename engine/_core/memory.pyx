@@ -1,8 +1,19 @@
 from libc.stdint cimport SIZE_MAX, uint8_t, uintptr_t
-from libc.stdlib cimport free, realloc
+from libc.stdlib cimport calloc, free, realloc
 from posix.mman cimport MADV_DONTNEED, madvise, munmap
 
 from .kernels cimport MR_SLACK, mr_map_pages
+
+
+cdef extern from *:
+    """
+    #ifdef MR_SANITIZED /* a sanitizer sees the bounds only of heap memory */
+    #define ON_HEAP(size) ((size) < 4 << 20)
+    #else
+    #define ON_HEAP(size) 0
+    #endif
+    """
+    bint ON_HEAP(size_t size) nogil
 
 cdef uintptr_t HUGE_PAGE = 2 << 20
 
@@ -31,7 +42,9 @@ cdef void free_buffer(Buffer* buffer) noexcept nogil:
 
 cdef int map_region(Region* region, size_t capacity) except -1 nogil:
     free_region(region)
-    if capacity <= SIZE_MAX // 4:
+    if ON_HEAP(capacity):
+        region.data = <uint8_t*>calloc(capacity + MR_SLACK, 1)
+    elif capacity <= SIZE_MAX // 4:
         region.data = <uint8_t*>mr_map_pages(capacity + MR_SLACK)
     if region.data == NULL:
         return out_of_memory(capacity)
@@ -40,7 +53,9 @@ cdef int map_region(Region* region, size_t capacity) except -1 nogil:
 
 
 cdef void free_region(Region* region) noexcept nogil:
-    if region.data != NULL:
+    if ON_HEAP(region.capacity):
+        free(region.data)
+    elif region.data != NULL:
         munmap(region.data, region.capacity + MR_SLACK)
     region[0] = Region(NULL, 0)
 

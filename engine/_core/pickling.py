@@ -6,9 +6,11 @@ only, and everything else names it by a token.
 """
 
 import io
+import marshal
 import os
 import pickle
 import threading
+from types import CodeType
 from typing import Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
@@ -29,7 +31,14 @@ def _register(classes: dict[bytes, type]) -> None:
     _tokens.update({cls: token for token, cls in classes.items()})
 
 
-class _DefiningPickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, obj: Any) -> Any:
+        if type(obj) is CodeType:  # cloudpickle drops the file name, which tracebacks and pdb need
+            return marshal.loads, (marshal.dumps(obj),)
+        return super().reducer_override(obj)
+
+
+class _DefiningPickler(_Pickler):
     """Pickles as cloudpickle does, and gives a token to each class that it has to define."""
 
     def __init__(self, file: io.BytesIO) -> None:
@@ -46,7 +55,7 @@ class _DefiningPickler(cloudpickle.Pickler):  # type: ignore[misc]
         return reduced
 
 
-class _NamingPickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _NamingPickler(_Pickler):
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, type) and (token := _tokens.get(obj)):
             return _known_class, (token,)
@@ -57,7 +66,9 @@ def define_classes(obj: object) -> bytes:
     """The definitions of the classes that `obj` needs and that no import can give."""
     finder = _DefiningPickler(io.BytesIO())
     finder.dump(obj)
-    return bytes(cloudpickle.dumps(finder.defined))
+    file = io.BytesIO()
+    _Pickler(file).dump(finder.defined)
+    return file.getvalue()
 
 
 def load_classes(definitions: bytes) -> object:

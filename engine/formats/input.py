@@ -66,7 +66,7 @@ class InputFormat(ABC, Generic[K_co, V_co]):
 
     @abstractmethod
     def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[Any]:
-        """The splits in input order. They may depend on the inputs and on `split_size` in bytes, and on nothing else."""
+        """The splits in input order. They may depend only on the inputs and on `split_size`, in bytes."""
 
     @abstractmethod
     def reader(self, split: Any, context: Context) -> Iterable[tuple[K_co, V_co]]:

@@ -128,9 +128,10 @@ class JobRun:
         runner: Runner = settings.runner or LocalRunner()
         earlier: Destination | None = None
         try:
-            for self.state.current, stage in enumerate(self.stages):
-                is_last = self.state.current == len(self.stages) - 1
-                parts = destination if is_last else Destination(scratch, f"stage-{self.state.current}")
+            for number, stage in enumerate(self.stages):
+                self.state.current = number
+                is_last = number == len(self.stages) - 1
+                parts = destination if is_last else Destination(scratch, f"stage-{number}")
                 format = self.format if is_last else StoredOutputFormat()
                 if earlier is not None:
                     inputs = [Input([earlier.folder / n for n in earlier.names()], StoredInputFormat(), stage.mapper)]
@@ -148,7 +149,7 @@ class JobRun:
                     [Source(f, Template(input.mapper)) for f, input in zip(formats, inputs, strict=True)],
                     format,
                     self.format,
-                    side_files[self.state.current],
+                    side_files[number],
                     Folders(scratch, parts.root, destination.root),
                     settings.skip_errors > 0,
                 )
@@ -180,11 +181,7 @@ class JobRun:
     def _finish_output(self, destination: Destination, folder: OutputFolder | None) -> None:
         if sum(map(len, self.state.counters().values())) > MAX_COUNTERS + 100:  # the built-in ones come on top
             raise JobError(f"a job may have at most {MAX_COUNTERS:,} counters; to count by data, yield pairs")
-        self._skipped = [
-            record
-            for path, records in groupby(self._skipped, key=lambda record: record.path)
-            for record in (records if path is None else with_lines(list(records), FileSplit(path, 0, 0)))
-        ]
+        self._skipped = list(_in_order_with_lines(self._skipped))
         if folder is not None and self._skipped:
             folder.append(SKIPPED, _json_lines(self._skipped))
         destination.close_file()
@@ -218,6 +215,13 @@ def _grouped(given: object, stage: Stage) -> list[Input]:
 def _listed(given: Any) -> list[Any]:
     is_many = isinstance(given, list) or type(given) is tuple or hasattr(given, "__next__")
     return list(given) if is_many and not hasattr(given, "read") else [given]
+
+
+def _in_order_with_lines(skipped: list[Skipped]) -> Iterable[Skipped]:
+    for path, same_file in groupby(skipped, key=lambda record: record.path):
+        # A reader finds its bad records a block ahead of the mapper.
+        records = sorted(same_file, key=lambda record: record.offset or 0)
+        yield from records if path is None else with_lines(records, FileSplit(path, 0, 0))
 
 
 def _json_lines(skipped: Iterable[Skipped]) -> bytes:

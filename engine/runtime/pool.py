@@ -186,7 +186,9 @@ class Pool:
                     tries = f"on each of {number} attempts" if number > 1 else "on its only attempt"
                     if number < settings.attempts:
                         tries += "; its output format does not say that a retry is safe (retry_safe)"
-                    error = TaskError(f"the task {task.name} {lost}, {tries}", path=attempt.report.path)
+                    error = TaskError(
+                        f"the task {task.name} {lost}, {tries}", path=attempt.report.path or _only_path(task)
+                    )
                     error.details = lost.last_words
                     raise error from None
             self._allowance.take(-assignment.skips)
@@ -199,3 +201,9 @@ class Pool:
             process.kill()
         while self._processes:
             self._processes.popitem()[1].close()
+
+
+def _only_path(task: Task) -> str | None:
+    """The input of a map task that reads just one."""
+    paths = {getattr(split, "path", None) for pack in getattr(task, "packs", ()) for _, split in pack}
+    return paths.pop() if len(paths) == 1 else None

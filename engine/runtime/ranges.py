@@ -1,8 +1,8 @@
 """Cuts the runs into ranges of keys, one for each reduce task."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from os.path import commonprefix
+from itertools import pairwise, takewhile
+from operator import eq
 from typing import NamedTuple
 
 from engine._core.order import partition_start
@@ -38,7 +38,7 @@ def key_ranges(runs: Sequence[Run], shuffle: Shuffle, size: int | None) -> Itera
         partition = int.from_bytes(low[:2]) if partitions > 1 else 0
         piece = 0 if low == partition_start(partition, partitions) else piece + 1
         slices = [(index.source, a, b) for index, a, b in zip(indexes, starts, ends, strict=True) if a < b]
-        shared = len(commonprefix([low, high])) if high is not None else 0
+        shared = sum(takewhile(bool, map(eq, low, high or b"")))
         yield KeyRange(partition, piece, slices, max(shared, 2 if partitions > 1 else 0))
         starts = ends
 

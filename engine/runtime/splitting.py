@@ -95,6 +95,7 @@ def split_inputs(
 
 def _as_stream(index: int, format: InputFormat[Any, Any], split: Any, large: int) -> Stream | None:
     """A pipe is always read by the driver. A compressed file is cut only if it would keep the other cores idle."""
+    large = large if format.packs_splits else 0
     if not (isinstance(split, FileSplit) and (split.file_size is None or split.length > large) and split.is_stream):
         return None
     cutter = format.cutter(split) if isinstance(format, FileInputFormat) and format.splittable(split.path) else None

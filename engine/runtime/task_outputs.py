@@ -64,7 +64,7 @@ class _Open:
         try:
             self.writer: RecordWriter = format.writer(self.task)
         except Exception as error:
-            raise blame("output format", error) from error
+            raise blame("output format", error)  # noqa: B904
         self.sink = sink_of(self.writer, self.task.meter)
 
     def close(self) -> None:
@@ -73,7 +73,7 @@ class _Open:
             if hasattr(self.writer, "close"):
                 self.writer.close()
         except Exception as error:
-            raise blame("output format", error) from error
+            raise blame("output format", error)  # noqa: B904
         for stream in self.streams:
             stream.close()
 

@@ -1,0 +1,89 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+NATIVE := $(wildcard csrc/* engine/*/*.pyx engine/*/*.pxd) setup.py
+SOURCES := csrc engine benchmarks docs examples fuzz tests README.md pyproject.toml setup.py
+
+.PHONY: run test test-peers test-install lint sanitize fuzz faults benchmark microbenchmark clean
+
+## Count the words of INPUT, or of the Python language reference that comes with Python.
+run: $(VENV)/built
+	@mkdir -p build
+ifndef INPUT
+	@$(BIN)/python -X utf8 -c "from pydoc_data.topics import topics; print(*topics.values())" > build/reference.txt
+endif
+	$(BIN)/mrengine wordcount "$${INPUT:-build/reference.txt}" -o build/wordcount --overwrite
+	@echo "The commonest words in build/wordcount/part-00000:"
+	@LC_ALL=C sort -k2,2nr build/wordcount/part-00000 | sed -n 1,10p
+
+test: $(VENV)/built $(VENV)/has-test
+	$(BIN)/pytest -q -n auto
+
+## The tests that need Java or a browser.
+test-peers: $(VENV)/built $(VENV)/has-test $(VENV)/has-test-peers
+	$(BIN)/pytest -q -m peer
+
+## Install from the sdist's wheel and from git, each into an empty environment outside the checkout.
+test-install: $(VENV)/has-lint
+	tests/check-install $(BIN)/python
+
+lint: $(VENV)/built $(VENV)/has-test $(VENV)/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint $$(git ls-files '*.pyx' '*.pxd')
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# $(call instrumented,FOLDER,VARIABLES) builds a copy of the project with sanitizers and bounds checks.
+instrumented = mkdir -p $(1) && tar -cf - --exclude '*.so' $(SOURCES) | tar -xf - -C $(1) && \
+	cd $(1) && $(2) $(BIN)/python setup.py -q build_ext --inplace
+# The interpreter itself leaks at exit, and some tests crash a worker on purpose.
+CHECKED := PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:handle_segv=0:allocator_may_return_null=1:malloc_context_size=0
+
+sanitize: export MRENGINE_SANITIZE = address,undefined
+sanitize: $(VENV)/has-test
+	$(call instrumented,build/sanitize,CC=gcc)
+	cd build/sanitize && $(CHECKED) PYTHONPATH=$$PWD \
+		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
+		$(BIN)/pytest -q -n auto --timeout 900
+
+## Run each harness in fuzz/, or those in TARGETS, for FUZZ_SECONDS. It needs clang.
+FUZZ_SECONDS ?= 60
+TARGETS ?= $(filter-out harness __init__,$(basename $(notdir $(wildcard fuzz/*.py))))
+fuzz: $(VENV)/has-test $(VENV)/has-fuzz
+	$(call instrumented,build/fuzz,CC=clang LDSHARED='clang -shared' MRENGINE_SANITIZE=address$(comma)fuzzer-no-link)
+	cd build/fuzz && for target in $(TARGETS); do mkdir -p corpus/$$target && $(CHECKED) PYTHONPATH=$$PWD \
+		LD_PRELOAD=$$($(BIN)/python -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so \
+		$(BIN)/python -m fuzz.$$target corpus/$$target -max_total_time=$(FUZZ_SECONDS) || exit; done
+comma := ,
+
+RUNS ?= 300
+faults: $(VENV)/built $(VENV)/has-test
+	$(BIN)/python -m benchmarks.faults --runs $(RUNS)
+
+## Us and the peers, side by side. ROWS holds patterns and options, such as ROWS='sort-* --repeat 1'.
+benchmark: $(VENV)/built $(VENV)/has-test $(VENV)/has-peers
+	$(BIN)/python -m compileall -q engine
+	set -f; $(BIN)/python -m benchmarks $(ROWS)
+
+microbenchmark: $(VENV)/built $(VENV)/has-test
+	$(BIN)/pytest -q benchmarks/micro
+
+clean:
+	rm -rf build dist $(VENV) *.egg-info engine/*/*.so
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/built: pyproject.toml $(NATIVE) | $(VENV)/pyvenv.cfg
+	@echo "Compiling the engine; this takes a minute or two."
+	$(BIN)/pip install -q --disable-pip-version-check -e .
+	$(BIN)/python -m compileall -q engine
+	@touch $@
+
+# An extra's packages alone, since `pip install -e .[extra]` would compile the engine again.
+$(VENV)/has-%: pyproject.toml | $(VENV)/pyvenv.cfg
+	@$(BIN)/python -c "import tomllib; p = tomllib.load(open('$<', 'rb'))['project']; \
+		print(*p['dependencies'], *p['optional-dependencies']['$*'], sep='\n')" > $@.txt
+	$(BIN)/pip install -q --disable-pip-version-check -r $@.txt
+	@mv $@.txt $@

@@ -1,0 +1,63 @@
+"""`mrengine wordcount` and `mrengine sort`."""
+
+import os
+import random
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import mrengine
+
+
+def test_wordcount_to_standard_output_and_to_a_folder(write, tmp_path):
+    path = write("\ufeffb a\u3000B\r\na")
+    assert mrengine("wordcount", path, "-", input=b"b").stdout == b"B\t1\na\t2\nb\t2\n"
+    done = mrengine("wordcount", path, "-o", tmp_path / "out", "--ignore-case", "--workers", 2, "--memory", "1mb")
+    assert (done.returncode, done.stdout) == (0, b"")
+    assert (tmp_path / "out/part-00000").read_text() == "a\t2\nb\t2\n"
+
+
+def test_encoding_options(write):
+    path = write(b"caf\xe9")
+    assert mrengine("wordcount", path, "--encoding", "latin-1").stdout == "café\t1\n".encode()
+    assert mrengine("wordcount", path, "--errors", "surrogateescape").stdout == b"caf\xe9\t1\n"
+
+
+@pytest.mark.parametrize("options", [[], ["--memory", "1MB", "--workers", "3"]])
+@pytest.mark.parametrize("piped", [False, True])
+def test_sort_keeps_every_byte(write, options, piped):
+    data = b"\xef\xbb\xbf" + bytes(random.Random(2).choices(b"ab\0\1\t\r\n\xff", k=5_000_000)) + b"x"
+    done = mrengine("sort", "-" if piped else write(data), *options, input=data if piped else b"")
+    assert done.stdout == b"".join(line + b"\n" for line in sorted(data.split(b"\n")))
+
+
+def test_a_reader_that_leaves_early_is_no_error(write, scratch):
+    path = write("".join(f"{n}\n" for n in range(400_000)))
+    command = [sys.executable, "-m", "engine", "sort", path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"0\n"
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+    assert os.listdir(scratch) == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["gone.txt"], "gone.txt: cannot read the input: No such file"),
+        (["in.txt", "-o", "in.txt"], "already exists"),
+        (["in.txt", "-o", "in.txt/out"], "in.txt: cannot make a folder"),
+        (["in.txt", "-o", "out"], "in.txt, line 2: this is not utf-8 text"),
+        (["-"], "line 3: this is not utf-8 text"),
+        (["in.txt", "--memory", "much"], "memory must be"),
+        (["in.txt", "--encoding", "klingon"], "unknown encoding"),
+        (["in.txt", "--frobnicate"], "unrecognized"),
+    ],
+)
+def test_a_mistake_is_one_message(write, tmp_path, nothing_left, arguments, message):
+    write(b"a\n\xff")
+    done = mrengine("wordcount", *arguments, cwd=tmp_path, input=b"\n\n\xff")
+    assert done.returncode > 0 and done.stdout == b""
+    assert message in done.stderr.decode() and b"Traceback" not in done.stderr
+    nothing_left()
