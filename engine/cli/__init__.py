@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from engine.errors import EngineError, OutputError
-from engine.monitor.text import printable_lines
+from engine.printable import printable_lines
 
 # Each is a module here, with `configure(parser)` and `run(arguments)`, or with `main(words)` to parse for itself.
 # Only the chosen one is imported.

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from engine.context import TASK_GROUP
-from engine.monitor.text import counted, duration, printable, size
+from engine.monitor.amounts import counted, duration, size
+from engine.printable import printable
 from engine.result import Result
 from engine.runtime.peak_memory import peak_memory
 from engine.runtime.state import StageState

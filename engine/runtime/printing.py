@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
+from engine.printable import printable_lines
+
 _lock = threading.RLock()
 _logs: dict[int, Callable[[str], None]] = {}  # by thread
 _make_room: Callable[[], AbstractContextManager[object]] = nullcontext
@@ -40,6 +42,13 @@ def _undiverted(stream: Any) -> Any:
 def standard_error() -> Any:
     """The user's own, which may be None."""
     return _undiverted(sys.stderr)
+
+
+def is_terminal(stream: Any) -> bool:
+    try:
+        return bool(stream.isatty())
+    except (AttributeError, OSError, ValueError):
+        return False
 
 
 def _loggers() -> list[Any]:
@@ -93,11 +102,11 @@ def share_terminal(make_room: Callable[[], AbstractContextManager[object]] | Non
 
 
 def show(text: str) -> None:
-    """Write to the user's own standard error."""
+    """Write to the user's own standard error. A terminal gets no control characters."""
     stream = standard_error()
     if stream is not None and text:
         with suppress(OSError, ValueError), _make_room():  # a closed log is no reason to fail a job
-            stream.write(text)
+            stream.write(printable_lines(text) if is_terminal(stream) else text)
             stream.flush()
 
 

@@ -46,6 +46,7 @@ class Progress(NamedTuple):
 class AttemptState:
     def __init__(self, task: str, kind: Kind, number: int, worker: int) -> None:
         self.task, self.kind, self.number, self.worker = task, kind, number, worker
+        self.name = f"{task}.{number}"
         self.started = time.time()
         self.ended: float | None = None
         self.ending: Ending = "running"
@@ -77,6 +78,7 @@ class StageState:
         self.name = name
         self.internal = internal
         """Whether the engine added it, only to hand the pairs to the output format."""
+        self.map_only = False
         self.attempts: list[AttemptState] = []
         self.totals: dict[Kind, int] = {}
         """Bytes to get through, for each phase that has begun; 0 if that is not known."""
@@ -84,13 +86,18 @@ class StageState:
         self.own_counters: Counter[str] = Counter()
         """Built-in counters that belong to no task."""
 
-    def _counted(self) -> list[AttemptState]:
+    def phases(self) -> list[Kind]:
+        """Those that it is known to have."""
+        return ["map"] if self.map_only else ["map", "merge", "reduce"] if "merge" in self.totals else ["map", "reduce"]
+
+    def counted(self) -> list[AttemptState]:
+        """The attempts whose work stands."""
         return [attempt for attempt in list(self.attempts) if attempt.ending in ("running", "succeeded")]
 
     @property
     def counters(self) -> Counters:
         counters = Counters()
-        for attempt in self._counted():
+        for attempt in self.counted():
             counters.add(attempt.report.counters)
         counters.add({TASK_GROUP: self.own_counters.copy()})
         if self.internal:
@@ -98,11 +105,12 @@ class StageState:
         return counters
 
     def done(self, kind: Kind) -> float:
-        return sum(attempt.report.done for attempt in self._counted() if attempt.kind == kind)
+        return sum(attempt.report.done for attempt in self.counted() if attempt.kind == kind)
 
     def share(self, kind: Kind) -> float:
         total = self.totals.get(kind)
-        return 1.0 if kind in self.finished else min(0.999, self.done(kind) / total) if total else 0.0
+        is_finished = kind in self.finished or (kind == "merge" and "reduce" in self.totals)
+        return 1.0 if is_finished else min(0.999, self.done(kind) / total) if total else 0.0
 
 
 class JobState:

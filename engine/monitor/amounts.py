@@ -1,19 +1,6 @@
-"""Amounts and users' text, as they are shown."""
+"""Amounts and times, as people read them."""
 
 import time
-
-
-def printable(text: str) -> str:
-    """One line, with escapes in place of the characters that could drive a terminal or that have no encoding."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() or c in "\xa0\u3000" else repr(c)[1:-1] for c in text)
-
-
-def printable_lines(text: str) -> str:
-    """The same, but line ends and tabs stay."""
-    lines = text.replace("\r\n", "\n").split("\n")
-    return "\n".join("\t".join(map(printable, line.split("\t"))) for line in lines)
 
 
 def size(amount: float) -> str:
@@ -25,8 +12,10 @@ def size(amount: float) -> str:
     return f"{amount:.{0 if unit == 'B' or amount >= 99.95 else 1}f} {unit}"
 
 
-def duration(seconds: float) -> str:
-    if seconds < 59.95:
+def duration(seconds: float, rough: bool = False) -> str:
+    if rough and seconds < 59.5:
+        return f"{max(1, round(seconds))} s"
+    if not rough and seconds < 59.95:
         return f"{seconds:.{2 if seconds < 9.995 else 1}f} s"
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest:02} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02} min"

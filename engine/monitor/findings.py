@@ -1,0 +1,64 @@
+"""Where a job's time went, and what stands out."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from engine.context import TASK_GROUP
+from engine.monitor.record import JobRecord, StageRecord
+
+ACTIVITIES = ("reading", "user_code", "sorting", "spilling", "merging", "writing")
+_WORTH_A_FINDING = 0.5  # seconds
+_REDUCED = "REDUCE_INPUT_RECORDS"
+
+
+class Spent(NamedTuple):
+    activity: str
+    seconds: float
+    share: float
+
+    @property
+    def label(self) -> str:
+        return self.activity.replace("_", " ")
+
+
+class Finding(NamedTuple):
+    headline: str
+    explanation: str
+
+
+def time_spent(*times: dict[str, float]) -> list[Spent]:
+    """Empty if no time has been spent."""
+    seconds = [sum(some.get(activity, 0) for some in times) for activity in ACTIVITIES]
+    total = sum(seconds)
+    return [Spent(name, each, each / total) for name, each in zip(ACTIVITIES, seconds, strict=True) if total > 0]
+
+
+def job_time_spent(job: JobRecord) -> list[Spent]:
+    return time_spent(*(phase["times"] for stage in job["stages"] for phase in stage["phases"]))
+
+
+def findings(job: JobRecord) -> list[Finding]:
+    total = sum(spent.seconds for spent in job_time_spent(job))
+    return [
+        Finding(headline + (f" in stage {number}." if len(job["stages"]) > 1 else "."), explanation)
+        for number, stage in enumerate(job["stages"], 1)
+        for headline, explanation in _of_stage(stage, total)
+    ]
+
+
+def _of_stage(stage: StageRecord, total: float) -> Iterator[Finding]:
+    if (key := stage["dominant_key"]) is not None:
+        share = key["values"] / max(1, key["values"], stage["counters"].get(TASK_GROUP, {}).get(_REDUCED, 0))
+        yield Finding(
+            "One key dominates",
+            f"{key['key']} has {key['values']:,} values, {share:.0%} of all that were reduced, and one core has to "
+            "read them. A combiner or a native reducer such as Sum would shrink them in the map tasks.",
+        )
+    mapper = sum(phase["times"].get("user_code", 0) for phase in stage["phases"] if phase["name"] == "map")
+    if stage["python_mapper"] and mapper > max(_WORTH_A_FINDING, total / 2):
+        who = "It and the combiner take" if "combiner" in stage["settings"] else "It takes"
+        yield Finding(
+            "The Python mapper dominates",
+            f"{who} {mapper / total:.0%} of the tasks' time. More memory will not help. "
+            "More cores, a BatchMapper or a native mapper from engine.lib will.",
+        )

@@ -1,0 +1,146 @@
+"""Reads the history, and stops jobs through it."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from engine.errors import EngineError, explain
+from engine.monitor import folders
+from engine.monitor.record import AttemptRecord, JobRecord, StageRecord
+
+_PATIENCE = 10.0  # seconds for a job to stop
+
+
+class HistoryError(EngineError):
+    """There is no such job or task, or its record cannot be read."""
+
+
+def _finite(text: str) -> float:
+    if not abs(number := float(text)) < 1e11:  # no time, and no number of seconds, is as large
+        raise ValueError(f"the number {text:.20} is out of range")
+    return number
+
+
+def parse_record(data: bytes) -> JobRecord:
+    try:
+        # Not msgspec's parser: it refuses the lone surrogates that stand for undecodable bytes in a file's name.
+        found = json.loads(data, parse_float=_finite, parse_constant=_finite)
+        if isinstance(found, dict) and (format := found.get("format", folders.FORMAT)) != folders.FORMAT:
+            raise HistoryError(f"the record has format {format!r:.20}; this version reads format {folders.FORMAT}")
+        job = msgspec.convert(found, JobRecord)
+        if not (job["stages"] and all(stage["phases"] for stage in job["stages"])):
+            raise ValueError("it has no stage, or a stage has no phase")
+        return job
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise HistoryError(f"the record is damaged ({error})") from error
+
+
+def attempts_of(job: JobRecord) -> Iterator[tuple[StageRecord, AttemptRecord]]:
+    return ((stage, attempt) for stage in job["stages"] for attempt in stage["attempts"])
+
+
+def seconds_of(job: JobRecord, attempt: AttemptRecord | None = None) -> float:
+    """How long the job or one of its attempts has run."""
+    if attempt is None:
+        return max(0, job["updated"] - job["started"])
+    return max(0, (attempt["ended"] or job["updated"]) - attempt["started"])
+
+
+def share_of(job: JobRecord) -> float:
+    """A rough measure of the whole job's progress, in which each phase weighs the same."""
+    shares = [phase["share"] for stage in job["stages"] for phase in stage["phases"] if phase["name"] != "merge"]
+    return sum(shares) / max(1, len(shares))
+
+
+class History:
+    def __init__(self) -> None:
+        root = folders.history_root()
+        if root is None:
+            raise HistoryError("the history is turned off; unset MRENGINE_HISTORY, or set it to a folder")
+        self.root: Path = root
+        self._listed: dict[str, JobRecord] = {}
+
+    def _ids(self) -> list[str]:
+        try:
+            return folders.job_ids(self.root)
+        except OSError as error:
+            raise explain(HistoryError, "read the history", error, self.root) from error
+
+    def jobs(self) -> list[JobRecord]:
+        """The newest first, without their attempts, and without those that cannot be read."""
+        earlier, listed = self._listed, {}
+        for id in self._ids():
+            with suppress(HistoryError):
+                job = listed[id] = (
+                    earlier[id] if id in earlier and earlier[id]["state"] != "running" else self._read(id)
+                )
+                for stage in job["stages"]:
+                    stage["attempts"] = []
+        self._listed = listed
+        return list(listed.values())
+
+    def job(self, given: str) -> JobRecord:
+        """By its id, by an end of it that no other has, or "last"."""
+        ids = self._ids()
+        matches = ids[:1] if given == "last" else [id for id in ids if given and id.endswith(given)]
+        if len(matches) != 1:
+            problem = f"{len(matches)} jobs have an id that ends in" if matches else "there is no job"
+            raise HistoryError(f"{problem} {given!r}; `mrengine jobs` lists them")
+        return self._read(matches[0])
+
+    def _read(self, id: str) -> JobRecord:
+        # The lock comes first: a job writes its last record before it lets go.
+        is_claimed = folders.is_claimed(self.root / id)
+        path = self.root / id / folders.RECORD
+        try:
+            job = parse_record(path.read_bytes())
+        except OSError as error:
+            raise explain(HistoryError, "read the job's record", error, path) from error
+        except HistoryError as error:
+            error.path = str(path)
+            raise
+        job["id"] = id
+        if job["state"] == "running" and is_claimed is False:
+            job["state"], job["error"] = "lost", "the job's process ended before the job did"
+        for _, attempt in attempts_of(job):
+            if attempt["state"] == "running" and job["state"] != "running":
+                attempt["state"] = "stopped"
+        return job
+
+    def attempt(self, job: JobRecord, name: str) -> AttemptRecord:
+        """By its name, or the last attempt of the task of that name."""
+        matches = [a for _, a in attempts_of(job) if name in (a["name"], a["name"].rpartition(".")[0])]
+        if not matches:
+            raise HistoryError(f"the record of {job['id']} has no task {name!r}")
+        return matches[-1]
+
+    def log(self, job: JobRecord, attempt: AttemptRecord) -> str:
+        path = self.root / job["id"] / Path(folders.log_name(attempt["name"])).name
+        try:
+            return path.read_bytes().decode(errors="replace")
+        except FileNotFoundError:
+            return ""
+        except OSError as error:
+            raise explain(HistoryError, "read the task's log", error, path) from error
+
+    def kill(self, job: JobRecord) -> JobRecord:
+        """Ask a running job to stop, and return its record once it has ended."""
+        if job["state"] != "running":
+            raise HistoryError(f"{job['id']} is not running; its state is {job['state']}")
+        try:
+            (self.root / job["id"] / folders.STOP).touch(0o600)
+        except OSError as error:
+            raise explain(HistoryError, "ask the job to stop", error) from error
+        deadline = time.monotonic() + _PATIENCE
+        while (job := self._read(job["id"]))["state"] == "running":
+            if time.monotonic() > deadline:
+                raise HistoryError(
+                    f"{job['id']} was asked to stop, but still runs after {_PATIENCE:g} seconds; "
+                    "its process may be suspended, or inside one long call of users' code"
+                )
+            time.sleep(0.05)
+        return job

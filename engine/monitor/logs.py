@@ -1,0 +1,71 @@
+"""What tasks print, kept within limits."""
+
+import threading
+from collections.abc import Callable, Collection
+
+from engine.runtime.state import AttemptState
+
+ATTEMPT_LIMIT = 128 << 10
+JOB_LIMIT = 4 << 20
+LATE_ATTEMPT_LIMIT = 4 << 10  # for the logs that begin once the job has kept JOB_LIMIT
+
+
+class _Log:
+    """The beginning and the end of one attempt's text."""
+
+    def __init__(self, limit: int) -> None:
+        self._half = limit // 2
+        self._data = bytearray()
+        self.printed = 0
+        self.saved = 0
+
+    @property
+    def kept(self) -> int:
+        return len(self._data)
+
+    def add(self, data: bytes) -> None:
+        self.printed += len(data)
+        self._data += data
+        if len(self._data) > 4 * self._half:  # seldom, since it moves the whole end
+            del self._data[self._half : -self._half]
+
+    def content(self) -> bytes:
+        if (missing := self.printed - 2 * self._half) <= 0:
+            return bytes(self._data)
+        gap = f"\n[{missing:,} bytes are left out here]\n".encode()
+        return b"".join([self._data[: self._half], gap, self._data[-self._half :]])
+
+
+class Logs:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._logs: dict[AttemptState, _Log] = {}
+        self._kept = 0
+
+    def add(self, attempt: AttemptState, text: str) -> None:
+        """Any thread may call this."""
+        data = text.encode(errors="backslashreplace")
+        with self._lock:
+            if (log := self._logs.get(attempt)) is None:
+                log = self._logs[attempt] = _Log(ATTEMPT_LIMIT if self._kept < JOB_LIMIT else LATE_ATTEMPT_LIMIT)
+            self._kept -= log.kept
+            log.add(data)
+            self._kept += log.kept
+
+    def printed(self, attempt: AttemptState) -> int:
+        log = self._logs.get(attempt)
+        return log.printed if log else 0
+
+    def save(self, wanted: Collection[AttemptState], write: Callable[[AttemptState, bytes | None], None]) -> None:
+        """Write the wanted logs that have grown. Forget those of other attempts that have ended, and write None."""
+        for attempt, log in self._logs.copy().items():
+            if attempt in wanted and log.saved != log.printed:
+                with self._lock:
+                    content, printed = log.content(), log.printed
+                write(attempt, content)
+                log.saved = printed
+            elif attempt not in wanted and attempt.ended is not None:
+                with self._lock:
+                    self._kept -= self._logs.pop(attempt).kept
+                if log.saved:
+                    write(attempt, None)

@@ -1,0 +1,234 @@
+"""Makes a job's record from its state.
+
+Of the job's parts it keeps only the names. Their arguments, the command line and the environment may hold secrets.
+"""
+
+import os
+import re
+import time
+from collections import Counter
+from collections.abc import Collection, Iterable
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from engine.context import TASK_GROUP, Counters
+from engine.errors import Cancelled, EngineError, describe
+from engine.mapper import parts_of
+from engine.monitor.amounts import size
+from engine.monitor.folders import FORMAT
+from engine.monitor.logs import Logs
+from engine.monitor.summary import job_peak_memory
+from engine.runtime.driver import JobRun
+from engine.runtime.signals import Terminated
+from engine.runtime.stage import Stage
+from engine.runtime.state import AttemptState, JobState, StageState
+
+if TYPE_CHECKING:
+    from engine.monitor.record import (
+        AttemptRecord,
+        CounterRecord,
+        JobRecord,
+        KeyRecord,
+        PartitionRecord,
+        PhaseRecord,
+        StageRecord,
+        Status,
+    )
+
+KEPT_ATTEMPTS = 500
+KEPT_PARTITIONS = 200
+_KEPT_COUNTERS = 100  # of users' own, for each attempt
+_KEPT_INPUTS = 10
+_LONGEST_TEXT = 4000
+_DOMINANT_SHARE, _LEAST_DOMINANT = 0.3, 10_000
+
+
+def kept_attempts(state: JobState, logs: Logs) -> set[AttemptState]:
+    """All of them, or those most likely to be looked for."""
+    attempts = [attempt for stage in state.stages for attempt in list(stage.attempts)]
+    if len(attempts) <= KEPT_ATTEMPTS:
+        return set(attempts)
+    # A rare counter is the kind that leads to trouble.
+    own = {attempt: [name for name, _ in _own(attempt.report.counters)] for attempt in attempts}
+    users = Counter(name for names in own.values() for name in names)
+
+    def interest(attempt: AttemptState) -> tuple[float, ...]:
+        rarity = -min((users[name] for name in own[attempt]), default=len(attempts))
+        seconds = (attempt.ended or attempt.started) - attempt.started
+        return attempt.ending != "succeeded", rarity, logs.printed(attempt) > 0, bool(attempt.report.status), seconds
+
+    return set(sorted(reversed(attempts), key=interest, reverse=True)[:KEPT_ATTEMPTS])
+
+
+def job_record(
+    run: JobRun,
+    id: str,
+    started: float,
+    ended: bool,
+    error: BaseException | None,
+    kept: Collection[AttemptState],
+    logs: Logs,
+) -> "JobRecord":
+    state = run.state
+    stages = [_stage(stage, progress, kept, logs) for stage, progress in zip(run.stages, state.stages, strict=True)]
+    counters = Counters()
+    for stage in stages:
+        counters.add(stage["counters"])
+    return {
+        "format": FORMAT,
+        "id": id,
+        "name": _text(" | ".join(stage.name for stage in state.stages if not stage.internal), 200),
+        "state": _status(ended, error),
+        "started": started,
+        "updated": time.time(),
+        "error": "" if error is None else _text(str(error) if isinstance(error, EngineError) else describe(error)),
+        "settings": _run_settings(run),
+        "peak_memory": job_peak_memory(state.stages),
+        "counters": _plain(counters),
+        "stages": stages,
+    }
+
+
+def _status(ended: bool, error: BaseException | None) -> "Status":
+    if error is None:
+        return "succeeded" if ended else "running"
+    return "cancelled" if isinstance(error, Cancelled | KeyboardInterrupt | Terminated) else "failed"
+
+
+def _text(text: str, longest: int = _LONGEST_TEXT) -> str:
+    """Cut to length, and without the user, the password and the query of any URL."""
+    if "://" in text:
+        text = re.sub(r"(?<=://)[^/\s]*@", "", text)
+        text = re.sub(r"(://[^\s?]{0,2000})\?\S*", r"\1", text)
+    return text if len(text) <= longest else text[:longest] + "..."
+
+
+def _name_of(part: object) -> str:
+    return _text(str(getattr(part, "__name__", type(part).__name__)), 200)
+
+
+def _place(given: object) -> str:
+    return _text(os.fsdecode(given), 500) if isinstance(given, str | os.PathLike) else f"<{type(given).__name__}>"
+
+
+def _run_settings(run: JobRun) -> dict[str, str]:
+    settings = run.settings
+    paths = [path for input in run.inputs for path in input.path]
+    more = f" and {len(paths) - _KEPT_INPUTS:,} more" if len(paths) > _KEPT_INPUTS else ""
+    shown = {
+        "input": ", ".join(map(_place, paths[:_KEPT_INPUTS])) + more,
+        "output": run.output and ("a stream" if hasattr(run.output, "write") else _place(run.output)),
+        "workers": settings.workers,
+        "memory": size(settings.memory),
+        "split_size": settings.split_size and size(settings.split_size),
+        "scratch": settings.scratch,
+        "overwrite": settings.overwrite or None,
+        "skip_errors": settings.skip_errors,
+        "attempts": settings.attempts,
+        "task_timeout": settings.task_timeout,
+        "runner": settings.runner and _name_of(settings.runner),
+    }
+    return {name: str(value) for name, value in shown.items() if value is not None}
+
+
+def _stage_settings(stage: Stage) -> dict[str, str]:
+    settings = {"mapper": ", ".join(_name_of(part) for part in parts_of(stage.mapper) if part is not None)}
+    for option in ("combiner", "reducer", "input_format", "output_format", "partitioner", "sort_key", "sort_values"):
+        value = getattr(stage, option)
+        settings[option] = "" if value is None or value is False else "True" if value is True else _name_of(value)
+    settings["map_only"] = "True" if stage.map_only else ""
+    settings["partitions"] = "" if stage.map_only else str(stage.partitions)
+    settings["parallel_reduce"] = "True" if stage.parallel_reduce else ""
+    settings["files"] = _text(", ".join(stage.files), 500)
+    return {name: value for name, value in settings.items() if value}
+
+
+def _is_users_python(part: Any) -> bool:
+    module = getattr(part, "__module__", None) or ""
+    return part is not None and not getattr(part, "native", False) and not module.startswith("engine.")
+
+
+def _stage(stage: Stage, state: StageState, kept: Collection[AttemptState], logs: Logs) -> "StageRecord":
+    attempts, counters = list(state.attempts), state.counters
+    reduces = [attempt for attempt in state.counted() if attempt.kind == "reduce"]
+    phases: list[PhaseRecord] = [
+        {
+            "name": phase,
+            "share": state.share(phase),
+            "bytes": int(state.done(phase)),
+            "times": _times(attempt for attempt in attempts if attempt.kind == phase),
+        }
+        for phase in state.phases()
+    ]
+    return {
+        "name": _text(state.name, 200),
+        "settings": _stage_settings(stage),
+        "python_mapper": any(map(_is_users_python, parts_of(stage.mapper))),
+        "phases": phases,
+        "counters": _plain(counters),
+        "partition_count": 0 if stage.map_only else stage.partitions,
+        "partitions": _partitions(reduces),
+        "dominant_key": _dominant_key(reduces, counters[TASK_GROUP]["REDUCE_INPUT_RECORDS"], state),
+        "attempt_count": len(attempts),
+        "attempts": [_attempt(attempt, logs) for attempt in attempts if attempt in kept],
+    }
+
+
+def _times(attempts: Iterable[AttemptState]) -> dict[str, float]:
+    times: dict[str, float] = {}
+    for attempt in attempts:
+        for name, seconds in attempt.report.times.items():
+            times[name] = times.get(name, 0) + seconds
+    return {name: round(seconds, 4) for name, seconds in times.items() if seconds}
+
+
+def _partitions(reduces: list[AttemptState]) -> "list[PartitionRecord]":
+    partitions: dict[int, PartitionRecord] = {}
+    for attempt in reduces:
+        report = attempt.report
+        if (number := report.partition) is not None:
+            partition = partitions.setdefault(number, {"number": number, "bytes": 0, "records": 0})
+            partition["bytes"] += int(report.done)
+            partition["records"] += report.counters[TASK_GROUP]["REDUCE_INPUT_RECORDS"]
+    largest = sorted(partitions, key=lambda number: -partitions[number]["bytes"])[:KEPT_PARTITIONS]
+    return [partitions[number] for number in sorted(largest)]
+
+
+def _dominant_key(reduces: list[AttemptState], records: int, state: StageState) -> "KeyRecord | None":
+    """A key is users' data, so it is kept only when it explains something."""
+    values, key = max((attempt.report.largest_group for attempt in reduces), default=(0, ""))
+    if "reduce" not in state.finished:  # the reducers have not seen all the records yet
+        records = max(records, sum(a.report.counters[TASK_GROUP]["MAP_OUTPUT_RECORDS"] for a in state.counted()))
+    return {"key": key, "values": values} if values >= max(_LEAST_DOMINANT, _DOMINANT_SHARE * records) else None
+
+
+def _own(counters: Counters) -> Iterable[tuple[tuple[str, str], int]]:
+    """Users' counters."""
+    groups = (item for item in counters.items() if item[0] != TASK_GROUP)
+    return (((group, name), amount) for group, amounts in groups for name, amount in amounts.items())
+
+
+def _plain(counters: Counters) -> "CounterRecord":
+    return {group: dict(amounts) for group, amounts in counters.items() if amounts}
+
+
+def _attempt(attempt: AttemptState, logs: Logs) -> "AttemptRecord":
+    report = attempt.report
+    counters = {TASK_GROUP: dict(report.counters[TASK_GROUP])}
+    for (group, name), amount in islice(_own(report.counters), _KEPT_COUNTERS):
+        counters.setdefault(group, {})[name] = amount
+    return {
+        "name": attempt.name,
+        "kind": attempt.kind,
+        "worker": attempt.worker,
+        "started": round(attempt.started, 4),
+        "ended": attempt.ended and round(attempt.ended, 4),
+        "state": attempt.ending,
+        "status": _text(report.status),
+        "error": _text(attempt.error),
+        "input": _text(report.path or "", 500),
+        "bytes": int(report.done),
+        "times": _times([attempt]),
+        "counters": counters,
+        "log_bytes": logs.printed(attempt),
+    }
