@@ -1,0 +1,96 @@
+"""Run a mapper, a reducer or a job on a list, for tests.
+
+The real engine does the work, in the calling thread, so encoding, order and errors are those of any run.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Unpack
+
+from engine.context import Context, Counters
+from engine.errors import JobError
+from engine.formats.input import InputFormat, InputSplit
+from engine.job import Job, JobOptions, Pipeline
+from engine.mapper import K2, V2, MapperLike
+from engine.reducer import ReducerLike
+from engine.result import Result
+
+__all__ = ["Outcome", "run_job", "run_mapper", "run_reducer"]
+
+Records = Iterable[str | bytes | tuple[Any, Any]]
+"""Pairs, or lines, which get their byte offsets for keys. One string stands for its lines."""
+
+
+@dataclass
+class Outcome(Generic[K2, V2]):
+    pairs: list[tuple[K2, V2]]
+    counters: Counters
+    _result: Result[K2, V2]
+
+    def output(self, name: str) -> list[tuple[Any, Any]]:
+        """The pairs that `context.write(name, ...)` wrote."""
+        return list(self._result.output(name))
+
+
+def run_job(job: Pipeline[K2, V2], records: Records) -> Outcome[K2, V2]:
+    """Run a job or a pipeline with `records` in place of its input format, and a list in place of its output format."""
+    stages = list(job.stages)
+    stages[0] = replace(stages[0], input_format=_ListFormat())
+    stages[-1] = replace(stages[-1], output_format=None)
+    result: Result[K2, V2] = Pipeline[K2, V2](stages).run(_ListSplit(_as_pairs(records)), workers=0, progress=False)
+    return Outcome(list(result), result.counters, result)
+
+
+def run_mapper(
+    mapper: MapperLike[Any, Any, K2, V2], records: Records, **options: Unpack[JobOptions]
+) -> Outcome[K2, V2]:
+    """The pairs in the order in which the mapper gives them. `options` are those of `Job`, such as `files`."""
+    options["map_only"] = True
+    return run_job(Job(mapper, **options), records)
+
+
+def run_reducer(
+    reducer: ReducerLike[Any, Any, K2, V2],
+    pairs: Iterable[tuple[Any, Any]] | Mapping[Any, Iterable[Any]],
+    **options: Unpack[JobOptions],
+) -> Outcome[K2, V2]:
+    """Group the pairs, or a mapping from keys to lists of values, and reduce the keys in order."""
+    if isinstance(pairs, Mapping):
+        pairs = [(key, value) for key, values in pairs.items() for value in values]
+    return run_job(Job(None, reducer, **options), pairs)
+
+
+def _as_pairs(records: Records) -> list[tuple[Any, Any]]:
+    if isinstance(records, bytes):
+        records = records.splitlines()
+    elif isinstance(records, str):  # str.splitlines() would end a line at more than LF, CRLF and CR
+        records = [line.decode(errors="surrogatepass") for line in _encoded(records).splitlines()]
+    pairs: list[tuple[Any, Any]] = []
+    offset = 0
+    for record in records:
+        if isinstance(record, str | bytes):
+            pairs.append((offset, record))
+            offset += len(_encoded(record)) + 1
+        elif isinstance(record, tuple) and len(record) == 2:
+            pairs.append(record)
+        else:
+            raise JobError(f"a record must be a line or a (key, value) tuple, not {record!r:.80}")
+    return pairs
+
+
+def _encoded(line: str | bytes) -> bytes:
+    return line.encode(errors="surrogatepass") if isinstance(line, str) else line
+
+
+class _ListSplit(InputSplit):
+    def __init__(self, records: list[tuple[Any, Any]]) -> None:
+        super().__init__()
+        self.records = records
+
+
+class _ListFormat(InputFormat[Any, Any]):
+    def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[Any]:
+        return inputs
+
+    def reader(self, split: _ListSplit, context: Context) -> Iterable[tuple[Any, Any]]:
+        return split.records
