@@ -9,3 +9,9 @@ class Ranker(Sink):
 
 class Unranker(Sink):
     def __init__(self, meter: Meter, out: Sink, descending: bool, limit: int | None) -> None: ...
+
+class StableRanker(Sink):
+    def __init__(self, meter: Meter, out: Sink, descending: bool) -> None: ...
+
+class StableUnranker(Sink):
+    def __init__(self, meter: Meter, out: Sink, descending: bool) -> None: ...

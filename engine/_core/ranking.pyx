@@ -3,11 +3,11 @@ cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport uint8_t, uint64_t
 
-from .kernels cimport Key, mr_compare
-from .keys cimport KEY_BYTES, KEY_STR, key_to_value, put_text_key, put_value_as_key
+from .kernels cimport Key, mr_compare, mr_equal
+from .keys cimport KEY_BYTES, KEY_STR, key_to_value, put_text_key, put_value_as_key, value_to_key
 from .memory cimport Buffer, append_byte
 from .sink cimport Records, Sink, Span, end_pair, key_at, value_at
-from .values cimport DESCENDING, NONE, TUPLE, append_padded, body_at, put_header, skip_value
+from .values cimport DESCENDING, LIST, NONE, TUPLE, append_padded, body_at, put_header, skip_value
 
 
 @cython.final
@@ -132,4 +132,73 @@ cdef class Unranker(Sink):
             append_padded(out, value, key - value)
             end_pair(self.out, start, size, spelling_size)
             self.left -= 1
+        return 0
+
+
+@cython.final
+cdef class StableRanker(Sink):
+    """(key, value) becomes (value, key), so that pairs with equal values stay in input order and are never compared."""
+
+    cdef Sink out
+    cdef bint descending
+
+    def __init__(self, meter, Sink out not None, bint descending):
+        self.out = out
+        self.descending = descending
+
+    cdef int consume(self) except -1 nogil:
+        cdef Buffer* out = &self.out.data
+        cdef size_t i, start, size
+        cdef bint spelled
+        cdef Key key
+        for i in range(self.pending):
+            self.scratch.size = 0
+            if self.descending:
+                append_byte(&self.scratch, DESCENDING)
+            append_padded(&self.scratch, value_at(self, i), self.pairs[i].value_size)
+            start = out.size
+            spelled = value_to_key(out, self.scratch.data, False)
+            size = out.size - start
+            if spelled:  # each pair keeps its own spelling, in a list, which no key can be taken for
+                put_header(out, LIST, 2)
+                append_padded(out, value_at(self, i), self.pairs[i].value_size)
+            key = key_at(self, i)
+            key_to_value(out, &key)
+            end_pair(self.out, start, size, 0)
+        return 0
+
+
+@cython.final
+cdef class StableUnranker(Sink):
+    """Gives back the pairs that a StableRanker took."""
+
+    cdef Sink out
+    cdef bint descending
+
+    def __init__(self, meter, Sink out not None, bint descending):
+        self.out = out
+        self.descending = descending
+
+    cdef int consume(self) except -1 nogil:
+        cdef Buffer* out = &self.out.data
+        cdef const uint8_t* value
+        cdef const uint8_t* key
+        cdef size_t i, start, size, spelling_size
+        cdef Key rank, decoded = Key(NULL, 0, NULL, 0)  # the one whose value is in `scratch`
+        for i in range(self.pending):
+            key = value_at(self, i)
+            if key[0] == LIST:
+                value = body_at(key, &size)
+                key = skip_value(value)
+            else:
+                rank = key_at(self, i)
+                if rank.size != decoded.size or not mr_equal(rank.data, decoded.data, rank.size):
+                    self.scratch.size, decoded = 0, rank
+                    key_to_value(&self.scratch, &rank)
+                value = self.scratch.data + self.descending
+            start = out.size
+            size = put_value_as_key(out, key)
+            spelling_size = out.size - start - size
+            append_padded(out, value, skip_value(value) - value)
+            end_pair(self.out, start, size, spelling_size)
         return 0

@@ -1,4 +1,4 @@
-"""The native `Words` mapper."""
+"""The native `Words` mapper, and what it shares with other mappers of text."""
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING
 from libc.stdint cimport uint8_t, uint32_t
@@ -14,23 +14,11 @@ cdef extern from "Python.h" nogil:
     Py_UCS4 Py_UNICODE_TOLOWER(Py_UCS4 character)  # a table look-up, safe without the GIL
 
 cdef enum:
-    MOST_EDGES = 4096
     CAPITAL_SIGMA = 0x3a3   # its small form depends on the letters around it
     DOTTED_CAPITAL_I = 0x130  # its small form is two characters
 
 
-@cython.final
-cdef class WordsMapper(Sink):
-    """Puts (word, 1) into `out` for each word of each value."""
-
-    cdef Sink out
-    cdef bint lower
-    cdef Buffer lowered
-
-    def __init__(self, meter, Sink out not None, bint lower):
-        self.out = out
-        self.lower = lower
-
+cdef class TextMapper(Sink):
     def __dealloc__(self):
         free_buffer(&self.lowered)
 
@@ -38,12 +26,13 @@ cdef class WordsMapper(Sink):
         cdef const Span* first = records.spans
         cdef const Span* last = first + records.count - 1
         self.drain()
-        if records.blank_gaps:
-            return self.split(records.data + first.start, last.start + last.size - first.start, records.is_text)
-        while first <= last:
-            self.split(records.data + first.start, first.size, records.is_text)
-            first += 1
-        return 0
+        if records.blank_gaps and self.joins_records:
+            self.take_text(records.data + first.start, last.start + last.size - first.start, records.is_text)
+        else:
+            while first <= last:
+                self.take_text(records.data + first.start, first.size, records.is_text)
+                first += 1
+        return self.end_batch()
 
     cdef int consume(self) except -1 nogil:
         cdef const uint8_t* value
@@ -52,17 +41,36 @@ cdef class WordsMapper(Sink):
         for i in range(self.pending):
             value = value_at(self, i)
             if value[0] != STR and value[0] != BYTES:
-                return refuse(value)
+                return refuse(self, value)
             text = body_at(value, &size)
-            self.split(text, size, value[0] == STR)
-        return 0
+            self.take_text(text, size, value[0] == STR)
+        return self.end_batch()
 
-    cdef int split(self, const uint8_t* text, size_t size, bint is_text) except -1 nogil:
-        cdef uint32_t[MOST_EDGES] edges
-        cdef size_t at = 0, count
+    cdef int take_text(self, const uint8_t* text, size_t size, bint is_text) except -1 nogil:
         if self.lower:
             lower_case(&self.lowered, text, size, is_text)
             text, size = self.lowered.data, self.lowered.size
+        return self.map_text(text, size, is_text)
+
+    cdef int map_text(self, const uint8_t* text, size_t size, bint is_text) except -1 nogil:
+        return 0
+
+    cdef int end_batch(self) except -1 nogil:
+        return 0
+
+
+@cython.final
+cdef class WordsMapper(TextMapper):
+    """Puts (word, 1) into `out` for each word of each value."""
+
+    def __init__(self, meter, Sink out not None, bint lower):
+        self.out = out
+        self.lower = lower
+        self.joins_records = True
+
+    cdef int map_text(self, const uint8_t* text, size_t size, bint is_text) except -1 nogil:
+        cdef uint32_t[MOST_EDGES] edges
+        cdef size_t at = 0, count
         while at < size:
             count = mr_find_words(text, &at, size, is_text, edges, MOST_EDGES)
             emit_words(self.out, text, edges, count, KEY_STR if is_text else KEY_BYTES)
@@ -96,8 +104,9 @@ cdef int emit_words(Sink out, const uint8_t* text, const uint32_t* edges, size_t
     return 0
 
 
-cdef int refuse(const uint8_t* value) except -1 with gil:
-    raise TypeError(f"Words splits text or bytes, not the {type(decode_value(value)).__name__} that it was given")
+cdef int refuse(TextMapper mapper, const uint8_t* value) except -1 with gil:
+    name = type(mapper).__name__.removesuffix("Mapper")
+    raise TypeError(f"{name} takes text or bytes, not the {type(decode_value(value)).__name__} that it was given")
 
 
 cdef int lower_case(Buffer* out, const uint8_t* text, size_t size, bint is_text) except -1 nogil:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from engine._core.ranking import Ranker, Unranker
+from engine._core.ranking import Ranker, StableRanker, StableUnranker, Unranker
 from engine._core.sink import Sink
 from engine.context import Context
 from engine.errors import JobError
@@ -13,12 +13,17 @@ from engine.reducer import SinkReducer
 
 
 class SortByValue(Job[Any, Any]):
-    """The same pairs in the order of their values, and then of their keys. The values must be fit to be keys."""
+    """The same pairs in the order of their values, and then of their keys. The values must be fit to be keys.
 
-    def __init__(self, descending: bool = False, *, output_format: OutputFormat | None = None) -> None:
-        super().__init__(
-            _Rank(descending, None), _Unrank(descending, None), output_format=output_format, name="SortByValue"
-        )
+    With `stable`, pairs with equal values keep their input order. That is quicker, and after a stage that gives its
+    keys in order it is the same.
+    """
+
+    def __init__(
+        self, descending: bool = False, *, stable: bool = False, output_format: OutputFormat | None = None
+    ) -> None:
+        mapper, reducer = _Rank(descending, None, stable), _Unrank(descending, None, stable)
+        super().__init__(mapper, reducer, output_format=output_format, name="SortByValue")
 
 
 class Top(Job[Any, Any]):
@@ -31,17 +36,21 @@ class Top(Job[Any, Any]):
 
 
 class _Rank(SinkMapper[Any, Any, Any, Any]):
-    def __init__(self, descending: bool, limit: int | None) -> None:
-        self.descending, self.limit = descending, limit
+    def __init__(self, descending: bool, limit: int | None, stable: bool = False) -> None:
+        self.descending, self.limit, self.stable = descending, limit, stable
 
     def open(self, out: Sink, context: Context) -> Sink:
+        if self.stable:
+            return StableRanker(context.meter, out, self.descending)
         return Ranker(context.meter, out, self.descending, self.limit)
 
 
 class _Unrank(SinkReducer[Any, Any, Any, Any]):
-    def __init__(self, descending: bool, limit: int | None) -> None:
-        self.descending, self.limit = descending, limit
+    def __init__(self, descending: bool, limit: int | None, stable: bool = False) -> None:
+        self.descending, self.limit, self.stable = descending, limit, stable
         self.parallel = limit is None
 
     def open(self, out: Sink, context: Context) -> Sink:
+        if self.stable:
+            return StableUnranker(context.meter, out, self.descending)
         return Unranker(context.meter, out, self.descending, self.limit)

@@ -1,0 +1,25 @@
+"""The reducer that drops repeated values."""
+
+from typing import Any
+
+from engine._core.counts import PairCounter
+from engine._core.sink import Sink
+from engine.context import Context
+from engine.mapper import K1
+from engine.reducer import SinkReducer
+
+
+class Distinct(SinkReducer[K1, Any, K1, Any]):
+    """(key, value) for each of `sorted(set(values))`, or with `count` one pair with their number.
+
+    The values must be fit to be keys. They are sorted, not held in a set, so they may exceed memory.
+    """
+
+    distinct = True
+
+    def __init__(self, count: bool = False) -> None:
+        self.count = count
+        self.combines = not count
+
+    def open(self, out: Sink, context: Context) -> Sink:
+        return PairCounter(context.meter, out) if self.count else out

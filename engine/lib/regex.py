@@ -1,0 +1,56 @@
+"""The mapper of a regular expression's matches."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from engine._core.matches import RegexMapper
+from engine._core.sink import Sink
+from engine.context import Context
+from engine.errors import JobError
+from engine.mapper import SinkMapper
+
+
+class Regex(SinkMapper[object, str | bytes, Any, int]):
+    """(match[group], 1) for each match of `re.finditer` in a value, unless that group took no part in it."""
+
+    native = False
+
+    def __init__(self, pattern: str | bytes | re.Pattern[Any], group: int | str = 0, flags: int = 0) -> None:
+        try:
+            self.pattern: re.Pattern[Any] = re.compile(pattern, flags)  # type: ignore[type-var]
+        except (re.error, TypeError, ValueError, OverflowError, RecursionError) as error:
+            raise JobError(f"the pattern {pattern!r} is not a regular expression: {error}") from None
+        if group not in self.pattern.groupindex and group not in range(self.pattern.groups + 1):
+            raise JobError(f"the pattern {self.pattern.pattern!r} has no group {group!r}")
+        self.group = group
+        self._needed = _needed_bytes(self.pattern)
+
+    def open(self, out: Sink, context: Context) -> Sink:
+        return RegexMapper(context.meter, out, self.pattern, self.group, self._needed)
+
+
+def _needed_bytes(pattern: re.Pattern[Any]) -> bytes:
+    """The longest literal that every match holds. Looking for it is many times quicker than running the pattern."""
+    if pattern.flags & re.IGNORECASE:
+        return b""
+    parsed = re._parser.parse(pattern.pattern, pattern.flags)  # type: ignore[attr-defined]
+    runs = [list(run) for is_gap, run in groupby(_literals(parsed), key=lambda code: code < 0) if not is_gap]
+    codes = max(runs, key=len, default=[])
+    if isinstance(pattern.pattern, bytes):
+        return bytes(codes)
+    return "".join(map(chr, codes)).encode(errors="surrogatepass")
+
+
+def _literals(parsed: Any) -> Iterator[int]:
+    """The characters that a match must have, in order, with -1 wherever anything else may come."""
+    for operation, argument in parsed:
+        if operation.name == "LITERAL":
+            yield argument
+        elif operation.name == "SUBPATTERN" and not argument[1] & re.IGNORECASE:
+            yield from _literals(argument[3])
+        elif operation.name in ("MAX_REPEAT", "MIN_REPEAT") and argument[0] > 0:
+            yield from (-1, *_literals(argument[2]), -1)
+        else:
+            yield -1
