@@ -1,0 +1,26 @@
+from collections.abc import Callable
+from typing import Any
+
+from .meter import Meter
+from .scanners import Scanner
+from .sink import ObjectSink
+
+class JsonScanner(Scanner):
+    def __init__(
+        self,
+        meter: Meter,
+        lines: Scanner,
+        decode: Callable[[bytes], Any],
+        recover: Callable[[int, bytes, Exception], list[Any]],
+        pairs: bool,
+    ) -> None: ...
+
+class JsonWriter(ObjectSink):
+    def __init__(
+        self,
+        meter: Meter,
+        write: Callable[[bytearray], object],
+        encode_into: Callable[[Any, bytearray, int], object],
+        encode_any: Callable[[Any], bytes],
+        value_only: bool,
+    ) -> None: ...

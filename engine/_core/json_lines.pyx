@@ -1,0 +1,156 @@
+"""The loops over JSON lines, in and out. The JSON itself is a library's work."""
+cimport cython
+from cpython.bytearray cimport PyByteArray_GET_SIZE
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from libc.math cimport isfinite
+from libc.stdint cimport uint8_t
+
+from .meter cimport READING, USER_CODE, WRITING, Phase
+from .scanners cimport Scanner
+from .sink cimport ObjectSink, Sink, Span
+
+cdef enum:
+    WRITE_SIZE = 256 << 10
+    MOST_DEPTH = 32
+
+cdef object NO_RECORD = object()
+
+
+@cython.final
+cdef class JsonScanner(Scanner):
+    """(offset, `decode(line)`) for each record of `lines` that is not blank; with `pairs`, what `decode` gives.
+
+    If that fails, `recover(offset, line, error)` raises, or gives a list of the one result or of none.
+    """
+
+    cdef Scanner lines
+    cdef object decode, recover
+    cdef bint pairs
+
+    def __init__(self, meter, Scanner lines not None, decode, recover, bint pairs):
+        self.lines, self.position = lines, lines.position
+        self.decode, self.recover, self.pairs = decode, recover, pairs
+
+    cdef int advance(self) except -1 nogil:
+        cdef Phase outer = self.meter.enter(READING)
+        self.meter.offset = -1
+        cdef int more = self.lines.advance()
+        self.records, self.position, self.handed = self.lines.records, self.lines.position, 0
+        if not more:
+            self.records.count = 0
+        self.meter.enter(outer)
+        return more
+
+    cdef object next_value(self):
+        cdef Span span
+        cdef const uint8_t* text
+        while self.handed < self.records.count or self.advance():
+            span = self.records.spans[self.handed]
+            text = self.records.data + span.start
+            self.handed += 1
+            if is_blank(text, span.size):
+                continue
+            self.meter.offset = span.offset
+            line = PyBytes_FromStringAndSize(<const char*>text, span.size)
+            try:
+                return self.decode(line)
+            except Exception as error:
+                for value in self.recover(span.offset, line, error):
+                    return value
+        return NO_RECORD
+
+    def feed(self, Sink sink not None):
+        cdef Phase outer = self.meter.enter(USER_CODE)
+        while True:
+            value = self.next_value()
+            if value is NO_RECORD:
+                break
+            self.meter.records_read += 1
+            if self.pairs:
+                key, value = value
+            else:
+                key = self.meter.offset
+            sink.put(key, value)
+        self.meter.enter(outer)
+
+    def __next__(self):
+        value = self.next_value()
+        if value is NO_RECORD:
+            raise StopIteration
+        return value if self.pairs else (self.meter.offset, value)
+
+
+cdef inline bint is_blank(const uint8_t* text, size_t size) noexcept nogil:
+    cdef size_t i
+    for i in range(size):
+        if text[i] != ord(" ") and not 9 <= text[i] <= 13:
+            return False
+    return True
+
+
+cdef bint is_ordinary(value, int depth) except -1:
+    # Whether it is surely free of NaN, of infinities and of sets, whose order varies.
+    if type(value) is str or type(value) is int or value is None or type(value) is bool or type(value) is bytes:
+        return True
+    if type(value) is float:
+        return isfinite(<double>value)
+    if depth == MOST_DEPTH:
+        return False
+    if type(value) is dict:
+        for item in (<dict>value).values():
+            if not is_ordinary(item, depth + 1):
+                return False
+    elif type(value) is tuple or type(value) is list:
+        for item in value:
+            if not is_ordinary(item, depth + 1):
+                return False
+    else:
+        return False
+    return True
+
+
+@cython.final
+cdef class JsonWriter(ObjectSink):
+    """Writes `{"key":...,"value":...}` lines, or with `value_only` the values, through `write(bytes)`.
+
+    `encode_into(object, bytearray, -1)` appends ordinary objects. The rest, and those on which it fails, go to
+    `encode_any(object)`, which gives their JSON.
+    """
+
+    cdef object write_bytes, encode_into, encode_any
+    cdef bint value_only
+    cdef bytearray out
+    cdef dict pair
+
+    def __init__(self, meter, write, encode_into, encode_any, bint value_only):
+        self.phase = WRITING
+        self.write_bytes, self.encode_into, self.encode_any = write, encode_into, encode_any
+        self.value_only = value_only
+        self.out, self.pair = bytearray(), {}
+
+    cdef int write(self, key, value) except -1:
+        cdef Py_ssize_t start = PyByteArray_GET_SIZE(self.out)
+        cdef bint done = False
+        if not self.value_only:
+            self.pair["key"], self.pair["value"] = key, value
+            value = self.pair
+        if is_ordinary(value, 0):
+            try:
+                self.encode_into(value, self.out, -1)
+                done = True
+            except (TypeError, ValueError):
+                del self.out[start:]
+        if not done:
+            self.out += self.encode_any(value)
+        self.out.append(ord("\n"))
+        return self.write_out() if PyByteArray_GET_SIZE(self.out) >= WRITE_SIZE else 0
+
+    cdef int write_out(self) except -1:
+        out, self.out = self.out, bytearray()
+        if out:
+            self.write_bytes(out)
+        return 0
+
+    def close(self):
+        self.flush()
+        self.write_out()

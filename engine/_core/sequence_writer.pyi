@@ -1,0 +1,21 @@
+from collections.abc import Callable
+
+from .meter import Meter
+from .sink import Sink
+
+class SequenceWriter(Sink):
+    def __init__(
+        self,
+        meter: Meter,
+        write: Callable[[memoryview], object],
+        key_kind: int | None,
+        value_kind: int | None,
+        sync: bytes,
+        header: Callable[[int, int], bytes],
+        compress: Callable[[bytes], bytes] | None,
+        block_size: int,
+        plain: Callable[[object, int | None], object],
+        misfit: Callable[[object, bool, int | None], Exception],
+    ) -> None: ...
+
+def hadoop_string(text: bytes) -> bytes: ...

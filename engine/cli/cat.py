@@ -1,0 +1,56 @@
+"""Print files and output folders as text: decompressed, and SequenceFiles as key<TAB>value lines."""
+
+import io
+from argparse import ArgumentParser, Namespace
+from typing import BinaryIO
+
+from engine._core.meter import Meter
+from engine._core.sequence_reader import ByteReader, SequenceScanner
+from engine._core.text_writer import TextWriter
+from engine.context import Context
+from engine.errors import OutputError, explain
+from engine.formats.file_split import FileSplit
+from engine.formats.sequence_file import SequenceFileInputFormat, sequence_scanner
+from engine.formats.sequence_header import is_sequence_file, read_header
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a file, folder or glob; - is standard input")
+    parser.add_argument("-r", "--recursive", action="store_true", help="read the folders inside folders too")
+
+
+def run(arguments: Namespace) -> None:
+    format = SequenceFileInputFormat(as_text=True, encoding=None, recursive=arguments.recursive)
+    splits = [format.whole_split(file) for file in format.files(arguments.paths)]
+    try:
+        with io.BufferedWriter(io.FileIO(1, "w", closefd=False)) as out:
+            unended = False
+            for split in splits:
+                unended = _print(split, format, out, unended)
+    except OSError as error:
+        raise explain(OutputError, "write the output", error) from error
+
+
+def _print(split: FileSplit, format: SequenceFileInputFormat, out: BinaryIO, unended: bool) -> bool:
+    """`unended` and the result say whether the last line so far lacks its line end."""
+    context = Context()
+    with split.open() as stream:
+        source = ByteReader(context.meter, stream, split.path)
+        start = source.peek(4)
+        if not start:
+            return unended
+        if unended:  # or two files' lines would run together
+            out.write(b"\n")
+        if is_sequence_file(start):
+            _print_records(sequence_scanner(source, read_header(source), split, context, format), context.meter, out)
+            return False
+        while block := source.peek(256 << 10):
+            out.write(source.read(len(block)))
+            unended = not block.endswith((b"\n", b"\r"))
+    return unended
+
+
+def _print_records(records: SequenceScanner, meter: Meter, out: BinaryIO) -> None:
+    lines = TextWriter(meter, out.write, b"\t", True)
+    records.feed(lines)
+    lines.close()

@@ -1,0 +1,166 @@
+"""JSON Lines, in and out."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from engine._core.json_lines import JsonScanner, JsonWriter
+from engine.context import Context
+from engine.descending import Descending
+from engine.errors import InputError, JobError, OutputError, describe
+from engine.formats.file_output import FileOutputFormat
+from engine.formats.file_split import FileSplit
+from engine.formats.input import RecordReader
+from engine.formats.lines import MAX_RECORD_SIZE, LineRecordReader
+from engine.formats.output import OutputTask, RecordWriter, SinkWriter
+from engine.formats.text_input import LineInputFormat
+from engine.sizes import Size
+
+_V = TypeVar("_V")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+
+class JsonLinesInputFormat(LineInputFormat[Any, Any]):
+    """(byte offset, JSON value) for each line that is not blank.
+
+    With `type`, such as a `msgspec.Struct` or a dataclass, each value is checked and built as that type, and other
+    fields are passed over. With `pairs`, the lines are those of JsonLinesOutputFormat, and give its (key, value).
+    """
+
+    type: Any = Any
+    pairs = False
+
+    def __init__(
+        self,
+        type: Any = Any,
+        *,
+        pairs: bool = False,
+        encoding: str = "utf-8",
+        errors: str = "strict",
+        max_record_size: Size = MAX_RECORD_SIZE,
+        recursive: bool = False,
+    ) -> None:
+        super().__init__(encoding=encoding, errors=errors, max_record_size=max_record_size, recursive=recursive)
+        self.type, self.pairs = type, pairs
+        try:
+            msgspec.json.Decoder(type)
+        except TypeError as error:
+            raise JobError(f"JSON cannot be read as {type!r}: {error}") from error
+
+    def reader(self, split: FileSplit, context: Context) -> RecordReader[Any, Any]:
+        line_type = _Pair[self.type] if self.pairs else self.type  # type: ignore[name-defined]
+        decode: Callable[[bytes], Any] = msgspec.json.Decoder(line_type).decode
+        recover = partial(self._recover, line_type, split, context)
+        reader = LineRecordReader(split, context, self.text)
+        reader.scanner = JsonScanner(context.meter, reader.scanner, decode, recover, self.pairs)
+        return reader
+
+    def _recover(
+        self, line_type: Any, split: FileSplit, context: Context, offset: int, line: bytes, error: Exception
+    ) -> list[Any]:
+        """Python's json also reads NaN, Infinity and lone surrogates, which many programs write."""
+        import json
+
+        if isinstance(error, MemoryError):
+            raise error
+        text = line.decode("utf-8", "surrogatepass")
+        try:
+            value = json.loads(text)
+        except json.JSONDecodeError as fault:
+            problem = f"this line is not JSON ({fault.msg.removesuffix(' at')} at column {fault.colno})"
+        except (ValueError, RecursionError) as fault:
+            problem = f"this line cannot be read as JSON ({describe(fault)})"
+        else:
+            try:
+                return [msgspec.convert(value, line_type, str_keys=True)]
+            except (ValueError, RecursionError, msgspec.ValidationError) as fault:
+                wanted = 'a {"key": ..., "value": ...} pair' if self.pairs else "JSON"
+                problem = f"this line is not {wanted} of the type that was asked for ({fault})"
+        failure = InputError(problem, path=split.path, record=text[:1000])
+        failure.__cause__ = error
+        context.bad_record(failure, offset)
+        return []
+
+
+class _Pair(msgspec.Struct, Generic[_V]):
+    key: Any
+    value: _V
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((_as_key(self.key), self.value))
+
+
+def _as_key(key: Any) -> Any:
+    return tuple(map(_as_key, key)) if type(key) is list else key
+
+
+class JsonLinesOutputFormat(FileOutputFormat):
+    """A `{"key":...,"value":...}` line for each pair, or with `value_only` just the value."""
+
+    joinable = native = True
+    value_only = False
+
+    def __init__(self, *, value_only: bool = False, compression: str | None = None) -> None:
+        super().__init__(compression=compression)
+        self.value_only = value_only
+
+    def writer(self, task: OutputTask) -> RecordWriter:
+        stream = self.open(task)
+        sink = JsonWriter(task.meter, stream.write, _ENCODER.encode_into, _encode_any, self.value_only)
+        return SinkWriter(sink, stream)
+
+
+_ENCODER = msgspec.json.Encoder(decimal_format="number")
+
+
+def _encode_any(value: Any) -> bytes:
+    try:
+        return _ENCODER.encode(_exact(value))
+    except (TypeError, ValueError, RecursionError, msgspec.EncodeError) as error:
+        raise OutputError(f"this cannot be written as JSON ({describe(error)})", record=value) from error
+
+
+def _exact(value: Any) -> Any:
+    """The value in a form that msgspec writes without loss, and always the same."""
+    if isinstance(value, str):
+        if value.isascii() or not _SURROGATE.search(value):
+            return str.__str__(value)
+        import json
+
+        return msgspec.Raw(json.dumps(value))
+    if isinstance(value, float):
+        if math.isfinite(value):
+            return float(value)
+        return msgspec.Raw("NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity")
+    if isinstance(value, Decimal):
+        return msgspec.Raw("NaN") if value.is_nan() else value
+    if isinstance(value, int) and not isinstance(value, bool):
+        return msgspec.Raw(str(Decimal(value)))  # str() refuses very long integers
+    if isinstance(value, list | tuple):
+        return [_exact(item) for item in value]
+    if isinstance(value, dict):
+        return {name: _exact(item) for name, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(_exact, value), key=_ENCODER.encode)
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, Descending):
+        return _exact(value.value)
+    return _exact(msgspec.to_builtins(value, builtin_types=(Decimal,), enc_hook=_simpler))
+
+
+def _simpler(value: Any) -> Any:
+    if isinstance(value, Descending):
+        return value.value
+    if type(value).__module__ == "numpy":
+        from engine._core.objects import from_numpy
+
+        simpler = value.tolist() if value.ndim else from_numpy(value[()])
+        if type(simpler).__module__ != "numpy":
+            return simpler
+    raise TypeError(f"JSON has no {type(value).__name__}")

@@ -1,0 +1,116 @@
+import gzip
+import json
+import math
+import subprocess
+import sys
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+
+import numpy as np
+import pytest
+
+from engine import Descending, InputError, Job, OutputError, TaskError
+from engine.formats import JsonLinesInputFormat, JsonLinesOutputFormat
+from engine.lib import Sum, Words
+from tests.support import ListFormat
+
+
+@dataclass
+class Trip:
+    day: date
+    miles: float
+
+
+def records(path, format=None, mapper=None, **options):
+    job = Job(mapper, input_format=format or JsonLinesInputFormat(), map_only=True)
+    return list(job.run(path, workers=0, **options))
+
+
+def written(pairs, folder, **options):
+    job = Job(input_format=ListFormat(pairs), output_format=JsonLinesOutputFormat(**options), map_only=True)
+    return job.run("list", folder, workers=0).files[0]
+
+
+def test_values_are_those_of_pythons_json_at_every_split_size(write):
+    lines = ['{"a": [1, null, "é\u2028"]}', "", " \t", "1" + "0" * 30, "-9223372036854775809", "[NaN, -Infinity]"]
+    lines += ["null", '"\\ud800"', "1e999", " 0.1 "]
+    path = write("\ufeff" + "\r\n".join(lines))
+    whole = records(path)
+    assert repr([value for _, value in whole]) == repr([json.loads(line) for line in lines if line.strip()])
+    for size in (1, 7):
+        assert repr(records(path, split_size=size)) == repr(whole)
+    assert repr(records(write(gzip.compress(path.read_bytes()), "in.gz"), split_size=9)) == repr(whole)
+
+
+@pytest.mark.parametrize("bad", [b'{"a": 1', b"1 2", b"[" * 100_000, b'"\xff"', b"9" * 5000], ids=range(5))
+def test_a_bad_line_is_located_and_can_be_skipped(bad, write):
+    path = write(b"1\n\n" + bad + b"\n2\n")
+    with pytest.raises(InputError) as caught:
+        records(path)
+    assert (caught.value.path, caught.value.line) == (str(path), 3)
+    assert [value for _, value in records(path, skip_errors=1)] == [1, 2]
+
+
+def test_a_mappers_failure_is_located(write):
+    with pytest.raises(TaskError) as caught:
+        records(write('{"a": 1}\n{}\n'), mapper=lambda offset, row: [(row["a"], 1)])
+    assert caught.value.line == 2
+
+
+def test_typed_lines(write):
+    path = write('{"day": "2024-02-29", "miles": Infinity, "other": []}\n{"day": "2024-03-01", "miles": "far"}')
+    with pytest.raises(InputError, match=r"line 2: .*\$\.miles"):
+        records(path, JsonLinesInputFormat(Trip))
+    assert records(path, JsonLinesInputFormat(Trip), skip_errors=1) == [(0, Trip(date(2024, 2, 29), math.inf))]
+
+
+def test_a_scripts_own_dataclass_reaches_the_workers(write):
+    script = """
+import sys, dataclasses
+from engine import Job
+from engine.formats import JsonLinesInputFormat
+@dataclasses.dataclass
+class Row:
+    name: str
+    size: int = 7
+job = Job(lambda offset, row: [(row.name, row.size)], input_format=JsonLinesInputFormat(Row))
+print(list(job.run(sys.argv[1], workers=1)))
+"""
+    done = subprocess.run([sys.executable, "-c", script, write('{"name": "a"}')], capture_output=True, text=True)
+    assert done.stdout == "[('a', 7)]\n", done.stderr
+
+
+def test_what_each_type_is_written_as(tmp_path):
+    cases = [
+        (("a\n", 1, None), '["a\\n",1,null]'),
+        (-(10**5000), "-1" + "0" * 5000),
+        ({"x": [math.nan, -math.inf]}, '{"x":[NaN,-Infinity]}'),
+        (Decimal("0.10000000000000000000001"), "0.10000000000000000000001"),
+        ([date(2024, 2, 29), datetime(2024, 1, 1, 12)], '["2024-02-29","2024-01-01T12:00:00"]'),
+        (b"\xff\0", '"/wA="'),
+        (Descending((1, Descending("é"))), '[1,"é"]'),
+        ("\udc80", '"\\udc80"'),
+        (set("cab"), '["a","b","c"]'),
+        ([np.int8(1), np.array([0.5, np.nan])], "[1,[0.5,NaN]]"),
+        (Trip(date(2024, 1, 1), math.inf), '{"day":"2024-01-01","miles":Infinity}'),
+    ]
+    part = written([(None, value) for value, _ in cases], tmp_path / "out", value_only=True)
+    assert part.read_text("utf-8").splitlines() == [text for _, text in cases]
+
+
+@pytest.mark.parametrize("value", [object(), {(1, 2): 3}, 1j])
+def test_what_json_cannot_hold_is_an_error(value, tmp_path, nothing_left):
+    with pytest.raises(OutputError, match="cannot be written as JSON"):
+        written([(1, value)], tmp_path / "out")
+    nothing_left()
+
+
+def test_pairs_read_back(write, tmp_path):
+    pairs = [(("a", (1, None)), [1, {"b": math.inf}]), (None, "\t")]
+    format = JsonLinesInputFormat(pairs=True)
+    assert records(written(pairs, tmp_path / "pairs", compression="zstd"), format) == pairs
+    (part,) = Job(Words(), Sum(), output_format=JsonLinesOutputFormat()).run(write("b a b"), tmp_path / "out").files
+    assert part.read_text() == '{"key":"a","value":1}\n{"key":"b","value":2}\n'
+    with pytest.raises(InputError, match=r"line 1: .* pair"):
+        records(write("[1, 2]"), format)
