@@ -51,8 +51,8 @@ def _of_stage(stage: StageRecord, total: float) -> Iterator[Finding]:
         share = key["values"] / max(1, key["values"], stage["counters"].get(TASK_GROUP, {}).get(_REDUCED, 0))
         yield Finding(
             "One key dominates",
-            f"{key['key']} has {key['values']:,} values, {share:.0%} of all that were reduced, and one core has to "
-            "read them. A combiner or a native reducer such as Sum would shrink them in the map tasks.",
+            f"The key {key['key']} has {key['values']:,} values, {share:.0%} of all that were reduced, and one core "
+            "has to read them. A combiner or a native reducer such as Sum would shrink them in the map tasks.",
         )
     mapper = sum(phase["times"].get("user_code", 0) for phase in stage["phases"] if phase["name"] == "map")
     if stage["python_mapper"] and mapper > max(_WORTH_A_FINDING, total / 2):

@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from engine.monitor.amounts import duration, size
+from engine.monitor.amounts import counted, duration, size
 from engine.printable import printable
 from engine.runtime.printing import show
 from engine.runtime.state import JobState, Kind, StageState
@@ -41,13 +41,19 @@ def _bar(stage: StageState, phase: Kind) -> Bar:
     now = time.time()
     end = max(attempt.ended or now for attempt in attempts) if share == 1 else now
     seconds = max(end - attempts[0].started, 1e-3)
-    rate = f"{size(done / seconds)}/s" if done else ""
+    in_splits = any(attempt.report.in_splits for attempt in attempts)
+    rate = f"{size(done / seconds)}/s" if done and not in_splits else ""
     if share == 1:
-        return Bar(phase, 1, size(total or done), rate, f"took {duration(seconds)}")
+        return Bar(
+            phase, 1, counted(total, "split") if in_splits else size(total or done), rate, f"took {duration(seconds)}"
+        )
     if not total:
         return Bar(phase, None, size(done), rate)
     left = f"{duration(seconds * (1 - share) / share, rough=True)} left" if share else ""
-    return Bar(phase, share, f"{size(min(done, total))} of {size(total)}", rate, left)
+    amount = (
+        f"{int(done):,} of {counted(total, 'split')}" if in_splits else f"{size(min(done, total))} of {size(total)}"
+    )
+    return Bar(phase, share, amount, rate, left)
 
 
 def percent(share: float | None) -> str:

@@ -12,7 +12,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from engine.context import TASK_GROUP, Counters
-from engine.errors import Cancelled, EngineError, describe
+from engine.errors import Cancelled, EngineError, OutputError, describe
 from engine.mapper import parts_of
 from engine.monitor.amounts import size
 from engine.monitor.folders import FORMAT
@@ -57,7 +57,7 @@ def kept_attempts(state: JobState, logs: Logs) -> set[AttemptState]:
         seconds = (attempt.ended or attempt.started) - attempt.started
         return attempt.ending != "succeeded", rarity, logs.printed(attempt) > 0, bool(attempt.report.status), seconds
 
-    return set(sorted(reversed(attempts), key=interest, reverse=True)[:KEPT_ATTEMPTS])
+    return set(sorted(attempts, key=interest, reverse=True)[:KEPT_ATTEMPTS])
 
 
 def job_record(
@@ -92,7 +92,8 @@ def job_record(
 def _status(ended: bool, error: BaseException | None) -> "Status":
     if error is None:
         return "succeeded" if ended else "running"
-    return "cancelled" if isinstance(error, Cancelled | KeyboardInterrupt | Terminated) else "failed"
+    reader_left = isinstance(error, OutputError) and isinstance(error.__cause__, BrokenPipeError)  # as `head` does
+    return "cancelled" if reader_left or isinstance(error, Cancelled | KeyboardInterrupt | Terminated) else "failed"
 
 
 def _text(text: str, longest: int = _LONGEST_TEXT) -> str:
@@ -155,7 +156,7 @@ def _stage(stage: Stage, state: StageState, kept: Collection[AttemptState], logs
         {
             "name": phase,
             "share": state.share(phase),
-            "bytes": int(state.done(phase)),
+            "bytes": sum(attempt.report.bytes_done for attempt in state.counted() if attempt.kind == phase),
             "times": _times(attempt for attempt in attempts if attempt.kind == phase),
         }
         for phase in state.phases()
@@ -227,7 +228,7 @@ def _attempt(attempt: AttemptState, logs: Logs) -> "AttemptRecord":
         "status": _text(report.status),
         "error": _text(attempt.error),
         "input": _text(report.path or "", 500),
-        "bytes": int(report.done),
+        "bytes": report.bytes_done,
         "times": _times([attempt]),
         "counters": counters,
         "log_bytes": logs.printed(attempt),

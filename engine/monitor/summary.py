@@ -41,7 +41,7 @@ def skipped_line(result: Result[Any, Any]) -> str:
     if not result.skipped:
         return ""
     first = result.skipped[0]
-    place = ", ".join(filter(None, [first.path, first.line and f"line {first.line}", first.reason[:200]]))
+    place = ", ".join(filter(None, [first.path, f"line {first.line}" if first.line else "", first.reason[:200]]))
     return f"Skipped {counted(len(result.skipped), 'bad record')}; the first: {printable(place)}\n"
 
 

@@ -32,6 +32,12 @@ class Report(NamedTuple):
     process: int = 0
     peak_memory: int = 0
     """Of that process so far, in bytes."""
+    in_splits: bool = False
+    """Whether `done` counts splits, since they have no length."""
+
+    @property
+    def bytes_done(self) -> int:
+        return 0 if self.in_splits else int(self.done)
 
 
 class Progress(NamedTuple):

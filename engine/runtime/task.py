@@ -120,6 +120,7 @@ class TaskContext(Context):
             (values, _shown(key) if values else ""),
             os.getpid(),
             peak_memory(),
+            self.split is not None and not isinstance(self.split, FileSplit) and not getattr(self.split, "length", 0),
         )
 
     def counters(self) -> Counters:
