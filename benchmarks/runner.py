@@ -40,7 +40,7 @@ def run_once(program: Program, source: Path, cache: Cache) -> tuple[Measurement,
         scratch.mkdir()
         for _ in blocks(source):  # warms the page cache
             pass
-        env = {"TMPDIR": str(scratch), **program.env}
+        env = {"TMPDIR": str(scratch), "MRENGINE_HISTORY": str(folder.parent / "history"), **program.env}
         measurement = measure(program.command(source, output, scratch), env, folder)
         if program.answers and not output.exists():
             raise BenchmarkError(f"{program.name} wrote no output")

@@ -102,6 +102,10 @@ class Context:
         """For native stages, which may run on threads: add to the task's log, as `print` does elsewhere."""
         sys.stderr.write(text)
 
+    def tally(self, group: str, name: str, amount: int = 1) -> None:
+        """For readers: like `increment`, but it is not taken back with a record that is skipped."""
+        self.increment(group, name, amount)
+
     def reading(self, split: Any) -> None:
         """For readers: the offsets that follow are in this split's stream."""
 

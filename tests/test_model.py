@@ -88,6 +88,7 @@ SUMMANDS = {
     "float": lambda rng: rng.choice([0.1, -0.1, 0.0, 5e-324, rng.uniform(-1, 1) * 10.0 ** rng.randint(-300, 300)]),
     "mixed": lambda rng: rng.choice([1, 2**62, 0.0, 0.25, 1e17, -1e17, 10**25]),
     "decimal": lambda rng: rng.choice([Decimal("0.10"), Decimal("1e40"), Decimal("-3.333"), 7]),
+    "counts": lambda rng: (1, rng.random() < 0.5, rng.choice([-300, 2**62, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 0.5])),
     "tuple": lambda rng: (1, rng.random(), (rng.choice([2**63 - 1, 3]), Decimal("1.5"))),
 }
 
@@ -183,6 +184,13 @@ def test_sorting_many_lines(write, shape, memory):
     lines = [line(n) for n in range(150_000)]
     result = Job(ValueAsKey()).run(write("\n".join(lines)), memory=memory, workers=3)
     assert [key for key, _ in result] == sorted(lines)
+
+
+@pytest.mark.parametrize("memory", ["8MB", "1GB"])
+def test_records_of_many_megabytes(memory):
+    pairs = [(("k" * 9_000_000, 1.0) if n % 2 else n, bytes([n]) * 7_000_000) for n in range(5)]
+    result = Job(None, listed, input_format=ListFormat(pairs), partitions=2).run("pairs", memory=memory, workers=0)
+    assert sorted(result, key=lambda pair: rank(pair[0])) == grouped(pairs)
 
 
 def test_values_of_a_hot_key_keep_their_order_across_spills(write):

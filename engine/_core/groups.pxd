@@ -24,6 +24,8 @@ cdef class Groups:
     cdef const uint8_t* next
     cdef size_t group_size
     cdef Buffer group, whole_key, sorted_value, last_tail
+    cdef uint64_t records_before, most_records  # before this group; of the largest that has ended
+    cdef Buffer largest_key                     # that group's key, as a value
 
     cdef int next_group(self) except -1 nogil  # passes over unread values; 0 at the end
     cdef int next_value(self) except -1 nogil  # 0 at the group's end

@@ -7,7 +7,7 @@ from .memory cimport free_buffer
 from .order cimport Order
 from .segments cimport Segments
 from .sink cimport BATCH_PAIRS, Sink, add_pair
-from .values cimport NONE, append_padded, skip_value
+from .values cimport NONE, append_padded, decode_value, skip_value
 
 cdef uint8_t[1 + MR_SLACK] A_NONE
 A_NONE[0] = NONE
@@ -25,6 +25,7 @@ cdef class Groups:
         free_buffer(&self.whole_key)
         free_buffer(&self.sorted_value)
         free_buffer(&self.last_tail)
+        free_buffer(&self.largest_key)
 
     cdef int next_group(self) except -1 nogil:
         if not self.started:
@@ -33,6 +34,11 @@ cdef class Groups:
         while self.inside:
             self.next_segment()
             self.source.meter.check()
+        if self.records - self.records_before > self.most_records:
+            self.most_records = self.records - self.records_before
+            self.largest_key.size = 0
+            key_to_value(&self.largest_key, &self.key)
+        self.records_before = self.records
         if not self.more:
             return 0
         cdef const Key* stored = &self.source.segment.key
@@ -104,6 +110,10 @@ cdef class Groups:
                 key_to_value(&self.sorted_value, &tail)
             self.value, self.value_size = self.sorted_value.data, self.sorted_value.size
         return 1
+
+    def largest(self):
+        """The most values that a key has had, and that key."""
+        return self.most_records, decode_value(self.largest_key.data) if self.most_records else None
 
     def feed(self, Sink sink not None):
         """The identity reducer: put every pair into the sink."""

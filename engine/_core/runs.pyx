@@ -11,14 +11,14 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 from posix.unistd cimport write
 
-from .kernels cimport Key, Segment, mr_compare, mr_read_segment, mr_segment_bound, mr_write_segment
+from .kernels cimport MR_MAX_HEADER, Key, Segment, mr_compare, mr_read_segment, mr_segment_bound, mr_write_segment
 from .keys cimport skip_nested_key
 from .memory cimport Buffer, append, clear, free_buffer, reserve
 from .meter cimport WRITING
 from .order cimport Order
 from .segments cimport Cursor, Segments, advance_cursor, close_cursor, cursor_offset, open_cursor
 from .sink cimport Sink, key_at, value_at
-from .sort_buffer cimport SortBuffer
+from .sort_buffer cimport HUGE_SEGMENT, SortBuffer, mr_write_header
 
 import os
 
@@ -60,19 +60,39 @@ cdef class SegmentWriter(Sink):
         free_buffer(&self.marks)
 
     cdef inline int add(self, const Segment* segment) except -1 nogil:
-        cdef uint8_t* start = reserve(&self.out, mr_segment_bound(segment))
-        cdef size_t size = mr_write_segment(start, segment, NULL, 0) - start
-        self.out.size += size
+        cdef uint8_t* start
+        cdef size_t size
+        if mr_segment_bound(segment) < HUGE_SEGMENT:
+            start = reserve(&self.out, mr_segment_bound(segment))
+            size = mr_write_segment(start, segment, NULL, 0) - start
+            self.out.size += size
+        else:
+            size = self.write_in_place(segment)
         self.size += size
         self.largest = max(self.largest, <uint64_t>size)
         self.segments += 1
         return self.write_out(&self.out) if self.out.size >= WRITE_SIZE else 0
 
-    cdef int write_out(self, Buffer* buffer) except -1 with gil:
+    cdef Py_ssize_t write_in_place(self, const Segment* segment) except -1 nogil:
+        cdef Key key = segment.key
+        cdef uint8_t[MR_MAX_HEADER] header
+        cdef size_t size = mr_write_header(header, key.size, key.spelling_size, segment.values_size, segment.count) - header
+        self.write_out(&self.out)
+        self.write_bytes(header, size)
+        self.write_bytes(key.data, key.size)
+        self.write_bytes(key.spelling, key.spelling_size)
+        self.write_bytes(segment.values, segment.values_size)
+        return size + key.size + key.spelling_size + segment.values_size
+
+    cdef int write_bytes(self, const uint8_t* data, size_t size) except -1 with gil:
         self.meter.check()
-        if buffer.size:
-            with PyMemoryView_FromMemory(<char*>buffer.data, buffer.size, PyBUF_READ) as view:
+        if size:
+            with PyMemoryView_FromMemory(<char*>data, size, PyBUF_READ) as view:
                 self.write(view)
+        return 0
+
+    cdef int write_out(self, Buffer* buffer) except -1 nogil:
+        self.write_bytes(buffer.data, buffer.size)
         clear(buffer)
         return 0
 

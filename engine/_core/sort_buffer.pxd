@@ -1,11 +1,19 @@
 # Segments waiting to be sorted. The buffer owns one region: segments grow from its start and their entries from its
 # end, and the gap always has room for the sort's spare entries. One thread fills it; once sorted, any may read it.
 cimport cython
+from libc.stdint cimport uint8_t, uint64_t
 
 from .kernels cimport Entry, Segment
 from .memory cimport Buffer, Region
 from .meter cimport Meter
 from .order cimport Order
+
+
+cdef extern from "segment.h" nogil:
+    uint8_t* mr_write_header(uint8_t* p, size_t key_size, size_t spelling_size, size_t values_size, uint64_t count)
+
+cdef enum:
+    HUGE_SEGMENT = 4 << 20  # from this size on, a second copy of a segment would weigh on the budget
 
 
 @cython.final
@@ -22,7 +30,7 @@ cdef class SortBuffer:
     cdef object on_full
 
     # Copies the segment, with the order's prefix before its key. When there is no room it first sorts
-    # what it has, calls on_full(self) and starts again.
+    # what it has, calls on_full(self) and starts again. A HUGE_SEGMENT is moved: its source's bytes are lost.
     cdef int add(self, const Segment* segment) except -1 nogil
     cdef int make_room(self, size_t size) except -1 nogil
     cdef int sort(self) except -1 nogil

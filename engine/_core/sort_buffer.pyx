@@ -1,14 +1,33 @@
 cimport cython
 from libc.stdint cimport uint8_t
+from libc.string cimport memcpy
 
 from .kernels cimport (
-    MR_SLACK, Entry, Segment, mr_key_prefix, mr_segment_bound, mr_sort, mr_read_segment, mr_write_segment,
+    MR_SLACK, Entry, Segment, mr_key_prefix, mr_likely, mr_read_segment, mr_segment_bound, mr_sort,
+    mr_write_segment,
 )
-from .memory cimport free_buffer, free_region, map_region, release_pages
+from .memory cimport Buffer, free_buffer, free_region, map_region, release_pages
 from .meter cimport SORTING, Meter, Phase
 from .order cimport Order
 
 cdef size_t MOST_BYTES = <size_t>1 << 36  # so that there are fewer than 2^32 entries
+
+
+cdef uint8_t* move(uint8_t* to, const uint8_t* source, size_t size) noexcept nogil:
+    cdef size_t done = 0, step
+    while done < size:
+        step = min(size - done, <size_t>HUGE_SEGMENT)
+        memcpy(to + done, source + done, step)
+        done += step
+        release_pages(<uint8_t*>source, <uint8_t*>source + done)
+    return to + size
+
+
+cdef uint8_t* move_segment(uint8_t* to, const Segment* segment, const Buffer* prefix) noexcept nogil:
+    # As mr_write_segment, but it gives the source's memory back as it goes.
+    to = mr_write_header(to, prefix.size + segment.key.size, segment.key.spelling_size, segment.values_size, segment.count)
+    to = move(move(to, prefix.data, prefix.size), segment.key.data, segment.key.size)
+    return move(move(to, segment.key.spelling, segment.key.spelling_size), segment.values, segment.values_size)
 
 
 @cython.final
@@ -32,16 +51,23 @@ cdef class SortBuffer:
         if self.size + self.count * 2 * sizeof(Entry) + needed > self.region.capacity:
             self.make_room(needed)
         cdef uint8_t* start = self.region.data + self.size
-        cdef size_t size = mr_write_segment(start, segment, self.prefix.data, self.prefix.size) - start
+        cdef size_t size
+        if mr_likely(needed < HUGE_SEGMENT):
+            size = mr_write_segment(start, segment, self.prefix.data, self.prefix.size) - start
+        else:
+            size = move_segment(start, segment, &self.prefix) - start
         self.size += size
         self.largest = max(self.largest, size)
         self.count += 1
         self.entries -= 1
         self.entries.segment = start
-        if self.prefix.size:
+        if self.prefix.size or needed >= HUGE_SEGMENT:
             mr_read_segment(start, &stored)
             segment = &stored
         self.entries.prefix = mr_key_prefix(segment.key.data, segment.key.size)
+        if needed >= HUGE_SEGMENT and 8 * size > self.capacity:  # the next such record needs the memory to be read
+            self.make_room(0)
+            release_pages(self.region.data, self.region.data + self.region.capacity)
         return 0
 
     cdef int make_room(self, size_t size) except -1 nogil:

@@ -27,6 +27,8 @@ cdef struct Group:
 cdef class Table:
     cdef Region slots      # of uint32_t: eight bits of the hash, and the group's index plus one
     cdef Region groups     # of Group
+    cdef Region sums       # `width` int64_t for each group: its `number`, when the values are tuples of ints
+    cdef size_t width      # of those tuples, as the first value since the last flush had it; else 0
     cdef Region long_keys  # each a uint32_t size, then bytes
     cdef Region log        # each a uint32_t group, then a value
     cdef Region gathered   # the log's values by group, during flush()

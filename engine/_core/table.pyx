@@ -8,9 +8,9 @@ from .kernels cimport (
     mr_load64, mr_prefetch, mr_store32,
 )
 from .memory cimport Region, append, free_buffer, free_region, map_region, release_pages
-from .sink cimport BATCH_BYTES, BATCH_PAIRS, Pair, Sink
+from .sink cimport BATCH_BYTES, BATCH_PAIRS, Pair, Sink, value_at
 from .sort_buffer cimport SortBuffer
-from .values cimport NONE, int_at, is_int, put_int, skip_value
+from .values cimport FALSE, NONE, TRUE, TUPLE, int_at, is_int, put_header, put_int, skip_value
 
 from os import urandom
 
@@ -22,6 +22,7 @@ cdef enum:
     MOST_BYTES = 512 << 20   # a larger table waits for memory longer than sorting its repeats would take
     BATCH_ROOM = 4 * BATCH_BYTES
     SEGMENT_BYTES = 32 << 10  # of values; a merge holds one segment of each run
+    MOST_WIDTH = 8
     GATHERED = 128
     DISTANCE = 16            # in pairs, between the steps of add()
     LOG_FLOOR = 2 << 20
@@ -132,9 +133,59 @@ cdef Group* new_group(Table table, const Probe* probe, const uint8_t* key, const
     return group
 
 
+cdef inline int64_t* sums_of(Table table, size_t index) noexcept nogil:
+    return <int64_t*>table.sums.data + index * table.width
+
+
+cdef inline const uint8_t* next_count(const uint8_t* p, int64_t* number) noexcept nogil:
+    # The position after an int or a bool, or NULL for anything else.
+    if mr_likely(p[0] < NONE):
+        number[0] = p[0]
+        return p + 1
+    if not (is_int(p[0]) or p[0] == FALSE or p[0] == TRUE):
+        return NULL
+    number[0] = int_at(p) if is_int(p[0]) else p[0] == TRUE
+    return skip_value(p)
+
+
+cdef size_t width_of(const uint8_t* value) noexcept nogil:
+    # Of a short tuple of ints; otherwise 0.
+    cdef const uint8_t* p = value + 2
+    cdef int64_t number
+    cdef size_t _
+    if value[0] != TUPLE or value[1] > MOST_WIDTH:
+        return 0
+    for _ in range(value[1]):
+        p = next_count(p, &number)
+        if p == NULL:
+            return 0
+    return value[1]
+
+
+cdef inline bint add_tuple(Table table, const Group* group, const uint8_t* p) noexcept nogil:
+    cdef int64_t* sums = sums_of(table, group - <Group*>table.groups.data)
+    cdef int64_t[MOST_WIDTH] totals
+    cdef int64_t number
+    cdef size_t i, width = table.width
+    if p[0] != TUPLE or p[1] != width:
+        return False
+    p += 2
+    for i in range(width):
+        p = next_count(p, &number)
+        if p == NULL or not mr_add_checked(sums[i] if group.taken else 0, number, &totals[i]):
+            return False
+    for i in range(<size_t>MOST_WIDTH):  # a fixed bound keeps this from becoming a call of memcpy
+        if i == width:
+            break
+        sums[i] = totals[i]
+    return True
+
+
 cdef inline void add_value(Table table, Group* group, const uint8_t* data, const Pair* pair) noexcept nogil:
     cdef const uint8_t* value = data + pair.start + pair.key_size + pair.spelling_size
-    if mr_likely(not group.logged and take_in(table.shortcut, group, value)):
+    if mr_likely(not group.logged and (
+        add_tuple(table, group, value) if table.width else take_in(table.shortcut, group, value)
+    )):
         group.taken += 1
         return
     mr_store32(table.log.data + table.log_size, group - <Group*>table.groups.data)
@@ -144,7 +195,8 @@ cdef inline void add_value(Table table, Group* group, const uint8_t* data, const
 
 
 cdef inline void release_rest(Region* region, size_t used) noexcept nogil:
-    release_pages(region.data + used + 1, region.data + region.capacity)
+    if used < region.capacity:
+        release_pages(region.data + used + 1, region.data + region.capacity)
 
 
 @cython.final
@@ -160,6 +212,8 @@ cdef class Table:
         cdef size_t groups = self.most_groups + 2 * BATCH_PAIRS
         map_region(&self.slots, 2 * SLOTS_PER_GROUP * sizeof(uint32_t) * groups)
         map_region(&self.groups, sizeof(Group) * groups)
+        if self.shortcut == ADD_INTS:
+            map_region(&self.sums, min(self.most_groups * MOST_WIDTH * 8, self.capacity) + 2 * BATCH_PAIRS * MOST_WIDTH * 8)
         map_region(&self.long_keys, self.capacity + 2 * BATCH_ROOM)
         map_region(&self.log, self.capacity + 2 * BATCH_ROOM)
         map_region(&self.gathered, self.capacity + 2 * BATCH_ROOM)
@@ -168,6 +222,7 @@ cdef class Table:
     def __dealloc__(self):
         free_region(&self.slots)
         free_region(&self.groups)
+        free_region(&self.sums)
         free_region(&self.long_keys)
         free_region(&self.log)
         free_region(&self.gathered)
@@ -179,7 +234,7 @@ cdef class Table:
 
     cdef bint is_full(self) noexcept nogil:
         return (
-            self.count * sizeof(Group) + self.slot_count * sizeof(uint32_t) + self.long_keys_size
+            self.count * (sizeof(Group) + 8 * self.width) + self.slot_count * sizeof(uint32_t) + self.long_keys_size
             + self.spellings.size + 2 * self.log_size > self.capacity
             or self.count > self.most_groups
             or self.log_size > LOG_FLOOR + LOG_PER_GROUP * self.count  # few keys: stay in the cache
@@ -213,6 +268,8 @@ cdef class Table:
         # A pipeline: each step prefetches what the next needs, and works on a pair that is some places further on.
         if (self.count + BATCH_PAIRS) * SLOTS_PER_GROUP > self.slot_count:
             self.resize(2 * self.slot_count)
+        if not self.count and self.shortcut == ADD_INTS:
+            self.width = width_of(value_at(batch, 0))
         cdef Probe[BATCH_PAIRS] probes
         cdef uint32_t* slots = <uint32_t*>self.slots.data
         cdef Group* groups = <Group*>self.groups.data
@@ -226,6 +283,8 @@ cdef class Table:
             i = step - DISTANCE  # wraps round before the first pair
             if i < count:
                 find_candidate(&probes[i], slots, mask, groups)
+                if self.width:
+                    mr_prefetch(sums_of(self, slots[probes[i].at] & INDEX_MASK) - 1)
             i -= DISTANCE
             if i < count and probes[i].high == LONG_KEY:
                 prefetch_long_key(&probes[i], slots, groups, self.long_keys.data)
@@ -273,7 +332,7 @@ cdef class Table:
         cdef const uint8_t* values = self.gathered.data
         cdef const uint8_t* long_key
         cdef Segment segment
-        cdef size_t i, size, spelled = 0
+        cdef size_t i, field, size, spelled = 0
         if self.log_size:
             self.gather()
         for i in range(self.count):
@@ -290,7 +349,11 @@ cdef class Table:
                 spelled += 8 + segment.key.spelling_size
 
             self.folded.size = 0
-            if groups[i].taken and self.shortcut != COUNT_NONES and self.shortcut != COUNT_ALL:
+            if groups[i].taken and self.width:
+                put_header(&self.folded, TUPLE, self.width)
+                for field in range(self.width):
+                    put_int(&self.folded, sums_of(self, i)[field])
+            elif groups[i].taken and self.shortcut != COUNT_NONES and self.shortcut != COUNT_ALL:
                 put_int(&self.folded, groups[i].number)
             segment.values, segment.values_size, segment.count = self.folded.data, self.folded.size, groups[i].taken
             size = self.gathered.data + groups[i].logged - values
@@ -313,6 +376,7 @@ cdef class Table:
         # What an earlier fill of another shape touched would otherwise stay in memory.
         release_rest(&self.slots, self.slot_count * sizeof(uint32_t))
         release_rest(&self.groups, self.count * sizeof(Group))
+        release_rest(&self.sums, self.count * self.width * 8)
         release_rest(&self.long_keys, self.long_keys_size)
         release_rest(&self.log, self.log_size)
         release_rest(&self.gathered, self.log_size)

@@ -4,14 +4,13 @@ import contextlib
 import errno
 import os
 import re
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from engine._core.system import exchange_paths
 from engine.errors import JobError, OutputError, explain
-from engine.runtime.scratch import NewFile, TemporaryFolder, make_folders
+from engine.runtime.scratch import NewFile, TemporaryFolder, make_folders, remove_tree
 
 SUCCESS = "_SUCCESS"
 MANIFEST = "_MANIFEST"
@@ -162,7 +161,7 @@ class OutputFolder(Destination):
             except BaseException:
                 old.rename(self.path)
                 raise
-            shutil.rmtree(old)
+            remove_tree(old)
 
     def clean_up(self) -> None:
         with contextlib.suppress(OutputError):

@@ -1,7 +1,6 @@
 """One run of a job, from its checks to its commit or its clean-up."""
 
 import os
-import shutil
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from itertools import groupby
@@ -24,7 +23,7 @@ from engine.runtime.local import LocalRunner
 from engine.runtime.plan import Folders, Plan, Source, Template, is_native, pickled
 from engine.runtime.printing import show
 from engine.runtime.runner import Runner, StageRun
-from engine.runtime.scratch import TemporaryFolder, default_parent
+from engine.runtime.scratch import TemporaryFolder, default_parent, remove_tree
 from engine.runtime.settings import Settings
 from engine.runtime.side_files import place_side_files
 from engine.runtime.signals import clean_termination
@@ -170,7 +169,7 @@ class JobRun:
                 )
                 parts.close_file()
                 if earlier is not None:
-                    shutil.rmtree(earlier.folder)
+                    remove_tree(earlier.folder)
                 earlier = parts
         except BaseException as error:
             self.state.stop(error)

@@ -19,6 +19,7 @@ from engine.runtime.task import Outcome
 
 _SMALL_JOB = 1 << 20
 _MOST_FAN_IN = 256
+_LARGE_RECORD, _RECORDS_HELD = 1 << 20, 6
 _LEAST_PIECE, _MOST_PIECE = 256 << 10, 8 << 20
 _WORTH_MERGING_AHEAD = 4 << 20
 
@@ -60,6 +61,7 @@ class _LocalStage:
         else:
             runs = self._map()
             progress.finished.add("map")
+            self._allow_for(max((run.largest for run in runs), default=0))
             runs = self._merge(runs)
             progress.totals["reduce"] = sum(run.size for run in runs)
             self._write(self._reduce_tasks(runs), self._plan.native_reduce)
@@ -77,11 +79,17 @@ class _LocalStage:
         schedule = MapSchedule(
             self._run.splitting, self._cut, self._run.task_prefix("m"), self._workers, self._memory, keeps_runs
         )
-        self._pool.run(plan, schedule.next_task, place, plan.native_map)
+        self._pool.run(plan, schedule.next_task, place, plan.native_map, self._workers)
         outcomes = schedule.take_outcomes()
         for outcome in outcomes:
             self._run.accept(outcome)
         return [run for outcome in outcomes for run in outcome.value]
+
+    def _allow_for(self, largest: int) -> None:
+        """Very large records mean fewer workers, since each holds a few of them between its merge and its writer."""
+        if largest > _LARGE_RECORD:
+            self._workers = max(1, min(self._workers, self._settings.memory // (_RECORDS_HELD * largest)))
+            self._memory = self._settings.memory // self._workers
 
     def _merge(self, runs: list[Run]) -> list[Run]:
         """Merge neighbours, as few as will do, until one reader can hold a segment of every run."""
@@ -100,7 +108,7 @@ class _LocalStage:
                 run.size for group in groups[:needed] for run in group
             )
             waiting = iter(tasks)
-            self._pool.run(self._plan, lambda _, waiting=waiting: next(waiting, None), self._place(True), True)
+            self._pool.run(self._plan, partial(_next_of, waiting), self._place(True), True, self._workers)
             self._run.progress.own_counters["MERGE_PASSES"] += 1
             runs = [run for group in groups for run in group]
         return runs
@@ -165,7 +173,11 @@ class _LocalStage:
                 assignment.write_in_turn = partial(self._assembler.write, index)
             return assignment
 
-        self._pool.run(self._plan, next_task, self._place(native), native)
+        self._pool.run(self._plan, next_task, self._place(native), native, self._workers)
+
+
+def _next_of(tasks: Iterator[Assignment], worker: int) -> Assignment | None:
+    return next(tasks, None)
 
 
 def _replace_runs(group: list[Run], outcome: Outcome) -> None:

@@ -1,7 +1,6 @@
 """Runs the tasks of one phase, on threads or in worker processes, and tries a task again if its worker is lost."""
 
 import pickle
-import shutil
 import threading
 import time
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from engine._core.meter import Meter, Stopped
 from engine.errors import TaskError
 from engine.runtime.plan import Plan, pickled
 from engine.runtime.printing import diverted
+from engine.runtime.scratch import remove_tree
 from engine.runtime.settings import Settings
 from engine.runtime.state import AttemptState, JobState
 from engine.runtime.task import Host, Outcome, Task, TaskContext
@@ -64,7 +64,9 @@ class Pool:
         self._processes: dict[int, WorkerProcess] = {}
         self._running: dict[AttemptState, TaskContext] = {}
 
-    def run(self, plan: Plan, next_task: Callable[[int], Assignment | None], place: Place, native: bool) -> None:
+    def run(
+        self, plan: Plan, next_task: Callable[[int], Assignment | None], place: Place, native: bool, workers: int
+    ) -> None:
         """Each worker asks `next_task(its number)` until that gives None. It is called by one at a time."""
         shipped = b"" if native else pickled(plan)
         if place is Place.CALLER and not native:  # so that users' objects are copies here too
@@ -89,12 +91,12 @@ class Pool:
         if place is Place.CALLER:
             work(0)
         else:
-            self._on_threads(work)
+            self._on_threads(work, workers)
         self._state.check()
 
-    def _on_threads(self, work: Callable[[int], None]) -> None:
+    def _on_threads(self, work: Callable[[int], None], workers: int) -> None:
         # Events, since a join() that Ctrl-C interrupts can leave its thread marked as ended.
-        ended = [threading.Event() for _ in range(self._settings.workers)]
+        ended = [threading.Event() for _ in range(workers)]
 
         def work_and_tell(worker: int) -> None:
             try:
@@ -151,6 +153,7 @@ class Pool:
         context = TaskContext(plan, assignment.task, 0, assignment)
         assignment.log = log = partial(self._state.log, attempt)
         self._running[attempt] = context
+        attempt.live = context.report
         try:
             with (
                 self._state.stoppable(partial(setattr, context.meter, "stopped", True)),
@@ -194,7 +197,7 @@ class Pool:
             self._allowance.take(-assignment.skips)
             assignment.skips = 0
             for root, kind in zip(plan.folders, ("runs", "parts", "extras"), strict=True):
-                shutil.rmtree(root / f"{task.name}.{attempt.number}.{kind}", ignore_errors=True)
+                remove_tree(root / f"{task.name}.{attempt.number}.{kind}")
 
     def close(self) -> None:
         for process in list(self._processes.values()):

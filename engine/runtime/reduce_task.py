@@ -78,6 +78,7 @@ class ReduceTask(NamedTuple):
                 if shuffle.folds_as_combiner:
                     gauges["COMBINE_OUTPUT_RECORDS"] = lambda: groups.records
             reduce(plan.reducer.fresh(), groups, out, context)
+            context.largest_group = groups.largest()
         context.built_in["REDUCE_SHUFFLE_BYTES"] += meter.merged_bytes
 
 

@@ -1,12 +1,12 @@
 """What the driver asks of a runner. A runner only decides where and when tasks run."""
 
-import shutil
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from engine.formats.output import OutputTask
 from engine.runtime.destination import Destination, files_under
 from engine.runtime.plan import Plan
+from engine.runtime.scratch import remove_tree
 from engine.runtime.settings import Settings
 from engine.runtime.splitting import Splitting
 from engine.runtime.state import JobState, StageState
@@ -49,7 +49,7 @@ class StageRun:
             if folder.exists():
                 for name in list(files_under(folder)):
                     destination.take(name, folder / name, format.joinable)
-                shutil.rmtree(folder)
+                remove_tree(folder)
 
 
 class Runner(ABC):

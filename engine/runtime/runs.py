@@ -30,7 +30,7 @@ class Run(NamedTuple):
 
     @classmethod
     def in_memory(cls, buffer: SortBuffer) -> "Run":
-        return cls(buffer, buffer.size, 0)
+        return cls(buffer, buffer.size, buffer.largest)
 
     @property
     def whole(self) -> Slice:

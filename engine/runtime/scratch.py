@@ -5,7 +5,6 @@ import fcntl
 import io
 import os
 import re
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,11 @@ class TemporaryFolder:
             while lock is None:  # another run's sweep can take a folder before it is locked
                 self.path = parent / f".mrengine-{os.urandom(8).hex()}"
                 self.path.mkdir(mode=0o700)
-                lock = _lock(self.path, own=True)
+                try:
+                    lock = _lock(self.path, own=True)
+                except BaseException:
+                    self.path.rmdir()
+                    raise
         except OSError as error:
             raise explain(OutputError, f"make a folder for {purpose} here", error, parent) from error
         self._lock: int | None = lock
@@ -34,11 +37,20 @@ class TemporaryFolder:
     def remove(self) -> None:
         if self._lock is not None and os.getpid() == self._owner:  # not in a child that the user forked
             lock, self._lock = self._lock, None
+            os.close(lock)  # first, since descriptors may be what the job ran out of
             for _ in range(3):  # a task that was told to stop may still add a file
-                shutil.rmtree(self.path, ignore_errors=True)
-                if not self.path.exists():
-                    break
-            os.close(lock)
+                remove_tree(self.path)
+
+
+def remove_tree(folder: Path) -> None:
+    """Remove a private folder, as far as it can be. Unlike shutil.rmtree it needs just one descriptor."""
+    with contextlib.suppress(OSError):
+        with os.scandir(folder) as scan:
+            entries = [(entry.name, entry.is_dir(follow_symlinks=False)) for entry in scan]
+        for name, is_folder in entries:
+            with contextlib.suppress(OSError):
+                remove_tree(folder / name) if is_folder else os.unlink(folder / name)
+        folder.rmdir()
 
 
 def _lock(folder: Path, own: bool) -> int | None:
@@ -65,7 +77,7 @@ def _sweep(parent: Path) -> None:
             folder = parent / name
             with contextlib.suppress(OSError):
                 if folder.lstat().st_uid == os.geteuid() and (lock := _lock(folder, own=False)) is not None:
-                    shutil.rmtree(folder, ignore_errors=True)
+                    remove_tree(folder)
                     os.close(lock)
 
 

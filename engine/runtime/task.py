@@ -151,8 +151,11 @@ class TaskContext(Context):
             self.outputs.write_extra(*write)
         if self._counts:
             counts, self._counts = self._counts, {}
-            for counter, amount in counts.items():
-                self._kept_counts[counter] = self._kept_counts.get(counter, 0) + amount
+            for (group, name), amount in counts.items():
+                self.tally(group, name, amount)
+
+    def tally(self, group: str, name: str, amount: int = 1) -> None:
+        self._kept_counts[group, name] = self._kept_counts.get((group, name), 0) + amount
 
     def take_back(self) -> None:
         self._counts, self._held_writes = {}, []

@@ -16,6 +16,7 @@ from typing import Any
 from engine._core import pickling
 from engine._core.system import die_with_pipe
 from engine.errors import EngineError, blame, describe
+from engine.runtime.printing import set_logging_levels
 from engine.runtime.task import Host, TaskContext
 
 _REPORT_EVERY = 0.1
@@ -96,7 +97,8 @@ def main(channel: int, lifeline: int) -> None:
     driver = _Driver(connection)
     threading.Thread(target=driver.keep_reporting, daemon=True).start()
 
-    sys.argv, modules, definitions = connection.recv()
+    sys.argv, modules, definitions, levels = connection.recv()
+    set_logging_levels(levels)
     sys.meta_path.append(_LoadedModules(modules))
     driver.send("ready")
     classes: object = None
@@ -112,4 +114,6 @@ def main(channel: int, lifeline: int) -> None:
                 raise blame("loading of the job in a worker", error) from error
             driver.finish("done", context.execute())
         except EngineError as error:
+            if driver.context is not None:  # its last status and counters
+                driver.send("report", driver.context.report())
             driver.finish("failed", _portable(error))

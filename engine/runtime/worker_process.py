@@ -12,11 +12,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from multiprocessing.connection import Pipe, wait
 
 from engine.errors import TaskError, explain
 from engine.runtime.plan import pickled
+from engine.runtime.printing import logging_levels
 from engine.runtime.state import AttemptState
 from engine.runtime.task import Host, Outcome, Task
 
@@ -38,8 +39,25 @@ class WorkerLost(Exception):
 class WorkerProcess:
     def __init__(self, definitions: bytes) -> None:
         try:
+            self._start()
+        except OSError as error:
+            raise explain(TaskError, "start a worker process", error) from error
+        assert self._process.stdout is not None
+        self._log = self._process.stdout
+        os.set_blocking(self._log.fileno(), False)
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._greeting: object = (sys.argv, _module_files(), definitions, logging_levels())
+        self._plan: bytes | None = None
+        self._last_words = ""
+
+    def _start(self) -> None:
+        with ExitStack() as unless_started, ExitStack() as their_ends:
             self._connection, theirs = Pipe()
+            unless_started.enter_context(self._connection)
+            their_ends.enter_context(theirs)
             lifeline, self._lifeline = os.pipe()
+            unless_started.callback(os.close, self._lifeline)
+            their_ends.callback(os.close, lifeline)
             self._process = subprocess.Popen(
                 [sys.executable, *_interpreter_flags(), "-c", _PROGRAM, str(theirs.fileno()), str(lifeline)]
                 + [path for path in sys.path if isinstance(path, str)],
@@ -50,17 +68,7 @@ class WorkerProcess:
                 start_new_session=True,
                 env={**os.environ, "PYTHONIOENCODING": "utf-8:backslashreplace"},
             )
-        except OSError as error:
-            raise explain(TaskError, "start a worker process", error) from error
-        theirs.close()
-        os.close(lifeline)
-        assert self._process.stdout is not None
-        self._log = self._process.stdout
-        os.set_blocking(self._log.fileno(), False)
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._greeting: object = (sys.argv, _module_files(), definitions)
-        self._plan: bytes | None = None
-        self._last_words = ""
+            unless_started.pop_all()
 
     def run(
         self,
