@@ -122,6 +122,13 @@ def test_text_forms(name, value, text, tmp_path):
     assert read(part, as_text=True, encoding=None) == [(b"k", text.encode())]
 
 
+def test_the_forms_that_pipes_need(tmp_path):
+    part = made([(7, b"\0a")], tmp_path / "out", "IntWritable", "TypedBytesWritable")
+    assert b"org.apache.hadoop.typedbytes.TypedBytesWritable" in part.read_bytes()
+    assert read(part, as_text=True, keep_bytes=True, encoding=None) == [(b"7", b"\0a")]
+    assert read(part, serialized=True) == [(b"\0\0\0\7", b"\0\0\0\2\0a")]
+
+
 def test_text_that_is_not_utf8(tmp_path):
     part = made([(b"a\xff", "b\udcfe"), ("c", "d")], tmp_path / "out", "Text")
     assert read(part, encoding=None) == [(b"a\xff", b"b\xfe"), (b"c", b"d")]

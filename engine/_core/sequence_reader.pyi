@@ -29,6 +29,8 @@ class SequenceScanner:
         decode: Callable[[bytes, int], bytes | None] | None,
         is_utf8: bool,
         float_text: Callable[[float, bool], str] | None,
+        keeps_bytes: bool,
+        serialized: bool,
         start: int,
         end: int,
         longest: int,

@@ -145,14 +145,15 @@ cdef class SequenceScanner:
 
     `source` has just given the header. `decompress(bytes, most)` may stop once it has more than `most` bytes.
     Text is bytes if `decode` is None. Otherwise what is not known to be UTF-8 goes to `decode(bytes, offset)`, which
-    gives UTF-8, or None to pass over the record. With `float_text(number, is_single)`, all is given in text form.
+    gives UTF-8, or None to pass over the record. With `float_text(number, is_single)`, all is given in text form,
+    but for BytesWritable with `keeps_bytes`. With `serialized`, keys and values are the bytes that the file has.
     """
 
     cdef ByteReader source
     cdef Meter meter
     cdef object decompress, decode, float_text
     cdef Kind key_kind, value_kind
-    cdef bint in_blocks, compressed, is_utf8, as_text, finished
+    cdef bint in_blocks, compressed, is_utf8, as_text, keeps_bytes, serialized, finished
     cdef uint8_t text_tag
     cdef uint8_t[MARKER_SIZE] marker
     cdef int64_t end, longest
@@ -165,7 +166,8 @@ cdef class SequenceScanner:
 
     def __init__(
         self, ByteReader source not None, int key_kind, int value_kind, bytes sync not None, bint in_blocks,
-        decompress, decode, bint is_utf8, float_text, int64_t start, int64_t end, int64_t longest,
+        decompress, decode, bint is_utf8, float_text, bint keeps_bytes, bint serialized, int64_t start, int64_t end,
+        int64_t longest,
     ):
         if len(sync) != SYNC_SIZE or not (TEXT <= key_kind <= DOUBLE and TEXT <= value_kind <= DOUBLE):
             raise ValueError("the sync bytes or a kind are wrong")
@@ -174,6 +176,7 @@ cdef class SequenceScanner:
         self.decompress, self.decode, self.float_text = decompress, decode, float_text
         self.in_blocks, self.compressed = in_blocks, decompress is not None
         self.is_utf8, self.as_text = is_utf8, float_text is not None
+        self.keeps_bytes, self.serialized = keeps_bytes, serialized
         self.text_tag = BYTES if decode is None else STR
         self.end, self.longest = end, longest
         memset(self.marker, 0xff, MARKER_SIZE - SYNC_SIZE)
@@ -231,7 +234,8 @@ cdef class SequenceScanner:
 
     cdef int expand(self, Slice stored, int which) except -1 with gil:
         cdef Buffer* plain = &self.plain[which]
-        cdef bytes data = self.decompress(PyBytes_FromStringAndSize(<const char*>stored.data, stored.size), self.longest)
+        compressed = PyBytes_FromStringAndSize(<const char*>stored.data, stored.size)
+        cdef bytes data = self.decompress(compressed, self.longest)
         clear(plain)
         reserve(plain, self.checked(len(data)))
         append(plain, PyBytes_AS_STRING(data), len(data))
@@ -299,9 +303,11 @@ cdef class SequenceScanner:
             number = vint_at(stored.data) if is_vint else signed_at(stored.data, head)
         if head > stored.size or stored.size - head != <size_t>(number if kind <= RAW_BYTES else 0):
             self.source.fail("the length of a key or a value does not suit its class")
-        if kind == TEXT:
+        if self.serialized:
+            put_bytes(&self.pair, BYTES, stored.data, stored.size)
+        elif kind == TEXT:
             return self.put_text(stored.data + head, number)
-        if self.as_text:
+        elif self.as_text and not (kind == RAW_BYTES and self.keeps_bytes):
             self.put_text_form(kind, stored.data + head, number)
         elif kind == RAW_BYTES:
             put_bytes(&self.pair, BYTES, stored.data + head, number)

@@ -52,7 +52,8 @@ cdef class SequenceWriter(Sink):
     cdef Buffer out
 
     def __init__(
-        self, meter, write, key_kind, value_kind, bytes sync not None, header, compress, size_t block_size, plain, misfit
+        self, meter, write, key_kind, value_kind, bytes sync not None, header, compress, size_t block_size, plain,
+        misfit,
     ):
         if len(sync) != SYNC_SIZE or (block_size and compress is None):
             raise ValueError("the sync bytes or the block size are wrong")

@@ -68,6 +68,8 @@ class Piece(FileSplit):
     first_line: int = 1
     stored_length: int = 0
     """How many of the input file's own bytes they took."""
+    note: Any = None
+    """What its cutter had in its attribute `note` when the piece was cut, such as the file's header."""
 
     @property
     def is_stream(self) -> bool:

@@ -28,11 +28,12 @@ _MOST_BLOCK_SIZE = 128 << 20
 class SequenceFileInputFormat(FileInputFormat[Any, Any]):
     """The (key, value) records of SequenceFiles, as str, bytes, int, float, bool or None.
 
-    With `as_text` each is Hadoop's text form. With `encoding=None`, Text and text forms are bytes.
+    With `as_text` each is Hadoop's text form, except that `keep_bytes` leaves a BytesWritable as it is.
+    With `encoding=None`, Text and text forms are bytes. With `serialized` each is the bytes that the file has for it.
     """
 
     native = True
-    as_text = False
+    as_text = keep_bytes = serialized = False
     encoding: str | None = "utf-8"
     errors = "strict"
     max_record_size = MAX_RECORD_SIZE
@@ -41,13 +42,15 @@ class SequenceFileInputFormat(FileInputFormat[Any, Any]):
         self,
         *,
         as_text: bool = False,
+        keep_bytes: bool = False,
+        serialized: bool = False,
         encoding: str | None = "utf-8",
         errors: str = "strict",
         max_record_size: Size = MAX_RECORD_SIZE,
         recursive: bool = False,
     ) -> None:
         super().__init__(recursive=recursive)
-        self.as_text = as_text
+        self.as_text, self.keep_bytes, self.serialized = as_text, keep_bytes, serialized
         self.encoding = None if encoding is None else checked_encoding(encoding, errors)
         self.errors = errors
         self.max_record_size = record_limit(max_record_size)
@@ -104,14 +107,16 @@ def sequence_scanner(
 
     return SequenceScanner(
         source,
-        header.key_kind,
-        header.value_kind,
+        writables.KINDS[header.key_class],
+        writables.KINDS[header.value_class],
         header.sync,
         header.in_blocks,
         header.codec and partial(_decompress, header.codec, source),
         decode if encoding else None,
         encoding == "utf-8",
         writables.float_text if format.as_text else None,
+        format.keep_bytes,
+        format.serialized,
         split.start,
         (1 << 63) - 1 if split.whole else split.start + split.length,
         format.max_record_size,
@@ -158,7 +163,8 @@ class SequenceFileOutputFormat(FileOutputFormat):
         super().__init__(compression=None if self.compression_type == "none" else compression or "deflate")
         if self.compression and not codec_named(self.compression).hadoop_names:
             raise JobError(f"Hadoop has no {self.compression} codec, so a SequenceFile cannot use it")
-        self._kinds = [None if name is None else writables.kind_named(name) for name in (key_class, value_class)]
+        self.key_class = None if key_class is None else writables.full_name(key_class)
+        self.value_class = None if value_class is None else writables.full_name(value_class)
         self.metadata = dict(metadata or {})
         if not all(isinstance(text, str) for entry in self.metadata.items() for text in entry):
             raise JobError("the names and values of a SequenceFile's metadata must be strings")
@@ -170,7 +176,9 @@ class SequenceFileOutputFormat(FileOutputFormat):
 
     def _header(self, sync: bytes, key_kind: int, value_kind: int) -> bytes:
         codec = codec_named(self.compression) if self.compression else None
-        return Header(key_kind, value_kind, codec, self.compression_type == "block", self.metadata, sync).encode()
+        key_class = self.key_class or writables.PACKAGE + writables.CLASSES[key_kind]
+        value_class = self.value_class or writables.PACKAGE + writables.CLASSES[value_kind]
+        return Header(key_class, value_class, codec, self.compression_type == "block", self.metadata, sync).encode()
 
     def writer(self, task: OutputTask) -> RecordWriter:
         from engine._core.sequence_writer import SequenceWriter
@@ -180,8 +188,8 @@ class SequenceFileOutputFormat(FileOutputFormat):
         sink = SequenceWriter(
             task.meter,
             stream.write,
-            self._kinds[0],
-            self._kinds[1],
+            writables.KINDS.get(self.key_class or ""),
+            writables.KINDS.get(self.value_class or ""),
             sync,
             partial(self._header, sync),
             codec_named(self.compression).compress if self.compression else None,

@@ -14,8 +14,8 @@ MOST_HEADER_BYTES = 1 << 20
 
 
 class Header(NamedTuple):
-    key_kind: int
-    value_kind: int
+    key_class: str
+    value_class: str
     codec: Codec | None
     in_blocks: bool
     metadata: Mapping[str, str]
@@ -24,8 +24,7 @@ class Header(NamedTuple):
     def encode(self) -> bytes:
         from engine._core.sequence_writer import hadoop_string
 
-        classes = [writables.PACKAGE + writables.CLASSES[kind] for kind in (self.key_kind, self.value_kind)]
-        parts = [MAGIC, *(hadoop_string(name.encode()) for name in classes)]
+        parts = [MAGIC, *(hadoop_string(name.encode()) for name in (self.key_class, self.value_class))]
         parts.append(bytes([self.codec is not None, self.in_blocks]))
         if self.codec is not None:
             parts.append(hadoop_string((HADOOP_PACKAGE + self.codec.hadoop_names[0]).encode()))
@@ -45,13 +44,13 @@ def read_header(source: ByteReader) -> Header:
         what = f"a SequenceFile of version {start[3]}, and only 6 is read" if is_sequence_file(start) else None
         raise InputError(f"this is {what or 'not a SequenceFile: it lacks the header'}", path=source.path)
     source.read(len(MAGIC))
-    key_kind, value_kind = (_kind(_string(source), source) for _ in range(2))
+    key_class, value_class = (_known_class(_string(source), source) for _ in range(2))
     compressed, in_blocks = source.read(2)
     if not in_blocks <= compressed <= 1:
         raise source.damaged("the header's compression flags are wrong")
     codec = _codec(_string(source), source) if compressed else None
     metadata = {_string(source): _string(source) for _ in range(int.from_bytes(source.read(4)))}
-    return Header(key_kind, value_kind, codec, bool(in_blocks), metadata, source.read(SYNC_SIZE))
+    return Header(key_class, value_class, codec, bool(in_blocks), metadata, source.read(SYNC_SIZE))
 
 
 def _string(source: ByteReader) -> str:
@@ -61,10 +60,9 @@ def _string(source: ByteReader) -> str:
     return source.read(size).decode(errors="replace")
 
 
-def _kind(name: str, source: ByteReader) -> int:
-    for kind, short in enumerate(writables.CLASSES):
-        if name == writables.PACKAGE + short:
-            return kind
+def _known_class(name: str, source: ByteReader) -> str:
+    if name in writables.KINDS:
+        return name
     raise InputError(
         f"the SequenceFile holds the Java class {name[:200]!r}; only these are read: {', '.join(writables.CLASSES)}",
         path=source.path,

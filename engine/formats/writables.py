@@ -22,6 +22,9 @@ CLASSES = [
     "FloatWritable",
     "DoubleWritable",
 ]
+KINDS = {PACKAGE + name: kind for kind, name in enumerate(CLASSES)}
+"""By full name."""
+KINDS["org.apache.hadoop.typedbytes.TypedBytesWritable"] = CLASSES.index("BytesWritable")
 _FOR_TYPES: dict[object, str] = {
     str: "Text",
     bytes: "BytesWritable",
@@ -32,12 +35,12 @@ _FOR_TYPES: dict[object, str] = {
 }
 
 
-def kind_named(name: str | type) -> int:
+def full_name(name: str | type) -> str:
     """Of a class's short or full name, or of the Python type that it stands for."""
-    short = name.removeprefix(PACKAGE) if isinstance(name, str) else _FOR_TYPES.get(name)
-    if short not in CLASSES:
-        raise JobError(f"a SequenceFile cannot be written with the class {name!r}; choose from {', '.join(CLASSES)}")
-    return CLASSES.index(short)
+    for full in KINDS:
+        if _FOR_TYPES.get(name, name) in (full, full.rpartition(".")[2]):
+            return full
+    raise JobError(f"a SequenceFile cannot be written with the class {name!r}; choose from {', '.join(CLASSES)}")
 
 
 def plain(value: object, kind: int | None) -> object:

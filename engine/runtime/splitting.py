@@ -130,6 +130,7 @@ def cut_stream(stream: Stream, split_size: int | None, scratch: Path, state: Job
                 file=str(file.path),
                 first_line=first_line,
                 stored_length=stored.position - stored_start,
+                note=getattr(cutter, "note", None),
             )
             start, stored_start = start + length, stored.position
             if not block:
