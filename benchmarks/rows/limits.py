@@ -82,7 +82,7 @@ ROWS = [
         inputs.PROSE,
         [job("partitioned.py", "words", "1000")],
         BUDGET,
-        duckdb("duckdb_wordcount.py"),
+        duckdb("duckdb_wordcount.py", "--only-spaces"),
     ),
     *map(shape_row, SHAPES),
 ]
