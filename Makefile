@@ -77,7 +77,7 @@ $(VENV)/pyvenv.cfg:
 
 $(VENV)/built: pyproject.toml $(NATIVE) | $(VENV)/pyvenv.cfg
 	@echo "Compiling the engine; this takes a minute or two."
-	$(BIN)/pip install -q --disable-pip-version-check -e .
+	$(BIN)/pip install -q --disable-pip-version-check --config-settings editable_mode=compat -e .
 	$(BIN)/python -m compileall -q engine
 	@touch $@
 

@@ -12,7 +12,10 @@ K_contra = TypeVar("K_contra", contravariant=True)
 V_contra = TypeVar("V_contra", contravariant=True)
 K_co = TypeVar("K_co", covariant=True)
 V_co = TypeVar("V_co", covariant=True)
-K1, V1, K2, V2 = TypeVar("K1"), TypeVar("V1"), TypeVar("K2"), TypeVar("V2")
+K1 = TypeVar("K1")
+V1 = TypeVar("V1")
+K2 = TypeVar("K2")
+V2 = TypeVar("V2")
 
 
 class Step(Generic[K_co, V_co]):
@@ -93,7 +96,12 @@ def parts_of(mapper: object) -> tuple[Any, ...]:
     return () if mapper is None else mapper.parts if isinstance(mapper, Chain) else (mapper,)
 
 
-K3, V3, K4, V4, K5, V5 = TypeVar("K3"), TypeVar("V3"), TypeVar("K4"), TypeVar("V4"), TypeVar("K5"), TypeVar("V5")
+K3 = TypeVar("K3")
+V3 = TypeVar("V3")
+K4 = TypeVar("K4")
+V4 = TypeVar("V4")
+K5 = TypeVar("K5")
+V5 = TypeVar("V5")
 
 
 @overload
