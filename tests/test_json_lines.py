@@ -1,8 +1,6 @@
 import gzip
 import json
 import math
-import subprocess
-import sys
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -10,7 +8,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from engine import Descending, InputError, Job, OutputError, TaskError
+from engine import Descending, InputError, Job, JobError, OutputError, TaskError
 from engine.formats import JsonLinesInputFormat, JsonLinesOutputFormat
 from engine.lib import Sum, Words
 from tests.support import ListFormat
@@ -58,27 +56,17 @@ def test_a_mappers_failure_is_located(write):
     assert caught.value.line == 2
 
 
-def test_typed_lines(write):
-    path = write('{"day": "2024-02-29", "miles": Infinity, "other": []}\n{"day": "2024-03-01", "miles": "far"}')
+def test_fields(write):
+    path = write('{"a day": "2024-02-29", "miles": Infinity, "other": []}\n{"miles": "far"}\n{"miles": 1}\n[]')
+    format = JsonLinesInputFormat({"miles": float, "a day": date})
     with pytest.raises(InputError, match=r"line 2: .*\$\.miles"):
-        records(path, JsonLinesInputFormat(Trip))
-    assert records(path, JsonLinesInputFormat(Trip), skip_errors=1) == [(0, Trip(date(2024, 2, 29), math.inf))]
-
-
-def test_a_scripts_own_dataclass_reaches_the_workers(write):
-    script = """
-import sys, dataclasses
-from engine import Job
-from engine.formats import JsonLinesInputFormat
-@dataclasses.dataclass
-class Row:
-    name: str
-    size: int = 7
-job = Job(lambda offset, row: [(row.name, row.size)], input_format=JsonLinesInputFormat(Row))
-print(list(job.run(sys.argv[1], workers=1)))
-"""
-    done = subprocess.run([sys.executable, "-c", script, write('{"name": "a"}')], capture_output=True, text=True)
-    assert done.stdout == "[('a', 7)]\n", done.stderr
+        records(path, format)
+    found = Job(input_format=format, map_only=True).run(path, workers=1, skip_errors=2)
+    assert [value for _, value in found] == [(math.inf, date(2024, 2, 29)), (1.0, None)]
+    found = records(path, JsonLinesInputFormat(fields=["other", "miles"]), skip_errors=1)
+    assert [value for _, value in found] == [([], math.inf), (None, "far"), (None, 1)]
+    with pytest.raises(JobError):
+        JsonLinesInputFormat(fields="miles")
 
 
 def test_what_each_type_is_written_as(tmp_path):

@@ -12,6 +12,7 @@ class JsonScanner(Scanner):
         lines: Scanner,
         decode: Callable[[bytes], Any],
         recover: Callable[[int, bytes, Exception], list[Any]],
+        finish: Callable[[Any], Any] | None,
         pairs: bool,
     ) -> None: ...
 

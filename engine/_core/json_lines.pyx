@@ -18,18 +18,19 @@ cdef object NO_RECORD = object()
 
 @cython.final
 cdef class JsonScanner(Scanner):
-    """(offset, `decode(line)`) for each record of `lines` that is not blank; with `pairs`, what `decode` gives.
+    """(offset, `finish(decode(line))`) for each record of `lines` that is not blank; with `pairs`, that value alone.
 
-    If that fails, `recover(offset, line, error)` raises, or gives a list of the one result or of none.
+    If `decode` fails, `recover(offset, line, error)` raises, or gives a list of the one result or of none.
+    `finish` may be None.
     """
 
     cdef Scanner lines
-    cdef object decode, recover
+    cdef object decode, recover, finish
     cdef bint pairs
 
-    def __init__(self, meter, Scanner lines not None, decode, recover, bint pairs):
+    def __init__(self, meter, Scanner lines not None, decode, recover, finish, bint pairs):
         self.lines, self.position = lines, lines.position
-        self.decode, self.recover, self.pairs = decode, recover, pairs
+        self.decode, self.recover, self.finish, self.pairs = decode, recover, finish, pairs
 
     cdef int advance(self) except -1 nogil:
         cdef Phase outer = self.meter.enter(READING)
@@ -53,10 +54,13 @@ cdef class JsonScanner(Scanner):
             self.meter.offset = span.offset
             line = PyBytes_FromStringAndSize(<const char*>text, span.size)
             try:
-                return self.decode(line)
+                value = self.decode(line)
             except Exception as error:
-                for value in self.recover(span.offset, line, error):
-                    return value
+                recovered = self.recover(span.offset, line, error)
+                if not recovered:
+                    continue
+                value = recovered[0]
+            return value if self.finish is None else self.finish(value)
         return NO_RECORD
 
     def feed(self, Sink sink not None):

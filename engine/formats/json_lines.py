@@ -2,42 +2,41 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
-from functools import partial
-from typing import Any, Generic, TypeVar
+from functools import lru_cache, partial
+from typing import Any
 
 import msgspec
 
 from engine._core.json_lines import JsonScanner, JsonWriter
+from engine._core.scanners import Scanner
 from engine.context import Context
 from engine.descending import Descending
 from engine.errors import InputError, JobError, OutputError, describe
 from engine.formats.file_output import FileOutputFormat
-from engine.formats.file_split import FileSplit
-from engine.formats.input import RecordReader
-from engine.formats.lines import MAX_RECORD_SIZE, LineRecordReader
+from engine.formats.lines import MAX_RECORD_SIZE
 from engine.formats.output import OutputTask, RecordWriter, SinkWriter
 from engine.formats.text_input import LineInputFormat
 from engine.sizes import Size
 
-_V = TypeVar("_V")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 class JsonLinesInputFormat(LineInputFormat[Any, Any]):
     """(byte offset, JSON value) for each line that is not blank.
 
-    With `type`, such as a `msgspec.Struct` or a dataclass, each value is checked and built as that type, and other
-    fields are passed over. With `pairs`, the lines are those of JsonLinesOutputFormat, and give its (key, value).
+    With `fields`, a list of names or a dict of names and types, each line is an object and the record's value is the
+    tuple of those fields, with None for one that is absent or null. With `pairs`, the lines are those of
+    JsonLinesOutputFormat, and the records are its (key, value).
     """
 
-    type: Any = Any
+    fields: dict[str, Any] | None = None
     pairs = False
 
     def __init__(
         self,
-        type: Any = Any,
+        fields: Iterable[str] | Mapping[str, Any] | None = None,
         *,
         pairs: bool = False,
         encoding: str = "utf-8",
@@ -46,23 +45,30 @@ class JsonLinesInputFormat(LineInputFormat[Any, Any]):
         recursive: bool = False,
     ) -> None:
         super().__init__(encoding=encoding, errors=errors, max_record_size=max_record_size, recursive=recursive)
-        self.type, self.pairs = type, pairs
-        try:
-            msgspec.json.Decoder(type)
-        except TypeError as error:
-            raise JobError(f"JSON cannot be read as {type!r}: {error}") from error
+        self.pairs = pairs
+        if fields is not None:
+            names = [] if isinstance(fields, str) else list(fields)
+            if pairs or not names or len(set(names)) < len(names):
+                raise JobError("fields= must be a list or a dict of different names, and cannot go with pairs=True")
+            self.fields = dict(fields) if isinstance(fields, Mapping) else dict.fromkeys(names, Any)
+            try:
+                _decoder(tuple(self.fields.items()))
+            except (TypeError, ValueError) as error:
+                raise JobError(f"JSON cannot be read with these fields: {error}") from error
 
-    def reader(self, split: FileSplit, context: Context) -> RecordReader[Any, Any]:
-        line_type = _Pair[self.type] if self.pairs else self.type  # type: ignore[name-defined]
-        decode: Callable[[bytes], Any] = msgspec.json.Decoder(line_type).decode
-        recover = partial(self._recover, line_type, split, context)
-        reader = LineRecordReader(split, context, self.text)
-        reader.scanner = JsonScanner(context.meter, reader.scanner, decode, recover, self.pairs)
-        return reader
+    def records(self, lines: Scanner, context: Context) -> Scanner:
+        decoder: msgspec.json.Decoder[Any]
+        finish: Callable[[Any], Any] | None
+        if self.fields is not None:
+            decoder, finish = _decoder(tuple(self.fields.items())), msgspec.structs.astuple
+        elif self.pairs:
+            decoder, finish = msgspec.json.Decoder(_Pair), _as_pair
+        else:
+            decoder, finish = msgspec.json.Decoder(), None
+        recover = partial(self._recover, decoder.type, context)
+        return JsonScanner(context.meter, lines, decoder.decode, recover, finish, self.pairs)
 
-    def _recover(
-        self, line_type: Any, split: FileSplit, context: Context, offset: int, line: bytes, error: Exception
-    ) -> list[Any]:
+    def _recover(self, line_type: Any, context: Context, offset: int, line: bytes, error: Exception) -> list[Any]:
         """Python's json also reads NaN, Infinity and lone surrogates, which many programs write."""
         import json
 
@@ -79,20 +85,30 @@ class JsonLinesInputFormat(LineInputFormat[Any, Any]):
             try:
                 return [msgspec.convert(value, line_type, str_keys=True)]
             except (ValueError, RecursionError, msgspec.ValidationError) as fault:
-                wanted = 'a {"key": ..., "value": ...} pair' if self.pairs else "JSON"
-                problem = f"this line is not {wanted} of the type that was asked for ({fault})"
-        failure = InputError(problem, path=split.path, record=text[:1000])
+                wanted = 'a {"key": ..., "value": ...} pair' if self.pairs else "what fields= describes"
+                problem = f"this line is not {wanted} ({fault})"
+        failure = InputError(problem, record=text[:1000])
         failure.__cause__ = error
         context.bad_record(failure, offset)
         return []
 
 
-class _Pair(msgspec.Struct, Generic[_V]):
-    key: Any
-    value: _V
+@lru_cache(maxsize=32)
+def _decoder(fields: tuple[tuple[str, Any], ...]) -> "msgspec.json.Decoder[Any]":
+    """It builds only these fields, and only checks the syntax of the others."""
+    slots = [
+        (f"field{i}", kind | None, msgspec.field(default=None, name=name)) for i, (name, kind) in enumerate(fields)
+    ]
+    return msgspec.json.Decoder(msgspec.defstruct("Line", slots, gc=False))
 
-    def __iter__(self) -> Iterator[Any]:
-        return iter((_as_key(self.key), self.value))
+
+class _Pair(msgspec.Struct):
+    key: Any
+    value: Any
+
+
+def _as_pair(pair: _Pair) -> tuple[Any, Any]:
+    return _as_key(pair.key), pair.value
 
 
 def _as_key(key: Any) -> Any:
