@@ -6,7 +6,7 @@ import random
 import pytest
 
 from engine import Context, InputError, Job, JobError, Mapper, TaskError
-from engine.formats import KeyValueTextInputFormat, NLineInputFormat, WholeFileInputFormat
+from engine.formats import KeyValueTextInputFormat, NLineInputFormat, TextInputFormat, WholeFileInputFormat
 
 
 def same(key, value):
@@ -82,6 +82,47 @@ def test_whole_files_that_are_too_long_or_not_text(write, tmp_path):
         records(format, write(b"a\r\nb\r\xff", "in/binary"))
     assert caught.value.line == 3
     assert records(format, tmp_path / "in", skip_errors=3) == [(str(fits), "a" * 100)]
+
+
+@pytest.mark.parametrize(
+    "format",
+    [
+        TextInputFormat(errors="replace"),
+        TextInputFormat(encoding=None, delimiter="\n", keep_bom=True),
+        TextInputFormat(encoding="latin-1"),
+        KeyValueTextInputFormat(errors="replace"),
+    ],
+)
+def test_small_files_read_together_give_what_each_gives_alone(format, write, tmp_path):
+    def placed(key, value, context):
+        yield context.split.path, (key, value)
+
+    rng = random.Random(2)
+    parts = [b"\xef\xbb\xbf", b"a", b"b\tc", b"\n", b"\r", b"\r\n"] * 30 + [b"\xff", b"\n" * 2100]
+    paths = [write(b"".join(rng.choices(parts, k=rng.randint(0, 5))), f"in/{n:03}") for n in range(300)]
+    paths.append(write(gzip.compress(b"last"), "in/z.gz"))
+    alone = [(split.path, record) for split in format.splits(paths, 1 << 20) for record in read_alone(format, split)]
+    assert records(format, tmp_path / "in", placed, split_size="1MB") == alone
+    assert records(format, tmp_path / "in") == [record for _, record in alone]
+
+
+def read_alone(format, split):
+    with format.reader(split, Context()) as reader:
+        return list(reader)
+
+
+def test_failures_among_small_files_are_located(write, tmp_path):
+    paths = [write(data, f"in/{n}") for n, data in enumerate([b"1\n2", b"3\nx\n", b"4\n5\n\xff", b"y", b"6"])]
+    job = Job(lambda offset, line: [(int(line), None)])
+    with pytest.raises(TaskError) as caught:
+        job.run(tmp_path / "in")
+    assert (caught.value.path, caught.value.line) == (str(paths[1]), 2)
+    result = job.run(tmp_path / "in", skip_errors=3)
+    assert [(bad.path, bad.line) for bad in result.skipped] == [
+        (str(paths[n]), at) for n, at in [(1, 2), (2, 3), (3, 1)]
+    ]
+    assert [key for key, _ in result] == [1, 2, 3, 4, 5, 6]
+    assert result.counters["task"]["BYTES_READ"] == 14
 
 
 def test_wrong_options():

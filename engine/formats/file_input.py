@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from engine._core.sink import Sink
+from engine.context import Context
 from engine.formats.file_split import FileSplit
 from engine.formats.input import InputFormat
 from engine.formats.listing import File, list_files
@@ -35,6 +37,15 @@ class FileInputFormat(InputFormat[K_co, V_co]):
     def cutter(self, split: FileSplit) -> Cutter | None:
         """How to cut a splittable file that is compressed or piped into Pieces. With None it is one split."""
         return None
+
+    def feed_many(
+        self, splits: Sequence[FileSplit], first: int, sink: Sink, context: Context, begin: Callable[[int], object]
+    ) -> int:
+        """A shortcut past `reader`, for small files: feed some splits from `first` on, and return how many.
+
+        Before the records of `splits[first + i]`, it flushes the sink and calls `begin(i)`.
+        """
+        return 0
 
     def files(self, inputs: Sequence[Any]) -> Iterable[File]:
         return list_files(inputs, self.accepts, self.recursive)

@@ -3,11 +3,10 @@
 from typing import Any
 
 from engine._core.key_value import KeyValueScanner
+from engine._core.scanners import Scanner
 from engine.context import Context
 from engine.errors import JobError
-from engine.formats.file_split import FileSplit
-from engine.formats.input import RecordReader
-from engine.formats.lines import MAX_RECORD_SIZE, LineRecordReader
+from engine.formats.lines import MAX_RECORD_SIZE
 from engine.formats.text_input import LineInputFormat
 from engine.sizes import Size
 
@@ -50,7 +49,5 @@ class KeyValueTextInputFormat(LineInputFormat[Any, Any]):
         if not self.separator:
             raise JobError("the separator is empty")
 
-    def reader(self, split: FileSplit, context: Context) -> RecordReader[Any, Any]:
-        reader = LineRecordReader(split, context, self.text)
-        reader.scanner = KeyValueScanner(context.meter, reader.scanner, self.separator)
-        return reader
+    def records(self, lines: Scanner, context: Context) -> Scanner:
+        return KeyValueScanner(context.meter, lines, self.separator)

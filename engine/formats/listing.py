@@ -75,8 +75,13 @@ def _files_at(path: str, accepts: Callable[[str], bool], recursive: bool, top: b
     elif top or recursive:
         folder = os.path.join(path, "")
         for name in sorted(os.listdir(path)):
-            if not _is_hidden(name):
-                yield from _files_at(folder + name, accepts, recursive, top=False)
+            if _is_hidden(name):
+                continue
+            status = os.stat(inner := folder + name)
+            if not stat.S_ISREG(status.st_mode):
+                yield from _files_at(inner, accepts, recursive, top=False)
+            elif accepts(inner):  # the usual case, without a generator for each file
+                yield File(inner, status.st_size)
     else:
         raise InputError(
             "this is a folder inside an input folder; to read it too, give the format recursive=True (--recursive)",

@@ -1,8 +1,11 @@
 """Text as lines or as paragraphs."""
 
 import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from engine._core.scanners import Scanner
+from engine._core.sink import Sink
 from engine.context import Context
 from engine.formats.file_input import Cutter, FileInputFormat
 from engine.formats.file_split import FileSplit
@@ -14,7 +17,7 @@ from engine.sizes import Size
 
 
 class LineInputFormat(FileInputFormat[K_co, V_co]):
-    """The base of formats that make their records of lines. A subclass's `reader` reads them with `self.text`."""
+    """The base of formats that make their records of lines. A subclass defines `records`, or its own `reader`."""
 
     text = TextOptions()
 
@@ -38,6 +41,27 @@ class LineInputFormat(FileInputFormat[K_co, V_co]):
         split = super().whole_split(file)
         split.transcoding = self.text.transcoding
         return split
+
+    def records(self, lines: Scanner, context: Context) -> Scanner:
+        """The scanner of the format's records, given that of the decoded lines."""
+        return lines
+
+    def reader(self, split: FileSplit, context: Context) -> RecordReader[K_co, V_co]:
+        reader: Any = LineRecordReader(split, context, self.text)
+        reader.scanner = self.records(reader.scanner, context)
+        return reader  # type: ignore[no-any-return]
+
+    def feed_many(
+        self, splits: Sequence[FileSplit], first: int, sink: Sink, context: Context, begin: Callable[[int], object]
+    ) -> int:
+        if type(self).reader is not LineInputFormat.reader:
+            return 0
+        from engine.formats.small_files import joined_lines
+
+        if (lines := joined_lines(splits, first, self.text, context.meter, sink, begin)) is None:
+            return 0
+        self.records(lines, context).feed(sink)
+        return lines.count
 
     def cutter(self, split: FileSplit) -> Cutter | None:
         delimiter = self.text.delimiter
@@ -63,9 +87,6 @@ class TextInputFormat(LineInputFormat[int, Any]):
     """
 
     native = True
-
-    def reader(self, split: FileSplit, context: Context) -> RecordReader[int, Any]:
-        return LineRecordReader(split, context, self.text)
 
 
 class ParagraphInputFormat(TextInputFormat):

@@ -1,13 +1,14 @@
 """The map task."""
 
 from collections.abc import Iterable
-from contextlib import ExitStack, closing
+from contextlib import closing
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from engine._core.mapping import feed_pairs
 from engine._core.sink import Sink
 from engine.errors import EngineError, blame
+from engine.formats.file_input import FileInputFormat
 from engine.formats.input import RecordReader
 from engine.runtime.collecting import Collecting
 from engine.runtime.plan import Plan, Source
@@ -70,30 +71,48 @@ class _Reading:
         for number, batch in enumerate(batches):
             context.split = batch[0]
             with mapping(source.mapper.fresh() if number else mapper, out, context) as sink:
-                for context.split in batch:
-                    self._read(source, sink)
+                done = 0
+                while done < len(batch):
+                    context.split = batch[done]
+                    done += self._read(source, batch, done, sink)
 
-    def _read(self, source: Source, sink: Sink) -> None:
-        context, split = self._context, self._context.split
-        with ExitStack() as stack:
-            try:
-                reader: Iterable[tuple[Any, Any]] = source.format.reader(split, context)
-                self._reader = reader
-                if hasattr(reader, "close"):
-                    stack.callback(reader.close)
-                if isinstance(reader, RecordReader):
-                    reader.feed(sink)
-                else:
-                    feed_pairs(reader, sink)
-                sink.flush()
-            except EngineError:
-                raise
-            except (Exception, SystemExit) as error:
-                offset = context.meter.offset
-                role = "mapper" if source.format.native else "input format"
-                raise context.located(blame(role, error), offset if offset >= 0 else None) from error
+    def _read(self, source: Source, splits: list[Any], first: int, sink: Sink) -> int:
+        """Read one split or more, from `first` on, and return how many."""
+        context, format = self._context, source.format
+
+        def begin(index: int) -> None:
+            context.end_split()
+            context.split = split = splits[first + index]
+            context.reading(split)
+
+        try:
+            count = 0
+            if first + 1 < len(splits) and isinstance(format, FileInputFormat):
+                count = format.feed_many(splits, first, sink, context, begin)
+            if not count:
+                self._feed(format.reader(context.split, context), sink)
+            sink.flush()
+        except EngineError:
+            raise
+        except (Exception, SystemExit) as error:
+            offset = context.meter.offset
+            role = "mapper" if format.native else "input format"
+            raise context.located(blame(role, error), offset if offset >= 0 else None) from error
         context.meter.offset = -1
         context.end_split()
         self._reader = None
-        self._finished += weight(split)
-        context.built_in["BYTES_READ"] += getattr(split, "stored_length", getattr(split, "length", 0))
+        read = splits[first : first + (count or 1)]
+        self._finished += sum(map(weight, read))
+        context.built_in["BYTES_READ"] += sum(getattr(s, "stored_length", getattr(s, "length", 0)) for s in read)
+        return len(read)
+
+    def _feed(self, reader: Iterable[tuple[Any, Any]], sink: Sink) -> None:
+        self._reader = reader
+        try:
+            if isinstance(reader, RecordReader):
+                reader.feed(sink)
+            else:
+                feed_pairs(reader, sink)
+        finally:
+            if hasattr(reader, "close"):
+                reader.close()

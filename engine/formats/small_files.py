@@ -1,0 +1,41 @@
+"""The lines of a row of small files, read without a stream and a reader for each."""
+
+import io
+import os
+from collections.abc import Callable, Sequence
+
+from engine._core.meter import Meter
+from engine._core.scanners import LineScanner
+from engine._core.sink import Sink
+from engine._core.small_files import JoinedFiles
+from engine.formats.file_split import FileSplit
+from engine.formats.lines import TextOptions
+
+_SMALL_FILE = 128 << 10
+_MOST_BYTES = 512 << 10
+_MOST_FILES = 256
+
+
+def joined_lines(
+    splits: Sequence[FileSplit], first: int, text: TextOptions, meter: Meter, sink: Sink, begin: Callable[[int], object]
+) -> JoinedFiles | None:
+    """A scanner of as many splits from `first` on as it can take. It calls `begin(0)` for that one, and so on.
+
+    Any file that needs more, or has something wrong with it, is left to LineRecordReader.
+    """
+    if text.delimiter not in (None, b"\n"):
+        return None
+    files, room, longest = [], _MOST_BYTES, min(_SMALL_FILE, text.max_record_size)
+    for split in splits[first : first + _MOST_FILES]:
+        if room < 0 or type(split) is not FileSplit or not split.whole or split.length > longest or split.is_stream:
+            break
+        files.append((os.fsencode(split.path), split.length))
+        room -= split.length
+    joined = JoinedFiles(meter, files, text.encoding, text.drops_bom)
+    if not joined.count:
+        return None
+    data = joined.joined()
+    size = len(data) + 1  # no line can be too long
+    lines = LineScanner(meter, io.BytesIO(data), 0, -1, size, text.delimiter, False, size, lambda *_: None, size)
+    joined.scan(lines, sink, begin)
+    return joined
