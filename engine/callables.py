@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from inspect import Parameter, Signature, signature
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from engine.context import Context
 from engine.errors import JobError
+
+if TYPE_CHECKING:
+    from inspect import Signature
 
 
 def checked(step: Any, base: type, role: str) -> Any:
@@ -34,16 +36,18 @@ def bind(function: Callable[..., Any], context: Context) -> tuple[Callable[..., 
     return partial(function, context=context) if by_name else function, context if by_place else None
 
 
-def _signature(function: Callable[..., Any]) -> Signature | None:
+def _signature(function: Callable[..., Any]) -> "Signature | None":
+    from inspect import signature  # slow to import, and native jobs never need it
+
     try:
         return signature(function)
     except ValueError:  # some compiled functions have none
         return None
 
 
-def _wants_context(found: Signature) -> tuple[bool, bool]:
+def _wants_context(found: "Signature") -> tuple[bool, bool]:
     """Whether it takes the context as its third argument, or else by name."""
     parameter = found.parameters.get("context")
     place = -1 if parameter is None else list(found.parameters).index("context")
-    by_place = parameter is not None and place == 2 and parameter.kind is not Parameter.KEYWORD_ONLY
+    by_place = parameter is not None and place == 2 and parameter.kind is not parameter.KEYWORD_ONLY
     return by_place, place >= 2 and not by_place

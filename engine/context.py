@@ -50,7 +50,7 @@ class Context:
 
     def increment(self, group: Any, name: Any = None, amount: int = 1) -> None:
         """Add to a counter. An Enum member stands for its class's name and its own."""
-        if type(group) is not str and isinstance(group, Enum) and not isinstance(name, str):
+        if not isinstance(name, str) and isinstance(group, Enum):
             group, name, amount = type(group).__name__, group._name_, amount if name is None else name
         try:
             self._counts[group, name] += index(amount)

@@ -49,6 +49,14 @@ class SinkReducer(Reducer[K_contra, V_contra, K_co, V_co]):
         return pairs
 
 
+class SameTypeReducer(SinkReducer[Any, Any, Any, Any]):
+    """Tells type checkers that a job's output pairs have the types of its mapper's."""
+
+
+class SameKeyReducer(SinkReducer[Any, Any, Any, V_co]):
+    """Tells type checkers that a job's output keys have the type of its mapper's."""
+
+
 def takes_groups(reducer: object) -> bool:
     """Whether it is a SinkReducer whose `reduce` no subclass has replaced."""
     return isinstance(reducer, SinkReducer) and type(reducer).reduce is SinkReducer.reduce

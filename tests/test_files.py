@@ -16,7 +16,8 @@ from tests.support import ListFormat, words
 @pytest.fixture
 def tree(write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in "in/b in/a in/_c in/.d in/_skip/e deep/z deep/sub/y deep/_no/x deep/sub/.w odd/[a] odd/a".split():
+    names = "in/b in/a in/_c in/.d in/_skip/e deep/z deep/sub/y deep/_no/x deep/sub/.w odd/[a] odd/a"
+    for name in names.split():
         write(name, name)
 
 

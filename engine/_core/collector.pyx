@@ -121,7 +121,7 @@ cdef class Collector(Sink):
     cdef int empty_table(self) except -1 nogil:
         self.reviewed_pairs = self.reviewed_groups = 0
         self.next_review = FIRST_REVIEW
-        return self.table.flush()
+        return self.table.flush(False)
 
     cdef int append_batch(self) except -1 nogil:
         cdef Segment segment
@@ -143,7 +143,7 @@ cdef class Collector(Sink):
         self.check_open()
         outer = self.meter.enter(SORTING)
         with nogil:
-            self.table.flush()
+            self.table.flush(True)
         buffer = self.buffer
         self.discard()
         buffer.seal()

@@ -13,7 +13,7 @@ from .values cimport (
 
 from numbers import Number
 
-from engine.errors import blame
+from engine.errors import blame as blame_on
 
 cdef enum:
     UNDECIDED = 2
@@ -29,7 +29,7 @@ cdef class Fold:
     cdef object blame(self, object error):
         cdef Buffer scratch = Buffer(NULL, 0, 0)
         try:
-            return blame("reducer", error, key=decode_key(&self.key, &scratch))
+            return blame_on("reducer", error, key=decode_key(&self.key, &scratch))
         finally:
             free_buffer(&scratch)
 
@@ -60,7 +60,7 @@ cdef class CountFold(Fold):
 
 cdef int compare(const uint8_t* a, const uint8_t* b) noexcept nogil:
     # -1, 0 or 1 for values of one common type, with NaN after the other numbers.
-    cdef size_t a_size, b_size, i
+    cdef size_t a_size, b_size, _
     cdef double x, y
     cdef int order
     if (is_int(a[0]) and is_int(b[0])) or (a[0] == b[0] and (a[0] == DATE or a[0] == DATETIME)):
@@ -77,7 +77,7 @@ cdef int compare(const uint8_t* a, const uint8_t* b) noexcept nogil:
     if a[0] != TUPLE:
         return UNDECIDED
     a, b = body_at(a, &a_size), body_at(b, &b_size)
-    for i in range(min(a_size, b_size)):
+    for _ in range(min(a_size, b_size)):
         order = compare(a, b)
         if order:
             return order

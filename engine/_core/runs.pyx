@@ -9,7 +9,7 @@ from cpython.buffer cimport PyBUF_READ
 from libc.errno cimport EINTR, errno
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
-from posix.unistd cimport write
+from posix.unistd cimport write as write_descriptor
 
 from .kernels cimport MR_MAX_HEADER, Key, Segment, mr_compare, mr_read_segment, mr_segment_bound, mr_write_segment
 from .keys cimport skip_nested_key
@@ -76,7 +76,8 @@ cdef class SegmentWriter(Sink):
     cdef Py_ssize_t write_in_place(self, const Segment* segment) except -1 nogil:
         cdef Key key = segment.key
         cdef uint8_t[MR_MAX_HEADER] header
-        cdef size_t size = mr_write_header(header, key.size, key.spelling_size, segment.values_size, segment.count) - header
+        cdef uint8_t* end = mr_write_header(header, key.size, key.spelling_size, segment.values_size, segment.count)
+        cdef size_t size = end - header
         self.write_out(&self.out)
         self.write_bytes(header, size)
         self.write_bytes(key.data, key.size)
@@ -142,7 +143,7 @@ def pipe_segments(Segments source not None, int descriptor):
                         out.size = mr_write_segment(out.data + out.size, &source.segment, NULL, 0) - out.data
                 done = 0
                 while done < out.size:
-                    written = write(descriptor, out.data + done, out.size - done)
+                    written = write_descriptor(descriptor, out.data + done, out.size - done)
                     if written >= 0:
                         done += written
                     elif errno != EINTR:

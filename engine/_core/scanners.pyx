@@ -162,6 +162,7 @@ cdef class LineScanner(Scanner):
         cdef uint32_t[MOST_LINES] found
         cdef const uint8_t* data = self.buffer.data
         cdef size_t i, end
+        cdef bint is_crlf
         cdef size_t count = mr_find_bytes(
             data, &self.scanned, self.decidable(), self.mark[0] if self.mark_size else ord("\n"),
             self.mark[0] if self.mark_size else ord("\r"), found, MOST_LINES,
@@ -171,9 +172,8 @@ cdef class LineScanner(Scanner):
             if end < self.start:
                 continue
             if not self.mark_size:
-                self.end_record(
-                    end, end + 1 + (data[end] == ord("\r") and end + 1 < self.buffer.size and data[end + 1] == ord("\n"))
-                )
+                is_crlf = data[end] == ord("\r") and end + 1 < self.buffer.size and data[end + 1] == ord("\n")
+                self.end_record(end, end + 1 + is_crlf)
             elif self.mark_size == 1 or memcmp(data + end, self.mark, self.mark_size) == 0:
                 self.end_record(end, end + self.mark_size)
             if self.finished:

@@ -29,7 +29,8 @@ cdef int open_cursor(Cursor* cursor, tuple piece, size_t read_size) except -1:
     if not 0 <= start <= end or (isinstance(source, SortBuffer) and end > source.count):
         raise ValueError("the slice is outside its run")
     if isinstance(source, SortBuffer):
-        cursor.entry, cursor.last = (<SortBuffer>source).entries + <size_t>start, (<SortBuffer>source).entries + <size_t>end
+        cursor.entry = (<SortBuffer>source).entries + <size_t>start
+        cursor.last = (<SortBuffer>source).entries + <size_t>end
     elif isinstance(source, bytes):
         cursor.path = <bytes>source
         cursor.position, cursor.end = start, end

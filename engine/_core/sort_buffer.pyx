@@ -3,7 +3,7 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
 from .kernels cimport (
-    MR_SLACK, Entry, Segment, mr_key_prefix, mr_likely, mr_read_segment, mr_segment_bound, mr_sort,
+    MR_SLACK, Entry, Key, Segment, mr_key_prefix, mr_likely, mr_read_segment, mr_segment_bound, mr_sort,
     mr_write_segment,
 )
 from .memory cimport Buffer, free_buffer, free_region, map_region, release_pages
@@ -25,9 +25,10 @@ cdef uint8_t* move(uint8_t* to, const uint8_t* source, size_t size) noexcept nog
 
 cdef uint8_t* move_segment(uint8_t* to, const Segment* segment, const Buffer* prefix) noexcept nogil:
     # As mr_write_segment, but it gives the source's memory back as it goes.
-    to = mr_write_header(to, prefix.size + segment.key.size, segment.key.spelling_size, segment.values_size, segment.count)
-    to = move(move(to, prefix.data, prefix.size), segment.key.data, segment.key.size)
-    return move(move(to, segment.key.spelling, segment.key.spelling_size), segment.values, segment.values_size)
+    cdef Key key = segment.key
+    to = mr_write_header(to, prefix.size + key.size, key.spelling_size, segment.values_size, segment.count)
+    to = move(move(to, prefix.data, prefix.size), key.data, key.size)
+    return move(move(to, key.spelling, key.spelling_size), segment.values, segment.values_size)
 
 
 @cython.final

@@ -44,7 +44,7 @@ cdef class Table:
     cdef bint can_take(self, Sink batch) noexcept nogil  # false if the batch is too large even for an empty table
     cdef int add(self, Sink batch) except -1 nogil       # the pending pairs; the table must not be full
     cdef bint is_full(self) noexcept nogil
-    cdef int flush(self) except -1 nogil                 # moves every group to `out`
+    cdef int flush(self, bint last) except -1 nogil      # moves every group to `out`; after the last, it is unusable
     cdef int resize(self, size_t slot_count) except -1 nogil
     cdef void gather(self) noexcept nogil
     cdef void release_excess(self) noexcept nogil

@@ -213,7 +213,7 @@ cdef class Table:
         map_region(&self.slots, 2 * SLOTS_PER_GROUP * sizeof(uint32_t) * groups)
         map_region(&self.groups, sizeof(Group) * groups)
         if self.shortcut == ADD_INTS:
-            map_region(&self.sums, min(self.most_groups * MOST_WIDTH * 8, self.capacity) + 2 * BATCH_PAIRS * MOST_WIDTH * 8)
+            map_region(&self.sums, self.capacity + 2 * BATCH_ROOM)
         map_region(&self.long_keys, self.capacity + 2 * BATCH_ROOM)
         map_region(&self.log, self.capacity + 2 * BATCH_ROOM)
         map_region(&self.gathered, self.capacity + 2 * BATCH_ROOM)
@@ -326,20 +326,29 @@ cdef class Table:
                 else:
                     memcpy(self.gathered.data + places[i], entries[i] + 4, size)
 
-    cdef int flush(self) except -1 nogil:
+    cdef int flush(self, bint last) except -1 nogil:
         cdef Group* groups = <Group*>self.groups.data
         cdef const uint8_t* spelling = self.spellings.data
         cdef const uint8_t* values = self.gathered.data
         cdef const uint8_t* long_key
         cdef Segment segment
         cdef size_t i, field, size, spelled = 0
+        cdef size_t long_keys_done = 0
         if self.log_size:
             self.gather()
+        if last:
+            release_rest(&self.slots, 0)
+            release_rest(&self.log, 0)
         for i in range(self.count):
             if i % 4096 == 0:
                 self.out.meter.check()
+            if last and i % 65536 == 65535:  # so that the sort buffer grows into the pages that the table gives up
+                release_pages(self.groups.data, <uint8_t*>&groups[i])
+                release_pages(self.long_keys.data, self.long_keys.data + long_keys_done)
+                release_pages(self.gathered.data, <uint8_t*>values)
             if groups[i].high >= LONG_KEY:
-                long_key = self.long_keys.data + <uint32_t>groups[i].high
+                long_keys_done = <uint32_t>groups[i].high
+                long_key = self.long_keys.data + long_keys_done
                 segment.key = Key(long_key + 4, mr_load32(long_key), NULL, 0)
             else:
                 segment.key = Key(<const uint8_t*>&groups[i], groups[i].high >> 56, NULL, 0)
@@ -365,6 +374,8 @@ cdef class Table:
                 self.put_folded(&segment, values, size)
             values += size
 
+        if last:
+            return 0
         size = FIRST_SLOTS  # the next fill is likely to be as large
         while size < SLOTS_PER_GROUP * self.count:
             size *= 2

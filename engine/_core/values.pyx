@@ -108,7 +108,7 @@ cdef object decode_text(const uint8_t* p, size_t size):
 cdef object decode_next(const uint8_t** position):
     cdef const uint8_t* p = position[0]
     cdef uint8_t tag = p[0]
-    cdef size_t size, i
+    cdef size_t size, i, _
     if tag <= DATETIME:
         position[0] = skip_value(p)
         if is_int(tag):
@@ -134,10 +134,10 @@ cdef object decode_next(const uint8_t** position):
         data = PyBytes_FromStringAndSize(<const char*>p, size)
         return data if tag == BYTES else objects().loads(data)
     if tag == LIST:
-        return [decode_next(position) for i in range(size)]
+        return [decode_next(position) for _ in range(size)]
     if tag == DICT:
         mapping = {}
-        for i in range(size):
+        for _ in range(size):
             key = decode_next(position)
             mapping[key] = decode_next(position)
         return mapping

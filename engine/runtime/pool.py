@@ -150,7 +150,7 @@ class Pool:
         attempt = self._begin(assignment, 0, worker)
         if (write := assignment.write_in_turn) is not None:
             assignment.write_part = lambda name, data: write(name, data, context.meter)
-        context = TaskContext(plan, assignment.task, 0, assignment)
+        context: TaskContext = TaskContext(plan, assignment.task, 0, assignment)
         assignment.log = log = partial(self._state.log, attempt)
         self._running[attempt] = context
         attempt.live = context.report

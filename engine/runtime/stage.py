@@ -77,7 +77,8 @@ def _named(files: Any) -> dict[str, str]:
     if isinstance(files, Mapping):
         return {name: os.fspath(path) for name, path in files.items()}
     named: dict[str, str] = {}
-    for given in map(os.fspath, [files] if isinstance(files, str | os.PathLike) else files or ()):
+    for file in [files] if isinstance(files, str | os.PathLike) else files or ():
+        given = os.fsdecode(file)
         path, name = given.rsplit("#", 1) if "#" in given and not os.path.exists(given) else (given, "")
         name = name or os.path.basename(os.path.abspath(path))
         if named.setdefault(name, path) != path:
@@ -116,4 +117,4 @@ class Shuffle:
         return Order(self.partitions, partitioners.partitioning_for(self.partitioner), sorting, self.sort_values)
 
     def fold(self, meter: Meter) -> Fold | None:
-        return None if self.folder is None else self.folder.fold(meter)  # type: ignore[no-any-return]
+        return None if self.folder is None else self.folder.fold(meter)

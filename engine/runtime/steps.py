@@ -61,7 +61,8 @@ def mapping(mapper: Any, out: Sink, context: TaskContext) -> Iterator[Sink]:
             _hook(part, "setup", "mapper", part_out, context)
         if in_step:
             guard = _Guard([sink for _, sink, _ in links[:in_step]], holdback, context)
-            out = RecordLoop(context.meter, out, guard.batched(by_record), guard.failed, holdback and guard.passed)
+            passed_record = None if holdback is None else guard.passed
+            out = RecordLoop(context.meter, out, guard.batched(by_record), guard.failed, passed_record)
         yield out
         out.flush()
         context.hold_back(False)
