@@ -27,6 +27,10 @@ class Counters(dict[str, Counter[str]]):
             self.setdefault(group, Counter()).update(amounts)
 
 
+def _enum_counter(member: Enum) -> tuple[str, str]:
+    return type(member).__name__, member._name_
+
+
 class Context:
     """One attempt at one task."""
 
@@ -51,7 +55,7 @@ class Context:
     def increment(self, group: Any, name: Any = None, amount: int = 1) -> None:
         """Add to a counter. An Enum member stands for its class's name and its own."""
         if not isinstance(name, str) and isinstance(group, Enum):
-            group, name, amount = type(group).__name__, group._name_, amount if name is None else name
+            group, name, amount = *_enum_counter(group), amount if name is None else name
         try:
             self._counts[group, name] += index(amount)
         except KeyError:
@@ -68,7 +72,7 @@ class Context:
     def counter(self, group: str | Enum, name: str | None = None) -> int:
         """What this attempt has added to a counter so far."""
         if name is None and isinstance(group, Enum):
-            group, name = type(group).__name__, group._name_
+            group, name = _enum_counter(group)
         if name is None or not isinstance(group, str):
             raise TypeError("a counter is named by two strings, a group and a name, or by an Enum member")
         return self._amount(group, name)

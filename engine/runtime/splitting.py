@@ -51,6 +51,8 @@ class Splitting(NamedTuple):
 
 def weight(split: Any) -> int:
     """A split's share of the work, in bytes."""
+    if type(split) is FileSplit:  # there may be very many
+        return split.length + 1
     return int(getattr(split, "stored_length", getattr(split, "length", 0))) + (not isinstance(split, Piece))
 
 
