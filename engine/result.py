@@ -37,6 +37,16 @@ class Result(Generic[K_co, V_co]):
         """The pairs that `context.write(name, ...)` wrote, when there is no output path."""
         return self._pairs(name)
 
+    def to_numpy(self) -> tuple[Any, Any]:
+        """(keys, values), when there is no output path. Each is an array, or for tuples a tuple of arrays."""
+        from engine.arrays.gathering import columns_of
+
+        keys, values = [], []
+        for key, value in self:
+            keys.append(key)
+            values.append(value)
+        return columns_of(keys), columns_of(values)
+
     def _pairs(self, name: str | None) -> Iterator[tuple[Any, Any]]:
         if self._stored is None:
             raise JobError("the pairs went to the job's output; run it with no output to iterate over them")

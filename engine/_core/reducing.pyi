@@ -1,5 +1,7 @@
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
 
 from .groups import Groups
 from .sink import Sink
@@ -8,6 +10,7 @@ _V_co = TypeVar("_V_co", covariant=True)
 
 class Values(Iterator[_V_co]):
     def __next__(self) -> _V_co: ...
+    def to_numpy(self) -> NDArray[Any]: ...
 
 def reduce_groups(
     groups: Groups, function: Callable[..., object], context: object, out: Sink, combining: bool

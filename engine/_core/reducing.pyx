@@ -1,12 +1,16 @@
 """The loop that calls users' reducers and combiners."""
 cimport cython
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
+from libc.stdint cimport uint8_t, uint64_t
 
 from .groups cimport Groups
+from .kernels cimport mr_load64
 from .keys cimport decode_key
 from .mapping cimport call, emit_all
+from .memory cimport Buffer, append, free_buffer
 from .meter cimport USER_CODE, Phase
 from .sink cimport ObjectSink, Sink
-from .values cimport NONE, decode_value
+from .values cimport FLOAT, NONE, decode_value, int_at, is_int
 
 from engine.errors import WrongYield, blame
 
@@ -42,6 +46,37 @@ cdef class Values:
         if self.groups.value[0] < NONE:
             return <long>self.groups.value[0]
         return decode_value(self.groups.value)
+
+    def to_numpy(self):
+        """The values that are left as one array: of int64 or float64 where that is exact, and else of objects.
+
+        Tuples of numbers give a row each, and None is masked.
+        """
+        cdef Buffer words = Buffer(NULL, 0, 0)
+        cdef Groups groups = self.groups
+        cdef const uint8_t* value
+        cdef uint64_t word
+        cdef bint floats = False, more
+        iter(self)
+        if groups is None:
+            next(self)  # raises
+        from engine.arrays.gathering import values_array, words_array
+        try:
+            while more := groups.next_value():  # natively, while they are all integers or all floats
+                value = groups.value
+                floats = floats if words.size else value[0] == FLOAT
+                if not (value[0] == FLOAT if floats else is_int(value[0])):
+                    break
+                word = mr_load64(value + 1) if floats else <uint64_t>int_at(value)
+                append(&words, &word, sizeof(word))
+                groups.source.meter.ticks += 1
+            array = words_array(PyByteArray_FromStringAndSize(<const char*>words.data, words.size), floats)
+        finally:
+            free_buffer(&words)
+        if more:
+            return values_array([*array.tolist(), decode_value(groups.value), *self])
+        self.ended = True
+        return array
 
 
 @cython.final

@@ -1,0 +1,79 @@
+#include "fields.h"
+
+#include "lanes.h"
+
+/* Each bit becomes the parity of the bits up to it. */
+static inline uint64_t running_parity(uint64_t bits) {
+    for (int shift = 1; shift < 64; shift *= 2) bits ^= bits << shift;
+    return bits;
+}
+
+/* Of the places where a long separator's first byte is, those where it stands whole. *free_from is the last one's end. */
+static uint64_t whole_separators(uint64_t firsts, const uint8_t *text, size_t at, size_t size,
+                                 const mr_dialect *dialect, size_t *free_from) {
+    uint64_t whole = 0;
+    for (; firsts; firsts &= firsts - 1) {
+        size_t start = at + (size_t)__builtin_ctzll(firsts), end = start + dialect->separator_size;
+        if (start >= *free_from && end <= size && !memcmp(text + start, dialect->separator, end - start)) {
+            whole |= firsts & -firsts;
+            *free_from = end;
+        }
+    }
+    return whole;
+}
+
+MR_KERNEL size_t mr_find_fields_kernel(int wide, const uint8_t *text, size_t size, const mr_dialect *dialect,
+                                       int inside, uint32_t *ends, uint32_t *totals) {
+    const uint8_t separator = dialect->separator[0];
+    const int is_long = dialect->separator_size > 1, quoting = dialect->quoting;
+    size_t fields = 0, rows = 0, free_from = 0;
+    uint64_t in_quotes = inside ? ~(uint64_t)0 : 0, after_cr = 0, may_open = 1;
+    for (size_t at = 0; at < size; at += 64) {
+        const uint8_t *block = text + at;
+        uint64_t cr = mr_equal_to(wide, block, '\r'), lf = mr_equal_to(wide, block, '\n');
+        uint64_t separators = mr_equal_to(wide, block, separator);
+        uint64_t quotes = quoting ? mr_equal_to(wide, block, '"') : 0;
+        if (!mr_likely(!is_long)) separators = whole_separators(separators, text, at, size, dialect, &free_from);
+        uint64_t breaks = separators | cr | lf, quoted = in_quotes;
+        while (quotes) { /* Take quotes in turn to open and close, until none opens in the middle of a field. */
+            quoted = running_parity(quotes) ^ in_quotes;
+            uint64_t stray = quotes & quoted & ~((breaks | quotes) << 1 | may_open);
+            if (mr_likely(!stray)) break;
+            quotes ^= stray & -stray;
+            quoted = in_quotes;
+        }
+        in_quotes = (uint64_t)((int64_t)quoted >> 63);
+        may_open = (breaks | quotes) >> 63;
+
+        uint64_t counted = ~quoted & mr_first_bits(size - at);
+        uint64_t row_ends = (cr | (lf & ~(cr << 1 | after_cr))) & counted, marks = row_ends | (separators & counted);
+        after_cr = cr >> 63;
+        uint32_t *total = totals + rows;
+        rows += (size_t)__builtin_popcountll(row_ends);
+        do { /* As in mr_list_bits, it writes past the count. */
+            for (int i = 0; i < 2; i++) {
+                *total++ = (uint32_t)(fields + (size_t)__builtin_popcountll(marks & (row_ends ^ (row_ends - 1))));
+                row_ends &= row_ends - 1;
+            }
+        } while (row_ends);
+        fields += mr_list_bits(marks, (uint32_t)at, ends + fields, 8);
+    }
+    return rows;
+}
+MR_DISPATCH(size_t, mr_find_fields,
+            (const uint8_t *text, size_t size, const mr_dialect *dialect, int inside, uint32_t *ends, uint32_t *totals),
+            text, size, dialect, inside, ends, totals)
+
+size_t mr_unquote(const uint8_t *field, size_t size, uint8_t *out) {
+    const uint8_t *p = field + 1, *end = field + size, *quote;
+    uint8_t *to = out;
+    while ((quote = memchr(p, '"', (size_t)(end - p)))) {
+        memcpy(to, p, (size_t)(quote - p));
+        to += quote - p;
+        p = quote + 1;
+        if (p == end || *p != '"') break;
+        *to++ = *p++;
+    }
+    memcpy(to, p, (size_t)(end - p));
+    return (size_t)(to - out) + (size_t)(end - p);
+}

@@ -1,0 +1,22 @@
+/* Kernels that cut delimited text into rows and fields. All need slack (bytes.h) and sizes under 4 GB.
+ * None allocates or keeps a pointer, so any thread may call them.
+ *
+ * Quoting is that of Python's csv module: a quote opens only at a field's start, two in a quoted field stand for
+ * one, and whatever follows the closing quote belongs to the field as it is. */
+#pragma once
+#include "bytes.h"
+
+typedef struct {
+    const uint8_t *separator; /* has no line end in it, and is one byte if there is quoting */
+    size_t separator_size;
+    int quoting;
+} mr_dialect;
+
+/* Writes to `ends` where each field of `text` ends, and to `totals` how many fields there are up to the end of each
+ * row. Returns the number of rows, which end at LF, CRLF or CR. Both arrays need room for size + 64 numbers.
+ * The text starts at a row's start or, with `inside`, in a quoted field. */
+size_t mr_find_fields(const uint8_t *text, size_t size, const mr_dialect *dialect, int inside, uint32_t *ends,
+                      uint32_t *totals);
+
+/* Writes what a field that starts with a quote stands for, and returns its size, which is less than `size`. */
+size_t mr_unquote(const uint8_t *field, size_t size, uint8_t *out);

@@ -1,0 +1,25 @@
+/* Numbers from text. Each function returns 1 and stores exactly what Python's int() or float() gives, or returns 0
+ * for anything but the usual spellings, which the caller then leaves to Python.
+ * All need slack (bytes.h). None allocates or keeps a pointer, and none depends on the locale. */
+#pragma once
+#include "bytes.h"
+
+int mr_parse_any_int(const uint8_t *text, size_t size, int64_t *number);
+int mr_parse_float(const uint8_t *text, size_t size, double *number);
+
+/* Up to eight digits take no branch that depends on them, or on the sign. */
+static inline int mr_parse_int(const uint8_t *text, size_t size, int64_t *number) {
+    uint64_t negative = *text == '-';
+    size_t count = size - negative;
+    if (mr_likely(count - 1 < 8)) {
+        uint64_t digits = (mr_load64(text + negative) ^ 0x3030303030303030u) << (64 - 8 * count);
+        if (mr_likely(!((digits | (digits + 0x0606060606060606u)) & 0xf0f0f0f0f0f0f0f0u))) {
+            digits = (digits * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ffu;
+            digits = (digits * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffffu;
+            digits = (digits * ((uint64_t)10000 << 32 | 1)) >> 32;
+            *number = (int64_t)((digits ^ -negative) + negative);
+            return 1;
+        }
+    }
+    return mr_parse_any_int(text, size, number);
+}

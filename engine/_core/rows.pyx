@@ -1,0 +1,268 @@
+cimport cython
+from cpython.buffer cimport PyBUF_WRITE
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.memoryview cimport PyMemoryView_FromMemory
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.string cimport memchr, memcmp, memmove
+
+from .kernels cimport MR_SLACK, mr_ascii_prefix, mr_find_any, mr_utf8_prefix
+from .memory cimport Buffer, append, append_byte, clear, free_buffer, reserve
+from .meter cimport Meter
+from .values cimport append_padded
+
+cdef enum:
+    READ_SIZE = 128 << 10
+    MOST_RECORD_BYTES = 512 << 20
+    LF = 10
+    CR = 13
+    QUOTE = 34
+
+
+cdef Cell unquoted(const Block* block, Cell cell) noexcept nogil:
+    cdef const uint8_t* field = block.text + cell.start
+    if mr_find_any(field + 1, cell.size - 1, QUOTE, QUOTE, QUOTE, QUOTE) + 2 == cell.size:
+        return Cell(cell.start + 1, cell.size - 2)
+    return Cell(block.spare + cell.start, mr_unquote(field, cell.size, block.text + block.spare + cell.start))
+
+
+cdef inline uint32_t* room_for_fields(Buffer* buffer, size_t text_size) except NULL nogil:
+    return <uint32_t*>reserve(buffer, (text_size + 64) * sizeof(uint32_t))
+
+
+cdef inline size_t decidable(const uint8_t* text, size_t size) noexcept nogil:
+    # An LF may yet follow a last CR.
+    return size - (size > 0 and text[size - 1] == CR)
+
+
+cdef inline size_t after_line_end(const uint8_t* text, size_t end) noexcept nogil:
+    return end + 1 + (text[end] == CR and text[end + 1] == LF)
+
+
+cdef Dialect dialect_of(bytes separator, bint quoting) except *:
+    if not separator or (quoting and len(separator) > 1) or b"\n" in separator or b"\r" in separator:
+        raise ValueError(f"{separator!r} cannot separate fields")
+    return Dialect(<const uint8_t*>PyBytes_AS_STRING(separator), len(separator), quoting)
+
+
+@cython.final
+cdef class RowScanner:
+    """The rows of a stream that is at `position`, and there `inside` a quoted field or not.
+
+    It passes over the rows that start at or before `after`, and ends before the first that starts past `until`.
+    `text` is a TextOptions. A bad row goes to `too_long(offset, its start)`, `unclosed(offset, its start)` or
+    `undecodable(offset, row, error)` of `faults`. Each raises or lets the scan go on.
+    With quoting, the first two must raise.
+    """
+
+    def __cinit__(
+        self, Meter meter not None, stream, bytes separator not None, bint quoting, text, faults,
+        int64_t position, bint inside, int64_t after, int64_t until,
+    ):
+        self.meter, self.readinto, self.faults = meter, stream.readinto, faults
+        self.separator = separator
+        self.dialect = dialect_of(separator, quoting)
+        self.encoding, self.errors = text.encoding, text.errors
+        self.is_text, self.is_utf8 = text.encoding is not None, text.encoding == "utf-8"
+        self.longest = min(text.max_record_size, MOST_RECORD_BYTES)
+        self.drops_bom = text.drops_bom and position == 0
+        self.position = self.base = position
+        self.inside, self.after, self.until = inside, after, until
+        self.dropping = 0 < position <= after
+
+    def __dealloc__(self):
+        free_buffer(&self.buffer)
+        free_buffer(&self.ends)
+        free_buffer(&self.totals)
+        free_buffer(&self.rows)
+        free_buffer(&self.offsets)
+        free_buffer(&self.decoded)
+
+    cdef int advance(self) except -1 nogil:
+        cdef Block* block = &self.block
+        cdef const Row* last
+        block.count = 0
+        while not block.count and not self.finished:
+            self.fill()
+            self.scan()
+            if block.count and self.is_text:
+                last = &block.rows[block.count - 1]
+                if not self.is_ready(
+                    block.text + block.rows[0].start, last.start + row_size(block, last) - block.rows[0].start
+                ):
+                    self.decode()
+        return block.count > 0
+
+    cdef int fill(self) except -1 with gil:
+        self.meter.check()
+        PyErr_CheckSignals()
+        self.buffer.size -= self.start
+        if self.start:
+            memmove(self.buffer.data, self.buffer.data + self.start, self.buffer.size)
+        self.base += self.start
+        self.start = 0
+        # The row under way is scanned again, so a long one has to double each time.
+        cdef size_t room = min(max(self.until - self.base, 0), READ_SIZE - 512) + 512
+        room = max(room, min(self.buffer.size, self.longest + 2 - min(self.longest, self.buffer.size)))
+        with PyMemoryView_FromMemory(<char*>reserve(&self.buffer, room), room, PyBUF_WRITE) as view:
+            got = self.readinto(view)
+        if not 0 <= got <= room:
+            raise OSError(f"readinto() returned {got} for a buffer of {room} bytes")
+        self.buffer.size += <size_t>got
+        self.at_end = not got
+        if self.drops_bom and self.buffer.size >= 3:
+            self.drops_bom = False
+            if memcmp(self.buffer.data, b"\xef\xbb\xbf", 3) == 0:
+                self.buffer.size -= 3
+                self.base += 3
+                memmove(self.buffer.data, self.buffer.data + 3, self.buffer.size)
+        if self.at_end and self.buffer.size:
+            append_byte(&self.buffer, LF)
+        return 0
+
+    cdef int scan(self) except -1 nogil:
+        cdef size_t size = decidable(self.buffer.data, self.buffer.size), spare = 0
+        if self.dialect.quoting and memchr(self.buffer.data, QUOTE, size) != NULL:
+            spare = self.buffer.size + MR_SLACK
+            reserve(&self.buffer, spare)
+        cdef uint8_t* text = self.buffer.data
+        cdef uint32_t* ends = room_for_fields(&self.ends, size)
+        cdef uint32_t* totals = room_for_fields(&self.totals, size)
+        cdef size_t found = mr_find_fields(text, size, &self.dialect, self.inside, ends, totals)
+        cdef Row* rows = <Row*>reserve(&self.rows, found * sizeof(Row))
+        cdef int64_t* offsets = <int64_t*>reserve(&self.offsets, found * sizeof(int64_t))
+        cdef size_t i, end, count = 0, start = 0, first = 0, longest = self.longest
+        cdef int64_t offset = self.position, base = self.base, after = self.after, until = self.until
+        cdef bint dropping = self.dropping
+        for i in range(found):
+            end = ends[totals[i] - 1]
+            if not dropping and offset > after:
+                if end - start > longest:
+                    self.position = offset
+                    self.refuse(start, False)
+                else:
+                    rows[count], offsets[count] = Row(start, first, totals[i] - first, end == start), offset
+                    count += 1
+            start, first, dropping = after_line_end(text, end), totals[i], False
+            offset = base + start
+            if offset > until:
+                self.finished = True
+                break
+        self.block = Block(text, ends, rows, offsets, count, self.dialect.separator_size, spare)
+        self.start, self.position, self.dropping = start, offset, dropping
+        self.inside = self.inside and not found
+        return 0 if found else self.leave_unfinished()
+
+    cdef int leave_unfinished(self) except -1 nogil:
+        # The buffer holds no end of a row.
+        cdef size_t size = decidable(self.buffer.data, self.buffer.size)
+        if self.at_end:
+            self.finished = True
+            return self.refuse(0, True) if size and not self.dropping else 0
+        if size > self.longest and not self.dropping:
+            self.refuse(0, False)
+            self.dropping = True
+        if self.dropping:
+            if self.base + <int64_t>size > self.until or (self.dialect.quoting and size > self.longest):
+                self.finished = True  # in the second case the split that has the row refuses it
+            elif not self.dialect.quoting:
+                self.start = size
+        return 0
+
+    cdef int refuse(self, size_t start, bint unclosed) except -1 with gil:
+        head = PyBytes_FromStringAndSize(
+            <const char*>self.buffer.data + start, min(self.buffer.size - start - unclosed, <size_t>1000)
+        )
+        (self.faults.unclosed if unclosed else self.faults.too_long)(self.position, head)
+        return 0
+
+    cdef inline bint is_ready(self, const uint8_t* text, size_t size) noexcept nogil:
+        return (mr_utf8_prefix(text, size) if self.is_utf8 else mr_ascii_prefix(text, size)) == size
+
+    cdef int decode(self) except -1 with gil:
+        # Makes the block anew, of fields that are unquoted and decoded.
+        cdef Block* block = &self.block
+        cdef uint32_t* ends = <uint32_t*>self.totals.data
+        cdef size_t i, j, start, count = 0
+        cdef uint8_t gap = self.dialect.separator[0] if self.dialect.separator[0] < 0x80 else ord(",")
+        cdef Row row
+        cdef Cell cell
+        cdef bytes data
+        clear(&self.decoded)
+        for i in range(block.count):
+            row, start = block.rows[i], self.decoded.size
+            for j in range(row.width):
+                cell = cell_at(block, &row, j)
+                if self.is_ready(block.text + cell.start, cell.size):
+                    append_padded(&self.decoded, block.text + cell.start, cell.size)
+                else:
+                    data = PyBytes_FromStringAndSize(<const char*>block.text + cell.start, cell.size)
+                    try:
+                        data = data.decode(self.encoding, self.errors).encode("utf-8", "surrogatepass")
+                    except UnicodeDecodeError as error:
+                        data = PyBytes_FromStringAndSize(<const char*>block.text + row.start, row_size(block, &row))
+                        self.faults.undecodable(block.offsets[i], data, error)
+                        break
+                    if self.decoded.size + len(data) > 4 * <size_t>MOST_RECORD_BYTES:
+                        raise MemoryError("a record is too large once it is decoded")
+                    append(&self.decoded, PyBytes_AS_STRING(data), len(data))
+                ends[row.first + j] = self.decoded.size
+                append_byte(&self.decoded, gap)
+            else:
+                block.rows[count] = Row(start, row.first, row.width, row.is_empty)
+                block.offsets[count] = block.offsets[i]
+                count += 1
+        block.text, block.ends, block.count, block.gap, block.spare = self.decoded.data, ends, count, 1, 0
+        return 0
+
+
+def row_starts(bytes text not None, bytes separator not None, bint quoting, size_t least):
+    """In a text that starts with a row: where the first row from `least` on starts, or -1, and where the last does."""
+    cdef Dialect dialect = dialect_of(separator, quoting)
+    cdef Buffer room = Buffer(NULL, 0, 0)
+    cdef bytes padded = text + bytes(MR_SLACK)
+    cdef const uint8_t* data = padded
+    cdef size_t i, start = 0, size = decidable(data, len(text))
+    cdef uint32_t* ends = room_for_fields(&room, 2 * size + 64)
+    cdef uint32_t* totals = ends + size + 64
+    with nogil:
+        for i in range(mr_find_fields(data, size, &dialect, False, ends, totals)):
+            start = after_line_end(data, ends[totals[i] - 1])
+            if start >= least:
+                break
+        free_buffer(&room)
+    return (<object>start if start >= least else -1), start
+
+
+@cython.final
+cdef class QuoteLookback:
+    """Finds whether a line end is in a quoted field, from the bytes before it, which it takes last block first.
+
+    An even run of quotes changes nothing. An odd one at a field's start opens or closes. After any other odd one no
+    field is open, whether it closed one or was a stray; nor is one after more than `longest` bytes with no odd run.
+    """
+
+    cdef readonly bint inside, decided
+    cdef uint8_t separator
+    cdef bint odd
+    cdef size_t longest, calm
+
+    def __cinit__(self, uint8_t separator, size_t longest):
+        self.separator, self.longest = separator, longest
+
+    def take(self, bytes block not None):
+        cdef const uint8_t* data = block
+        cdef size_t at = len(block)
+        if not self.odd and memchr(data, QUOTE, at) == NULL:
+            self.calm += at
+            at = 0
+        while at and not self.decided and self.calm <= self.longest:
+            at -= 1
+            self.calm += 1
+            if data[at] == QUOTE:
+                self.odd = not self.odd
+            elif self.odd:
+                self.odd, self.calm = False, 0
+                self.decided = data[at] != self.separator and data[at] != LF and data[at] != CR
+                self.inside ^= not self.decided
+        self.decided |= self.calm > self.longest

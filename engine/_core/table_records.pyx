@@ -1,0 +1,356 @@
+"""The records of a table: lists of fields, or tuples of some columns, converted."""
+cimport cython
+from cpython.list cimport PyList_New, PyList_SET_ITEM
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.string cimport memcmp, memset
+
+from .columns cimport (
+    BYTESES, FLOATS, INTS, OBJECTS, STRS, Column, Columns, ColumnSink, Kind, column_of, item_of, put_columns, text_of,
+    tuple_of,
+)
+from .kernels cimport mr_likely
+from .keys cimport put_int_key
+from .memory cimport Buffer, append, free_buffer, reserve
+from .meter cimport READING, USER_CODE, Meter, Phase
+from .rows cimport Block, Cell, Row, RowScanner, cell_at, row_size
+from .sink cimport ObjectSink, Sink, end_pair
+from .values cimport BYTES, LIST, STR, append_padded, put_header
+
+
+cdef extern from "numbers.h" nogil:
+    bint mr_parse_int(const uint8_t* text, size_t size, int64_t* number)
+    bint mr_parse_float(const uint8_t* text, size_t size, double* number)
+
+cdef enum:
+    MISSING = 1
+    FOR_PYTHON = 2
+
+
+cdef class ListRecords:
+    """(offset, list of fields) for each row. With `bare_lines` an empty line has no fields, as in Python's csv."""
+
+    cdef RowScanner rows
+    cdef Block* block
+    cdef Meter meter
+    cdef size_t handed
+    cdef bint bare_lines
+    cdef ColumnSink column_sink  # the sink that is being fed, if it is one
+
+    def __cinit__(self, RowScanner rows not None, *args):
+        self.rows, self.block, self.meter = rows, &rows.block, rows.meter
+
+    def __init__(self, rows, bint bare_lines):
+        self.bare_lines = bare_lines
+
+    cdef int advance(self) except -1 nogil:
+        return self.rows.advance()
+
+    cdef inline size_t width_of(self, const Row* row) noexcept nogil:
+        return 0 if row.is_empty and self.bare_lines else row.width
+
+    cdef object record(self, size_t index):
+        cdef const Row* row = &self.block.rows[index]
+        cdef size_t i, width = self.width_of(row)
+        cdef Cell cell
+        fields = PyList_New(width)
+        for i in range(width):
+            cell = cell_at(self.block, row, i)
+            field = text_of(self.block.text + cell.start, cell.size, self.rows.is_text)
+            Py_INCREF(field)
+            PyList_SET_ITEM(fields, i, field)
+        return fields
+
+    cdef int put_encoded(self, Sink sink) except -1 nogil:
+        cdef size_t index, i, start, key_size
+        cdef const Row* row
+        cdef Cell cell
+        if self.column_sink is not None and not self.column_sink.take_rows(self.block, self.rows.is_text):
+            return self.put_objects(sink)
+        self.meter.records_read += self.block.count
+        if self.column_sink is not None:
+            return 0
+        for index in range(self.block.count):
+            row, start = &self.block.rows[index], sink.data.size
+            put_int_key(&sink.data, self.block.offsets[index])
+            key_size = sink.data.size - start
+            put_header(&sink.data, LIST, self.width_of(row))
+            for i in range(self.width_of(row)):
+                cell = cell_at(self.block, row, i)
+                put_header(&sink.data, STR if self.rows.is_text else BYTES, cell.size)
+                append_padded(&sink.data, self.block.text + cell.start, cell.size)
+            end_pair(sink, start, key_size, 0)
+        return 0
+
+    cdef int put_objects(self, Sink sink) except -1 with gil:
+        cdef size_t i
+        self.meter.enter(USER_CODE)
+        for i in range(self.block.count):
+            self.meter.records_read += 1
+            self.meter.offset = self.block.offsets[i]
+            sink.put(self.block.offsets[i], self.record(i))
+        self.meter.offset = -1
+        return 0
+
+    def feed(self, Sink sink not None):
+        """Put every record into the sink."""
+        cdef bint wants_objects = isinstance(sink, ObjectSink)
+        cdef Phase outer = self.meter.enter(READING)
+        self.column_sink = sink if isinstance(sink, ColumnSink) else None
+        with nogil:
+            while self.advance():
+                if wants_objects:
+                    self.put_objects(sink)
+                else:
+                    self.meter.enter(sink.phase)
+                    self.put_encoded(sink)
+                self.meter.enter(READING)
+        self.meter.enter(outer)
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if self.handed >= self.block.count:
+            self.handed = 0
+            if not self.advance():
+                self.meter.offset = -1
+                raise StopIteration
+        self.handed += 1
+        self.meter.offset = self.block.offsets[self.handed - 1]
+        return self.meter.offset, self.record(self.handed - 1)
+
+
+cdef struct Source:
+    # Of one column.
+    size_t field
+    const uint8_t* words  # that mean None, each after its size in one byte
+    const uint8_t* words_end
+    bint words_first      # one of them might also parse
+
+
+cdef inline bint is_word(const Source* source, const uint8_t* text, size_t size) noexcept nogil:
+    cdef const uint8_t* word = source.words
+    while word < source.words_end:
+        if word[0] == size and memcmp(word + 1, text, size) == 0:
+            return True
+        word += 1 + word[0]
+    return False
+
+
+cdef inline uint8_t parse_column(
+    const Block* shared, const Source* source, Kind kind, int64_t* items, uint8_t* states
+) noexcept nogil:
+    # Returns the union of the states.
+    cdef Block block = shared[0]  # a copy, which the stores cannot be taken to change
+    cdef size_t i, field = source.field
+    cdef bint words_first = source.words_first
+    cdef const uint8_t* text
+    cdef uint8_t seen = 0
+    cdef Cell cell
+    memset(states, 0, block.count)
+    for i in range(block.count):
+        cell = cell_at(&block, &block.rows[i], field)
+        text = block.text + cell.start
+        if mr_likely(not words_first) or not is_word(source, text, cell.size):
+            if kind == INTS:
+                if mr_likely(mr_parse_int(text, cell.size, &items[i])):
+                    continue
+            elif kind == FLOATS:
+                if mr_likely(mr_parse_float(text, cell.size, <double*>&items[i])):
+                    continue
+            elif kind != OBJECTS:
+                (<Cell*>items)[i] = cell
+                continue
+        items[i] = 0
+        states[i] = MISSING if is_word(source, text, cell.size) else FOR_PYTHON
+        seen |= states[i]
+    return seen
+
+
+@cython.final
+cdef class TupleRecords(ListRecords):
+    """(offset, tuple) for each row. Each of `columns` is (field, kind, missing words as bytes, whether one may parse).
+
+    What does not parse natively goes to `rules.convert(column's place, field)`. If that raises, so does, or passes over
+    the row, `rules.bad_value(offset, row, place, field, error)`; and likewise `rules.bad_width(offset, row, width)` for
+    a row that lacks a column or has more than `widest` fields. Empty lines are passed over, and with `skips_blank`
+    rows of blank fields too.
+    """
+
+    cdef object rules
+    cdef list words, objects
+    cdef size_t width, narrowest, widest
+    cdef bint skips_blank
+    cdef readonly size_t empty_rows
+    cdef Buffer source_store, column_store, items, states
+    cdef Source* sources
+    cdef Column* columns  # after one of TUPLES
+    cdef bint has_objects  # some of the block's items are in `objects`
+
+    def __init__(self, rows, columns, uint32_t widest, bint skips_blank, rules):
+        cdef Source source
+        cdef Column column = tuple_of(len(columns))
+        cdef bytes words
+        self.rules, self.widest, self.skips_blank, self.words = rules, widest, skips_blank, []
+        append(&self.column_store, &column, sizeof(Column))
+        for field, kind, missing, words_first in columns:
+            words = b"".join([bytes([len(word)]) + word for word in missing])
+            self.words.append(words)
+            source = Source(field, words, <const uint8_t*>words + len(words), words_first)
+            column = column_of(kind, NULL)
+            append(&self.source_store, &source, sizeof(Source))
+            append(&self.column_store, &column, sizeof(Column))
+            self.narrowest = max(self.narrowest, source.field + 1)
+        self.sources, self.columns = <Source*>self.source_store.data, <Column*>self.column_store.data + 1
+        self.width = len(columns)
+
+    def __dealloc__(self):
+        free_buffer(&self.source_store)
+        free_buffer(&self.column_store)
+        free_buffer(&self.items)
+        free_buffer(&self.states)
+
+    cdef int advance(self) except -1 nogil:
+        while self.rows.advance():
+            self.check_widths()
+            if self.parse() & FOR_PYTHON:
+                self.convert()
+            if self.block.count:
+                return 1
+        return 0
+
+    cdef bint is_blank_from(self, const Row* row, size_t first) noexcept nogil:
+        cdef size_t i, at
+        cdef Cell cell
+        for i in range(first, row.width):
+            cell = cell_at(self.block, row, i)
+            for at in range(cell.start, cell.start + cell.size):
+                if self.block.text[at] != ord(" ") and self.block.text[at] != ord("\t"):
+                    return False
+        return True
+
+    cdef int check_widths(self) except -1 nogil:
+        cdef Block* block = self.block
+        cdef size_t i, kept = 0
+        cdef const Row* row
+        for i in range(block.count):
+            row = &block.rows[i]
+            # Most rows show by their first byte that they are not blank.
+            if row.is_empty or (
+                self.skips_blank
+                and (block.text[row.start] <= ord('"') or block.ends[row.first] == row.start)
+                and self.is_blank_from(row, 0)
+            ):
+                self.empty_rows += 1
+                self.meter.ticks += 1
+            elif row.width < self.narrowest or (row.width > self.widest and not self.is_blank_from(row, self.widest)):
+                self.refuse_width(i)
+            else:
+                if kept != i:
+                    block.rows[kept], block.offsets[kept] = row[0], block.offsets[i]
+                kept += 1
+        block.count = kept
+        return 0
+
+    cdef object row_text(self, size_t index):
+        cdef const Row* row = &self.block.rows[index]
+        return text_of(self.block.text + row.start, min(row_size(self.block, row), <size_t>4000), False)
+
+    cdef int refuse_width(self, size_t index) except -1 with gil:
+        self.rules.bad_width(self.block.offsets[index], self.row_text(index), self.block.rows[index].width)
+        return 0
+
+    cdef int parse(self) except -1 nogil:
+        cdef size_t i, count = self.block.count
+        cdef int64_t* items = <int64_t*>reserve(&self.items, self.width * count * sizeof(int64_t))
+        cdef uint8_t* states = reserve(&self.states, self.width * count)
+        cdef uint8_t seen, all_seen = 0
+        cdef Column* column
+        self.has_objects = False
+        for i in range(self.width):
+            column = &self.columns[i]
+            if column.kind == INTS:  # each call is compiled for its kind
+                seen = parse_column(self.block, &self.sources[i], INTS, items, states)
+            elif column.kind == STRS or column.kind == BYTESES:
+                seen = parse_column(self.block, &self.sources[i], STRS, items, states)
+            else:
+                seen = parse_column(self.block, &self.sources[i], column.kind, items, states)
+            column.items, column.missing, column.text = items, states if seen else NULL, self.block.text
+            all_seen |= FOR_PYTHON if column.kind == OBJECTS else seen
+            items, states = items + count, states + count
+        return all_seen
+
+    cdef int convert(self) except -1 with gil:
+        # Settles the items that are FOR_PYTHON, and closes the gaps that bad rows leave.
+        cdef Block* block = self.block
+        cdef int64_t* items = <int64_t*>self.items.data
+        cdef uint8_t* states = self.states.data
+        cdef size_t row, i, count = block.count, kept = 0
+        cdef Cell cell
+        cdef list objects = [{} if self.columns[i].kind == OBJECTS else None for i in range(self.width)]
+        convert = self.rules.convert
+        for row in range(count):
+            self.meter.offset = block.offsets[row]
+            for i in range(self.width):
+                items[i * count + kept], states[i * count + kept] = items[i * count + row], states[i * count + row]
+                if objects[i] is not None:
+                    (<dict>objects[i]).pop(kept, None)  # of a bad row
+                if states[i * count + kept] != FOR_PYTHON:
+                    continue
+                cell = cell_at(block, &block.rows[row], self.sources[i].field)
+                field = text_of(block.text + cell.start, cell.size, self.rows.is_text)
+                try:
+                    value = convert(i, field)
+                except MemoryError:
+                    raise
+                except Exception as error:
+                    self.rules.bad_value(block.offsets[row], self.row_text(row), i, field, error)
+                    break
+                states[i * count + kept] = value is None
+                if value is None:
+                    continue
+                if self.columns[i].kind == FLOATS:
+                    (<double*>items)[i * count + kept] = value
+                elif self.columns[i].kind == INTS and (value if value >= 0 else ~value).bit_length() < 64:
+                    items[i * count + kept] = value
+                else:
+                    if objects[i] is None:
+                        objects[i] = {}
+                    objects[i][kept] = value
+            else:
+                block.rows[kept], block.offsets[kept] = block.rows[row], block.offsets[row]
+                kept += 1
+        self.meter.offset = -1
+        block.count = kept
+        for found in objects:
+            if found is not None:
+                self.has_objects = True
+                (<dict>found).pop(kept, None)
+        self.objects = objects
+        return 0
+
+    cdef object record(self, size_t index):
+        cdef size_t i
+        fields = PyTuple_New(self.width)
+        for i in range(self.width):
+            if self.has_objects and self.objects[i] is not None and index in <dict>self.objects[i]:
+                field = (<dict>self.objects[i])[index]
+            else:
+                field = item_of(&self.columns[i], index)
+            Py_INCREF(field)
+            PyTuple_SET_ITEM(fields, i, field)
+        return fields
+
+    cdef int put_encoded(self, Sink sink) except -1 nogil:
+        cdef Columns rows = Columns(self.columns, self.width, self.block.offsets, self.block.count)
+        cdef Column offsets = column_of(INTS, self.block.offsets)
+        if self.has_objects and (self.column_sink is None or not self.column_sink.takes_objects):
+            return self.put_objects(sink)
+        self.meter.records_read += rows.count
+        if self.column_sink is None:
+            return put_columns(sink, &offsets, self.columns - 1, rows.count)
+        if self.has_objects:
+            return self.column_sink.take_columns(&rows, self.objects)
+        return self.column_sink.take_columns(&rows, None)
