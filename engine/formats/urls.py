@@ -1,0 +1,80 @@
+"""URLs as text. Their credentials are taken off at the door, so nothing that shows a path can show them."""
+
+import re
+
+from engine.errors import JobError
+
+_SCHEME = re.compile(r"(\w+::)*[a-zA-Z][a-zA-Z0-9+.-]+://")
+# A password may hold a slash, as many S3 keys do. Only a port tells `host:80/a@b` from that.
+_USER = re.compile(r"([^/?]*|[^/:@]*:(?!\d+/)[^@]*)@")
+_USER_OF_A_BUCKET = re.compile(r"([^/?]*|[^/:@]*:[^@]*)@")
+_OPTIONS = re.compile(r"\?(?=\w+=)")
+
+S3 = ("s3", "s3a")
+WEB = ("http", "https")
+_AZURE = ("abfs", "abfss", "az")
+BUCKETS = (*S3, "gs", "gcs", *_AZURE)
+
+
+class PrivateUrl(str):
+    """Its text is the URL without `user` (the name and the password) and `query`. They are pickled with it."""
+
+    user = ""
+    query = ""
+
+
+def is_url(path: object) -> bool:
+    return isinstance(path, str) and "://" in path and _SCHEME.match(path) is not None
+
+
+def scheme_of(url: str) -> str:
+    return url.partition("://")[0]
+
+
+def parsed(given: str) -> str:
+    """A path as it is, a `file://` URL as its path, and any other URL as text that is safe to show."""
+    if isinstance(given, PrivateUrl) or not is_url(given):
+        return given
+    scheme, _, rest = given.partition("://")
+    scheme = scheme.lower()
+    if "::" in scheme or re.search(r"::\w+://", rest):
+        raise JobError("chained URLs (with `::`) are not supported; give the URL of the file itself")
+    if scheme == "file":
+        return _local_path(rest)
+    user = ""
+    match = (_USER_OF_A_BUCKET if scheme in BUCKETS else _USER).match(rest)
+    if match and (":" in match[1] or scheme not in _AZURE):  # there, `container@account` is the place
+        user, rest = match[1], rest[match.end() :]
+    rest, *query = rest.split("?", 1) if scheme in WEB else _OPTIONS.split(rest, maxsplit=1)
+    return _private(f"{scheme}://{rest}", user, "".join(query))
+
+
+def child(url: str, name: str) -> str:
+    """The URL of a name in a folder, with the folder's credentials."""
+    return with_credentials_of(url, f"{url if url.endswith('/') else url + '/'}{name}")
+
+
+def with_credentials_of(url: str, text: str) -> str:
+    return _private(text, *credentials(url))
+
+
+def credentials(url: str) -> tuple[str, str]:
+    """The `user` and the `query`."""
+    return (url.user, url.query) if isinstance(url, PrivateUrl) else ("", "")
+
+
+def _private(text: str, user: str, query: str) -> str:
+    if not (user or query):
+        return text
+    url = PrivateUrl(text)
+    url.user, url.query = user, query
+    return url
+
+
+def _local_path(rest: str) -> str:
+    from urllib.parse import unquote
+
+    host, slash, path = rest.partition("/")
+    if host not in ("", "localhost") or not slash:
+        raise JobError("a file:// URL must name an absolute path on this machine, as in file:///data/in.txt")
+    return unquote(slash + path, errors="surrogateescape")
