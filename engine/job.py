@@ -11,7 +11,7 @@ from engine.formats.output import OutputFormat
 from engine.handle import JobHandle
 from engine.mapper import K1, K2, V1, V2, K_co, MapperLike, V_co
 from engine.partitioner import Partitioner
-from engine.reducer import ReducerLike
+from engine.reducer import ReducerLike, SameKeyReducer, SameTypeReducer
 from engine.result import Result
 from engine.runtime.driver import JobRun
 from engine.runtime.settings import RunOptions, Settings
@@ -98,6 +98,20 @@ class Job(Pipeline[K_co, V_co]):
     @overload
     def __init__(
         self: "Job[K2, V2]", mapper: MapperLike[Any, Any, K2, V2], reducer: None = None, **options: Unpack[JobOptions]
+    ) -> None: ...
+    @overload
+    def __init__(
+        self: "Job[K2, V2]",
+        mapper: MapperLike[Any, Any, K2, V2],
+        reducer: SameTypeReducer,
+        **options: Unpack[JobOptions],
+    ) -> None: ...
+    @overload
+    def __init__(
+        self: "Job[K2, V2]",
+        mapper: MapperLike[Any, Any, K2, Any],
+        reducer: SameKeyReducer[V2],
+        **options: Unpack[JobOptions],
     ) -> None: ...
     @overload
     def __init__(
