@@ -19,22 +19,13 @@ class HistoryError(EngineError):
     """There is no such job or task, or its record cannot be read."""
 
 
-def _finite(text: str) -> float:
-    if not abs(number := float(text)) < 1e11:  # no time, and no number of seconds, is as large
-        raise ValueError(f"the number {text:.20} is out of range")
-    return number
-
-
 def parse_record(data: bytes) -> JobRecord:
     try:
         # Not msgspec's parser: it refuses the lone surrogates that stand for undecodable bytes in a file's name.
-        found = json.loads(data, parse_float=_finite, parse_constant=_finite)
+        found = json.loads(data)
         if isinstance(found, dict) and (format := found.get("format", folders.FORMAT)) != folders.FORMAT:
             raise HistoryError(f"the record has format {format!r:.20}; this version reads format {folders.FORMAT}")
-        job = msgspec.convert(found, JobRecord)
-        if not (job["stages"] and all(stage["phases"] for stage in job["stages"])):
-            raise ValueError("it has no stage, or a stage has no phase")
-        return job
+        return msgspec.convert(found, JobRecord)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise HistoryError(f"the record is damaged ({error})") from error
 

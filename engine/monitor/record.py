@@ -3,8 +3,12 @@
 Times are seconds since 1970. A change that an older reader would misread needs a new `folders.FORMAT`.
 """
 
-from typing import Literal, TypedDict
+from typing import Annotated, Literal, TypedDict
 
+from msgspec import Meta
+
+Seconds = Annotated[float, Meta(ge=0, lt=1e11)]
+Amount = Annotated[int, Meta(ge=0, le=(1 << 63) - 1)]
 CounterRecord = dict[str, dict[str, int]]
 Status = Literal["running", "succeeded", "failed", "cancelled", "lost"]
 
@@ -13,65 +17,65 @@ class AttemptRecord(TypedDict):
     name: str
     """The task's, a dot, and the attempt's number."""
     kind: str
-    worker: int
-    started: float
-    ended: float | None
+    worker: Amount
+    started: Seconds
+    ended: Seconds | None
     state: str
     status: str
     """As users' code has set it."""
     error: str
     input: str
-    bytes: int
-    times: dict[str, float]
+    bytes: Amount
+    times: dict[str, Seconds]
     counters: CounterRecord
-    log_bytes: int
+    log_bytes: Amount
 
 
 class PhaseRecord(TypedDict):
     name: str
-    share: float
-    bytes: int
-    times: dict[str, float]
+    share: Annotated[float, Meta(ge=0, le=1)]
+    bytes: Amount
+    times: dict[str, Seconds]
     """Seconds of all its attempts, by what they were spent on."""
 
 
 class PartitionRecord(TypedDict):
-    number: int
-    bytes: int
-    records: int
+    number: Amount
+    bytes: Amount
+    records: Amount
 
 
 class KeyRecord(TypedDict):
     key: str
-    values: int
+    values: Amount
 
 
 class StageRecord(TypedDict):
     name: str
     settings: dict[str, str]
     python_mapper: bool
-    phases: list[PhaseRecord]
+    phases: Annotated[list[PhaseRecord], Meta(min_length=1)]
     counters: CounterRecord
-    partition_count: int
+    partition_count: Amount
     partitions: list[PartitionRecord]
     """The largest, in the order of their numbers."""
     dominant_key: KeyRecord | None
-    attempt_count: int
+    attempt_count: Amount
     attempts: list[AttemptRecord]
     """Those that were kept."""
 
 
 class JobRecord(TypedDict):
-    format: int
+    format: Amount
     id: str
     name: str
     state: Status
     """Never "lost" on disk: a reader makes that of "running" when the job's process has gone."""
-    started: float
-    updated: float
+    started: Seconds
+    updated: Seconds
     """For a job that has ended, its end."""
     error: str
     settings: dict[str, str]
-    peak_memory: int
+    peak_memory: Amount
     counters: CounterRecord
-    stages: list[StageRecord]
+    stages: Annotated[list[StageRecord], Meta(min_length=1)]
