@@ -1,6 +1,7 @@
 import gzip
 import json
 import math
+import random
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -11,6 +12,7 @@ import pytest
 from engine import Descending, InputError, Job, JobError, OutputError, TaskError
 from engine.formats import JsonLinesInputFormat, JsonLinesOutputFormat
 from engine.lib import Sum, Words
+from fuzz import json_fields
 from tests.support import ListFormat
 
 
@@ -67,6 +69,35 @@ def test_fields(write):
     assert [value for _, value in found] == [([], math.inf), (None, "far"), (None, 1)]
     with pytest.raises(JobError):
         JsonLinesInputFormat(fields="miles")
+
+
+def test_native_fields_agree_with_the_library():
+    rng = random.Random(1)
+    values = ["0", "-0", "-0.0", "12", "-1.25", "0.1", "1e3", "9" * 18, "9" * 19, "0." + "3" * 17, "true", "false"]
+    values += ["null", '""', '"é and more text"', r'"a\"\u00e9\\"', "[]", '[1, {"a": [null]} ]', "NaN"]
+    for _ in range(800):
+        names = rng.choices(["a", "a", "s", "i", "f", "b", "other", "more", "\\u0061"], k=rng.randint(0, 3))
+        line = list("{" + ", ".join(f'"{name}":{rng.choice(values)}' for name in names) + "}")
+        if rng.random() < 0.5:
+            at = rng.randrange(len(line))
+            line[at : at + rng.randint(0, 1)] = rng.choice(["", *'{}[],:"\\ \t\n\1-0.eux'])
+        json_fields.test_one_input("".join(line).encode())
+
+
+def test_native_fields_keep_their_order_among_unusual_lines(write):
+    rows = [{"k": "a\n" if n % 97 == 0 else "b", "v": n * 10 ** (n % 20)} for n in range(3000)]
+    path = write("".join(json.dumps(row) + "\n" * (1 + (row["v"] % 7 == 0)) for row in rows))
+    result = Job(input_format=JsonLinesInputFormat({"k": str, "v": int}), map_only=True).run(path)
+    assert [value for _, value in result] == [(row["k"], row["v"]) for row in rows]
+    assert result.counters["task"]["MAP_INPUT_RECORDS"] == len(rows)
+
+
+def test_pairs_from_native_code_are_written_as_pythons_json_would(tmp_path):
+    values = ["".join(map(chr, range(200))), -(2**63), 0, (True, False, None), [[], ["x" * 9 + '"']]] * 200
+    pairs = list(enumerate([*values, 0.5, "after"]))
+    Job(input_format=ListFormat(pairs), output_format=JsonLinesOutputFormat()).run("list", tmp_path / "out")
+    lines = [json.dumps({"key": k, "value": v}, ensure_ascii=False, separators=(",", ":")) for k, v in pairs]
+    assert (tmp_path / "out/part-00000").read_text("utf-8").split("\n") == [*lines, ""]
 
 
 def test_what_each_type_is_written_as(tmp_path):

@@ -5,17 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from engine import Job, formats
-from engine.lib import Count, Sum
-
-
-def shop_and_cents(offset: int, fields: tuple[str, int]) -> list[tuple[str, int]]:
-    return [fields]
-
+from engine.lib import Count, Fields, Sum
 
 JOBS: dict[str, Callable[[], Job[Any, Any]]] = {
-    "json-in": lambda: Job(
-        shop_and_cents, Sum(), input_format=formats.JsonLinesInputFormat({"shop": str, "cents": int})
-    ),
+    "json-in": lambda: Job(Fields(0, 1), Sum(), input_format=formats.JsonLinesInputFormat({"shop": str, "cents": int})),
     "json-out": lambda: Job(
         input_format=formats.KeyValueTextInputFormat(), output_format=formats.JsonLinesOutputFormat(), map_only=True
     ),

@@ -14,13 +14,14 @@ class JsonScanner(Scanner):
         recover: Callable[[int, bytes, Exception], list[Any]],
         finish: Callable[[Any], Any] | None,
         pairs: bool,
+        fields: list[tuple[bytes, int]],
     ) -> None: ...
 
 class JsonWriter(ObjectSink):
     def __init__(
         self,
         meter: Meter,
-        write: Callable[[bytearray], object],
+        write: Callable[[bytes | bytearray], object],
         encode_into: Callable[[Any, bytearray, int], object],
         encode_any: Callable[[Any], bytes],
         value_only: bool,

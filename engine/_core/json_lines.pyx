@@ -1,13 +1,18 @@
-"""The loops over JSON lines, in and out. The JSON itself is a library's work."""
+"""The loops over JSON lines, in and out. What json_text.pxd gives up on is a library's work."""
 cimport cython
 from cpython.bytearray cimport PyByteArray_GET_SIZE
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.math cimport isfinite
 from libc.stdint cimport uint8_t
 
+from .json_text cimport TRUTH, Field, Wanted, pick_fields, put_json
+from .kernels cimport MR_SLACK, Key
+from .keys cimport decode_key, key_to_value, put_int_key
+from .memory cimport Buffer, append, append_byte, clear, free_buffer
 from .meter cimport READING, USER_CODE, WRITING, Phase
 from .scanners cimport Scanner
-from .sink cimport ObjectSink, Sink, Span
+from .sink cimport ObjectSink, Sink, Span, end_pair, key_at, value_at
+from .values cimport append_padded, decode_value
 
 cdef enum:
     WRITE_SIZE = 256 << 10
@@ -21,16 +26,53 @@ cdef class JsonScanner(Scanner):
     """(offset, `finish(decode(line))`) for each record of `lines` that is not blank; with `pairs`, that value alone.
 
     If `decode` fails, `recover(offset, line, error)` raises, or gives a list of the one result or of none.
-    `finish` may be None.
+    `finish` may be None. `fields` are (name, Wanted) for the tuple that it would give, or are empty.
     """
 
     cdef Scanner lines
     cdef object decode, recover, finish
     cdef bint pairs
+    cdef list names     # which `fields` points into
+    cdef Buffer fields  # of Field
+    cdef Buffer picked
 
-    def __init__(self, meter, Scanner lines not None, decode, recover, finish, bint pairs):
+    def __init__(self, meter, Scanner lines not None, decode, recover, finish, bint pairs, list fields not None):
+        cdef Field field
+        cdef bytes padded
         self.lines, self.position = lines, lines.position
         self.decode, self.recover, self.finish, self.pairs = decode, recover, finish, pairs
+        self.names = []
+        for name, wanted in fields:
+            if not 0 <= wanted <= TRUTH:
+                raise ValueError("a field's type is not known")
+            padded = name + bytes(MR_SLACK)
+            self.names.append(padded)
+            field = Field(<const uint8_t*>padded, len(name), <Wanted><int>wanted, NULL, NULL)
+            append(&self.fields, &field, sizeof(Field))
+
+    def __dealloc__(self):
+        free_buffer(&self.fields)
+        free_buffer(&self.picked)
+
+    cdef inline int pick(self, const Span* span) except -1 nogil:
+        clear(&self.picked)
+        return self.fields.size > 0 and pick_fields(
+            &self.picked, self.records.data + span.start, span.size, <Field*>self.fields.data,
+            self.fields.size // sizeof(Field),
+        )
+
+    cdef int put_picked(self, Sink sink) except -1 nogil:
+        # Up to the end of the block, or to a line that needs the library.
+        cdef size_t start, key_size
+        while self.handed < self.records.count and self.pick(&self.records.spans[self.handed]):
+            start = sink.data.size
+            put_int_key(&sink.data, self.records.spans[self.handed].offset)
+            key_size = sink.data.size - start
+            append_padded(&sink.data, self.picked.data, self.picked.size)
+            self.handed += 1
+            self.meter.records_read += 1
+            end_pair(sink, start, key_size, 0)
+        return 0
 
     cdef int advance(self) except -1 nogil:
         cdef Phase outer = self.meter.enter(READING)
@@ -52,6 +94,8 @@ cdef class JsonScanner(Scanner):
             if is_blank(text, span.size):
                 continue
             self.meter.offset = span.offset
+            if self.pick(&span):
+                return decode_value(self.picked.data)
             line = PyBytes_FromStringAndSize(<const char*>text, span.size)
             try:
                 value = self.decode(line)
@@ -64,8 +108,13 @@ cdef class JsonScanner(Scanner):
         return NO_RECORD
 
     def feed(self, Sink sink not None):
-        cdef Phase outer = self.meter.enter(USER_CODE)
+        cdef bint natively = self.fields.size and not isinstance(sink, ObjectSink)
+        cdef Phase outer = self.meter.enter(READING if natively else USER_CODE)
         while True:
+            if natively and self.handed < self.records.count and self.pick(&self.records.spans[self.handed]):
+                self.meter.offset = -1
+                with nogil:
+                    self.put_picked(sink)
             value = self.next_value()
             if value is NO_RECORD:
                 break
@@ -125,12 +174,51 @@ cdef class JsonWriter(ObjectSink):
     cdef bint value_only
     cdef bytearray out
     cdef dict pair
+    cdef Buffer lines
 
     def __init__(self, meter, write, encode_into, encode_any, bint value_only):
         self.phase = WRITING
         self.write_bytes, self.encode_into, self.encode_any = write, encode_into, encode_any
         self.value_only = value_only
         self.out, self.pair = bytearray(), {}
+
+    def __dealloc__(self):
+        free_buffer(&self.lines)
+
+    cdef int consume(self) except -1 nogil:
+        cdef size_t done = 0, size = 0
+        clear(&self.lines)
+        while done < self.pending and self.put_line(done):
+            done, size = done + 1, self.lines.size
+        return self.end_batch(done, size)
+
+    cdef int put_line(self, size_t index) except -1 nogil:
+        cdef Key key = key_at(self, index)
+        if not self.value_only:
+            self.scratch.size = 0
+            key_to_value(&self.scratch, &key)
+            append(&self.lines, <const char*>'{"key":', 7)
+            if not put_json(&self.lines, self.scratch.data):
+                return 0
+            append(&self.lines, <const char*>',"value":', 9)
+        if not put_json(&self.lines, value_at(self, index)):
+            return 0
+        if not self.value_only:
+            append_byte(&self.lines, ord("}"))
+        append_byte(&self.lines, ord("\n"))
+        return 1
+
+    cdef int end_batch(self, size_t done, size_t size) except -1 with gil:
+        # The first pairs are `size` bytes of `lines`. The rest go through the library.
+        cdef size_t i
+        cdef Key key
+        if size:
+            self.write_out()
+            self.write_bytes(PyBytes_FromStringAndSize(<const char*>self.lines.data, size))
+        for i in range(done, self.pending):
+            key = key_at(self, i)
+            self.write(decode_key(&key, &self.scratch), decode_value(value_at(self, i)))
+        return 0
 
     cdef int write(self, key, value) except -1:
         cdef Py_ssize_t start = PyByteArray_GET_SIZE(self.out)

@@ -20,6 +20,7 @@ from engine.formats.output import OutputTask, RecordWriter, SinkWriter
 from engine.formats.text_input import LineInputFormat
 from engine.sizes import Size
 
+NATIVE_TYPES = [Any, str, int, float, bool]
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
@@ -55,6 +56,7 @@ class JsonLinesInputFormat(LineInputFormat[Any, Any]):
                 _decoder(tuple(self.fields.items()))
             except (TypeError, ValueError) as error:
                 raise JobError(f"JSON cannot be read with these fields: {error}") from error
+            self.native = all(kind in NATIVE_TYPES for kind in self.fields.values())
 
     def records(self, lines: Scanner, context: Context) -> Scanner:
         decoder: msgspec.json.Decoder[Any]
@@ -66,7 +68,9 @@ class JsonLinesInputFormat(LineInputFormat[Any, Any]):
         else:
             decoder, finish = msgspec.json.Decoder(), None
         recover = partial(self._recover, decoder.type, context)
-        return JsonScanner(context.meter, lines, decoder.decode, recover, finish, self.pairs)
+        fields = self.fields.items() if self.fields and self.native else ()
+        native = [(name.encode(), NATIVE_TYPES.index(kind)) for name, kind in fields]
+        return JsonScanner(context.meter, lines, decoder.decode, recover, finish, self.pairs, native)
 
     def _recover(self, line_type: Any, context: Context, offset: int, line: bytes, error: Exception) -> list[Any]:
         """Python's json also reads NaN, Infinity and lone surrogates, which many programs write."""

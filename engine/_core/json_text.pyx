@@ -1,0 +1,255 @@
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.string cimport memchr
+
+from .kernels cimport mr_equal, mr_load32, mr_load64, mr_utf8_prefix
+from .memory cimport Buffer, append, append_byte
+from .values cimport (
+    DESCENDING, FALSE, LIST, NONE, STR, TRUE, TUPLE, append_padded, body_at, int_at, is_int, put_float, put_header,
+    put_int, skip_value,
+)
+
+
+cdef extern from * nogil:
+    int __builtin_ctzll(unsigned long long bits)
+
+cdef enum:
+    MOST_DEPTH = 32
+    MOST_INTEGER_DIGITS = 18
+    MOST_EXACT_DIGITS = 15  # such a number and its power of ten are doubles, so one division rounds rightly
+    QUOTE = 0x22
+    BACKSLASH = 0x5c
+
+ctypedef const uint8_t* Position  # the skip functions give the one after what they pass, or NULL
+
+
+cdef inline Position find_special(Position p, Position end) noexcept nogil:
+    # The first quote, backslash or control character; at or past `end` if there is none.
+    cdef uint64_t word, hits, ones = 0x0101010101010101ULL
+    while p < end:
+        word = mr_load64(p)
+        hits = (((word ^ ones * 2) - ones * 0x21) | ((word ^ ones * 0x5c) - ones)) & ~word & ones << 7
+        if hits:
+            return p + (__builtin_ctzll(hits) >> 3)
+        p += 8
+    return p
+
+
+cdef inline bint is_digit(uint8_t byte) noexcept nogil:
+    return <uint8_t>(byte - ord("0")) < 10
+
+
+cdef inline Position skip_space(Position p, Position end) noexcept nogil:
+    while p[0] <= ord(" ") and p < end and (p[0] == ord(" ") or p[0] == ord("\t")):
+        p += 1
+    return p
+
+
+cdef inline Position skip_string(Position p, Position end) noexcept nogil:
+    cdef int i
+    p += 1
+    while True:
+        p = find_special(p, end)
+        if p >= end or p[0] < ord(" "):
+            return NULL
+        if p[0] == QUOTE:
+            return p + 1
+        if p[1] == ord("u"):
+            for i in range(2, 6):
+                if not (is_digit(p[i]) or ord("a") <= p[i] | 0x20 <= ord("f")):
+                    return NULL
+        elif not memchr(b'"\\/bfnrt', p[1], 8):
+            return NULL
+        p += 2
+
+
+cdef inline Position skip_digits(Position p, Position end) noexcept nogil:
+    cdef Position start = p
+    while p < end and is_digit(p[0]):
+        p += 1
+    return p if p > start else NULL
+
+
+cdef inline Position skip_number(Position p, Position end) noexcept nogil:
+    p += p[0] == ord("-")
+    p = p + 1 if p[0] == ord("0") else skip_digits(p, end)
+    if p and p[0] == ord("."):
+        p = skip_digits(p + 1, end)
+    if p and p[0] | 0x20 == ord("e"):
+        p = skip_digits(p + 1 + (p[1] == ord("+") or p[1] == ord("-")), end)
+    return p
+
+
+cdef inline bint starts_with(Position p, const char* four) noexcept nogil:
+    return mr_load32(p) == mr_load32(<Position>four)
+
+
+cdef inline Position skip_json(Position p, Position end, int depth) noexcept nogil:
+    # The result may be a few bytes past `end`, which the next step finds out.
+    if p >= end:
+        return NULL
+    if p[0] == QUOTE:
+        return skip_string(p, end)
+    if p[0] <= ord("9"):
+        return skip_number(p, end)
+    if p[0] == ord("{") or p[0] == ord("["):
+        return skip_items(p, end, depth + 1, NULL, 0) if depth < MOST_DEPTH else NULL
+    if starts_with(p, "null") or starts_with(p, "true"):
+        return p + 4
+    return p + 5 if starts_with(p, "fals") and p[4] == ord("e") else NULL
+
+
+cdef Position skip_items(Position p, Position end, int depth, Field* fields, size_t count) noexcept nogil:
+    # Of an array or an object, in which it notes where the fields are.
+    cdef bint is_object = p[0] == ord("{")
+    cdef uint8_t closing = p[0] + 2
+    cdef Position name = NULL, start
+    cdef size_t i, name_size = 0
+    p = skip_space(p + 1, end)
+    if p < end and p[0] == closing:
+        return p + 1
+    while True:
+        if is_object:
+            name = p + 1
+            if p >= end or p[0] != QUOTE:
+                return NULL
+            # With an escape, a name could be a field's in another spelling.
+            p = find_special(name, end) + 1 if count else skip_string(p, end)
+            if not p or p >= end or (p - 1)[0] != QUOTE:
+                return NULL
+            name_size = p - 1 - name
+            p = skip_space(p, end)
+            if p[0] != ord(":"):
+                return NULL
+            p = skip_space(p + 1, end)
+        start = p
+        p = skip_json(p, end, depth)
+        if not p:
+            return NULL
+        for i in range(count):
+            if fields[i].name_size == name_size and mr_equal(fields[i].name, name, name_size):
+                if fields[i].start:
+                    return NULL
+                fields[i].start, fields[i].end = start, p
+        p = skip_space(p, end)
+        if p >= end or p[0] != ord(","):
+            return p + 1 if p < end and p[0] == closing else NULL
+        p = skip_space(p + 1, end)
+
+
+cdef int pick_fields(Buffer* out, const uint8_t* line, size_t size, Field* fields, size_t count) except -1 nogil:
+    # Appends the tuple of the fields of an object that is the whole line.
+    cdef Position end = line + size
+    cdef Position p = skip_space(line, end)
+    cdef size_t i
+    for i in range(count):
+        fields[i].start = NULL
+    p = skip_items(p, end, 0, fields, count) if p < end and p[0] == ord("{") else NULL
+    if not p or skip_space(p, end) != end:
+        return 0
+    put_header(out, TUPLE, count)
+    for i in range(count):
+        if not put_field(out, fields[i].start, fields[i].end, fields[i].wanted):
+            return 0
+    return 1
+
+
+cdef inline int put_field(Buffer* out, Position p, Position end, Wanted wanted) except -1 nogil:
+    if not p or p[0] == ord("n"):
+        append_byte(out, NONE)
+    elif p[0] == QUOTE and wanted <= STRING and find_special(p + 1, end) == end - 1:
+        put_header(out, STR, end - p - 2)
+        append_padded(out, p + 1, end - p - 2)
+    elif (p[0] == ord("t") or p[0] == ord("f")) and (wanted == ANYTHING or wanted == TRUTH):
+        append_byte(out, TRUE if p[0] == ord("t") else FALSE)
+    elif (p[0] == ord("-") or is_digit(p[0])) and wanted != STRING and wanted != TRUTH:
+        return put_number(out, p, end, wanted)
+    else:
+        return 0
+    return 1
+
+
+cdef inline int put_number(Buffer* out, Position p, Position end, Wanted wanted) except -1 nogil:
+    cdef int64_t sign = -1 if p[0] == ord("-") else 1
+    cdef int64_t number = 0, scale = 0
+    cdef int digits = 0
+    p += sign < 0
+    while p < end:
+        if p[0] == ord("."):
+            scale = 1
+        elif is_digit(p[0]) and digits < MOST_INTEGER_DIGITS:
+            number, scale, digits = 10 * number + (p[0] - ord("0")), 10 * scale, digits + 1
+        else:
+            return 0
+        p += 1
+    if not scale and wanted != REAL:
+        put_int(out, sign * number)
+    elif wanted != INTEGER and digits <= MOST_EXACT_DIGITS and (number or sign > 0):
+        put_float(out, <double>(sign * number) / <double>max(scale, <int64_t>1))
+    else:
+        return 0
+    return 1
+
+
+cdef int put_json(Buffer* out, const uint8_t* value) except -1 nogil:
+    cdef size_t i, size
+    if is_int(value[0]):
+        put_integer(out, int_at(value))
+    elif value[0] == STR:
+        value = body_at(value, &size)
+        if mr_utf8_prefix(value, size) != size:
+            return 0
+        put_string(out, value, value + size)
+    elif value[0] == FALSE:
+        append(out, <const char*>"false", 5)
+    elif value[0] <= TRUE:
+        append(out, <const char*>"true" if value[0] == TRUE else <const char*>"null", 4)
+    elif value[0] == TUPLE or value[0] == LIST:
+        value = body_at(value, &size)
+        append_byte(out, ord("["))
+        for i in range(size):
+            if i:
+                append_byte(out, ord(","))
+            if not put_json(out, value):
+                return 0
+            value = skip_value(value)
+        append_byte(out, ord("]"))
+    else:
+        return value[0] == DESCENDING and put_json(out, value + 1)
+    return 1
+
+
+cdef inline int put_integer(Buffer* out, int64_t number) except -1 nogil:
+    cdef uint8_t[20] text
+    cdef uint64_t rest = -<uint64_t>number if number < 0 else <uint64_t>number
+    cdef size_t at = sizeof(text)
+    while rest or at == sizeof(text):
+        at -= 1
+        text[at] = ord("0") + rest % 10
+        rest //= 10
+    if number < 0:
+        append_byte(out, ord("-"))
+    return append(out, &text[at], sizeof(text) - at)
+
+
+cdef inline int put_string(Buffer* out, Position p, Position end) except -1 nogil:
+    cdef const char* short_forms = 'b\bf\fn\nr\rt\t""\\\\'  # a letter, and then the byte that it stands for
+    cdef const char* digits = "0123456789abcdef"
+    cdef Position special
+    cdef int i
+    append_byte(out, QUOTE)
+    while True:
+        special = find_special(p, end)
+        if special >= end:
+            append_padded(out, p, end - p)
+            return append_byte(out, QUOTE)
+        append_padded(out, p, special - p)
+        append_byte(out, BACKSLASH)
+        for i in range(0, 14, 2):
+            if short_forms[i + 1] == special[0]:
+                append_byte(out, short_forms[i])
+                break
+        else:
+            append(out, <const char*>"u00", 3)
+            append_byte(out, digits[special[0] >> 4])
+            append_byte(out, digits[special[0] & 15])
+        p = special + 1
