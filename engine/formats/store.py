@@ -63,7 +63,9 @@ class Store:
 
     def failure(self, reason: str) -> EngineError:
         user, query = credentials(self.url)
-        values = [value for name, value in parse_qsl(query.replace("+", "%2B")) if name != "endpoint_url" or "@" in value]
+        values = [
+            value for name, value in parse_qsl(query.replace("+", "%2B")) if name != "endpoint_url" or "@" in value
+        ]
         pieces = [*user.split(":", 1), *(value for value in values if len(value) > 5), query]
         secrets = {form for piece in pieces for form in (piece, unquote(piece), quote(unquote(piece), safe=""))}
         for secret in sorted(filter(None, secrets), key=len, reverse=True):

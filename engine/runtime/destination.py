@@ -4,7 +4,8 @@ import contextlib
 import errno
 import os
 import re
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -20,6 +21,9 @@ _PART = re.compile(r"part-\d{5}(\.(gz|bz2|xz|zst|deflate|snappy|lz4))?")
 class Destination:
     """A folder that one thread at a time adds to. Tasks write under `root`, which is on the same file system."""
 
+    drop: str | None = None
+    """A URL that tasks on other machines can upload their files to."""
+
     def __init__(self, root: Path, name: str) -> None:
         self.root = root
         self.folder = root / name
@@ -34,17 +38,15 @@ class Destination:
 
     def take(self, name: str, file: Path, joinable: bool) -> None:
         """Move a task's file in. If the name is taken, join it on, or else give it a number."""
-        target = self.folder / name
-        if joinable and target.exists():
+        if joinable and (self.folder / name).exists():
             self._copy(name, file)
             return
-        copies = 0
-        while os.path.lexists(target):
-            copies += 1
-            stem, dot, extension = re.split(r"(\.|$)(?=[a-z0-9.]*$)", name, maxsplit=1)
-            target = self.folder / f"{stem}-{copies:05}{dot}{extension}"
         make_folders(self.folder, os.path.dirname(name))
-        file.rename(target)
+        file.rename(self.folder / numbered(name, lambda other: os.path.lexists(self.folder / other)))
+
+    def take_uploaded(self, name: str, uploaded: Any, joinable: bool) -> None:
+        """Like `take`, for what `remote_output.upload` put in `drop`."""
+        raise NotImplementedError
 
     def _copy(self, name: str, file: Path) -> None:
         with file.open("rb") as source:
@@ -81,46 +83,48 @@ class StreamDestination(Destination):
         self._copy(name, file)
 
 
-class OutputFolder(Destination):
-    """The user's output folder. It is staged beside its place, and renamed in only when it is whole."""
+class JobOutput(Destination, ABC):
+    """The place that the user named, and the rules for replacing what is there."""
 
-    def __init__(self, path: str | os.PathLike[str], overwrite: bool) -> None:
-        self.given = os.fspath(path)
-        if not self.given:
-            raise OutputError("the output path is empty")
-        self.path = Path(os.path.realpath(os.path.expanduser(self.given)))
-        self._overwrite = overwrite
-        self._check_place()
-        self._new_parents = [parent for parent in self.path.parents if not os.path.exists(parent)]
-        self._staging = TemporaryFolder(self.path.parent, "the output")
-        super().__init__(self._staging.path, "output")
+    def __init__(self, given: str, overwrite: bool, root: Path) -> None:
+        self.given, self._overwrite = given, overwrite
+        super().__init__(root, "output")
+
+    @abstractmethod
+    def commit(self, marks_success: bool = True) -> list[Any]:
+        """Put the files in place, and return the visible ones."""
+
+    @abstractmethod
+    def clean_up(self) -> None:
+        """Remove all that was not committed."""
+
+    @abstractmethod
+    def _holds(self, path: str) -> bool: ...
+
+    def check_holds_none_of(self, inputs: Iterable[str]) -> None:
+        if self._overwrite:
+            for path in inputs:
+                if self._holds(path):
+                    raise self._refuse(f"the output holds the input {path!r}, so it is not overwritten")
 
     def _refuse(self, why: str) -> OutputError:
         return OutputError(why, path=self.given)
 
-    def _check_place(self) -> None:
-        if not os.path.lexists(self.path):
-            return
+    def _check_may_replace(self, is_folder: bool) -> None:
         if not self._overwrite:
             raise self._refuse("the output already exists; choose another, or replace it: overwrite=True (--overwrite)")
-        if not self.path.is_dir():
+        if not is_folder:
             raise self._refuse("the output is a file, not a job's folder, so it is not overwritten")
-        names = list(files_under(self.path))
-        listed = os.fsdecode((self.path / MANIFEST).read_bytes()).split("\0") if MANIFEST in names else []
-        written = {SUCCESS, MANIFEST, *listed}
+
+    def _check_is_a_result(self, names: list[str], manifest: bytes) -> None:
+        written = {SUCCESS, MANIFEST, *os.fsdecode(manifest).split("\0")}
         strangers = [name for name in names if name not in written and not _PART.fullmatch(name)]
         if strangers or (names and SUCCESS not in names and MANIFEST not in names):
             stranger = (strangers or names)[0]
             raise self._refuse(f"the output holds {stranger!r}, which no finished job wrote, so it is not overwritten")
 
-    def check_holds_none_of(self, inputs: Iterable[str]) -> None:
-        if self.path.exists():
-            for path in inputs:
-                if Path(os.path.realpath(path)).is_relative_to(self.path):
-                    raise self._refuse(f"the output holds the input {path!r}, so it is not overwritten")
-
-    def commit(self, marks_success: bool = True) -> list[Path]:
-        """Put the folder in place, and return its visible files."""
+    def _add_marks(self, marks_success: bool) -> list[str]:
+        """Returns the names of the other files."""
         self.close_file()
         names = self.names()
         if others := [name for name in names if not (marks_success and _PART.fullmatch(name))]:
@@ -128,6 +132,33 @@ class OutputFolder(Destination):
         if marks_success:
             self.append(SUCCESS, b"")
         self.close_file()
+        return names
+
+
+class OutputFolder(JobOutput):
+    """The user's output folder. It is staged beside its place, and renamed in only when it is whole."""
+
+    def __init__(self, path: str | os.PathLike[str], overwrite: bool) -> None:
+        self.given, self._overwrite = os.fspath(path), overwrite
+        if not self.given:
+            raise OutputError("the output path is empty")
+        self.path = Path(os.path.realpath(os.path.expanduser(self.given)))
+        self._check_place()
+        self._new_parents = [parent for parent in self.path.parents if not os.path.exists(parent)]
+        self._staging = TemporaryFolder(self.path.parent, "the output")
+        super().__init__(self.given, overwrite, self._staging.path)
+
+    def _check_place(self) -> None:
+        if os.path.lexists(self.path):
+            self._check_may_replace(self.path.is_dir())
+            names = list(files_under(self.path))
+            self._check_is_a_result(names, (self.path / MANIFEST).read_bytes() if MANIFEST in names else b"")
+
+    def _holds(self, path: str) -> bool:
+        return self.path.exists() and Path(os.path.realpath(path)).is_relative_to(self.path)
+
+    def commit(self, marks_success: bool = True) -> list[Path]:
+        names = self._add_marks(marks_success)
         while not self._move_in():
             pass
         self._new_parents = []
@@ -170,6 +201,16 @@ class OutputFolder(Destination):
         with contextlib.suppress(OSError):
             for parent in self._new_parents:
                 parent.rmdir()
+
+
+def numbered(name: str, is_taken: Callable[[str], bool]) -> str:
+    """The name itself if it is free, or else with a number before its extension."""
+    free, copies = name, 0
+    while is_taken(free):
+        copies += 1
+        stem, dot, extension = re.split(r"(\.|$)(?=[a-z0-9.]*$)", name, maxsplit=1)
+        free = f"{stem}-{copies:05}{dot}{extension}"
+    return free
 
 
 def files_under(folder: Path, prefix: str = "") -> Iterable[str]:

@@ -1,24 +1,21 @@
 """One run of a job, from its checks to its commit or its clean-up."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engine.callables import checked
 from engine.context import MAX_COUNTERS
-from engine.errors import EngineError, InputError, JobError, OutputError, blame, explain
+from engine.errors import EngineError, JobError, OutputError, blame, explain
 from engine.formats.file_output import FileOutputFormat
-from engine.formats.file_split import FileSplit
 from engine.formats.input import Input, InputFormat
 from engine.formats.output import OutputFormat, OutputTask
 from engine.formats.stored import StoredInputFormat, StoredOutputFormat
-from engine.formats.text_input import TextInputFormat
 from engine.formats.text_output import TextOutputFormat
-from engine.mapper import Mapper
-from engine.runtime.destination import Destination, OutputFolder, StreamDestination
+from engine.formats.urls import is_url, parsed
+from engine.runtime.destination import Destination, JobOutput, OutputFolder, StreamDestination
+from engine.runtime.inputs import grouped
 from engine.runtime.local import LocalRunner
 from engine.runtime.plan import Folders, Plan, Source, Template, is_native, pickled
 from engine.runtime.printing import show
@@ -27,17 +24,17 @@ from engine.runtime.scratch import TemporaryFolder, default_parent, remove_tree
 from engine.runtime.settings import Settings
 from engine.runtime.side_files import place_side_files
 from engine.runtime.signals import clean_termination
+from engine.runtime.skipped import SKIPPED, in_order_with_lines, json_lines
 from engine.runtime.splitting import split_inputs
 from engine.runtime.stage import Shuffle, Stage
 from engine.runtime.state import JobState, StageState
-from engine.runtime.task import Skipped, with_lines
-
-SKIPPED = "_skipped"
+from engine.runtime.task import Skipped
 
 
 class Finished(NamedTuple):
     state: JobState
-    files: list[Path]
+    files: list[Any]
+    """Paths, or URLs as text."""
     stored: list[Path] | None
     """The scratch files that hold the pairs, if there is no output."""
     skipped: list[Skipped]
@@ -46,8 +43,9 @@ class Finished(NamedTuple):
 
 class JobRun:
     def __init__(self, stages: Sequence[Stage], input: object, output: Any, settings: Settings) -> None:
-        self.settings, self.output = settings, output
-        self.inputs = _grouped(input, stages[0])
+        self.settings = settings
+        self.output: Any = parsed(output) if isinstance(output, str) else output
+        self.inputs = grouped(input, stages[0])
         self.format: OutputFormat = stages[-1].output_format or TextOutputFormat()
         self._stores = output is None and isinstance(self.format, FileOutputFormat)
         if self._stores:
@@ -79,16 +77,22 @@ class JobRun:
 
     def _run_and_commit(self, cleanup: ExitStack, in_background: bool) -> Finished:
         definitions = self._definitions()
-        folder = None
-        if isinstance(self.output, str | os.PathLike):
+        folder: JobOutput | None = None
+        if not isinstance(self.output, str | os.PathLike | None) and not hasattr(self.output, "write"):
+            raise JobError(f"the output must be a path or a binary stream, not a {type(self.output).__name__}")
+        if isinstance(self.output, str | os.PathLike) and not is_url(self.output):
             folder = OutputFolder(self.output, self.settings.overwrite)
             cleanup.callback(folder.clean_up)
-        elif self.output is not None and not hasattr(self.output, "write"):
-            raise JobError(f"the output must be a path or a binary stream, not a {type(self.output).__name__}")
         parent = self.settings.scratch or os.environ.get("TMPDIR") or (folder.root if folder else default_parent())
         scratch = TemporaryFolder(Path(parent).expanduser().absolute(), "scratch files (scratch=, --scratch)")
         unless_kept = cleanup.enter_context(ExitStack())
         unless_kept.callback(scratch.remove)
+        if is_url(self.output):
+            from engine.runtime.remote_output import RemoteOutput
+
+            folder = RemoteOutput(self.output, self.settings.overwrite, scratch.path, self.state)
+            cleanup.callback(folder.clean_up)
+            folder.claim()
         if self.output is None or folder is not None:
             destination = folder or Destination(scratch.path, "output")
         else:
@@ -140,7 +144,7 @@ class JobRun:
                     settings.split_size,
                     packs=not (stage.map_only and format.part_per_split),
                 )
-                if isinstance(destination, OutputFolder) and earlier is None:
+                if isinstance(destination, JobOutput) and earlier is None:
                     side_paths = [path for stage in self.stages for path in stage.files.values()]
                     destination.check_holds_none_of([*splitting.paths(), *side_paths])
                 plan = Plan(
@@ -177,12 +181,12 @@ class JobRun:
         finally:
             runner.end_job()
 
-    def _finish_output(self, destination: Destination, folder: OutputFolder | None) -> None:
+    def _finish_output(self, destination: Destination, folder: JobOutput | None) -> None:
         if sum(map(len, self.state.counters().values())) > MAX_COUNTERS + 100:  # the built-in ones come on top
             raise JobError(f"a job may have at most {MAX_COUNTERS:,} counters; to count by data, yield pairs")
-        self._skipped = list(_in_order_with_lines(self._skipped))
+        self._skipped = list(in_order_with_lines(self._skipped))
         if folder is not None and self._skipped:
-            folder.append(SKIPPED, _json_lines(self._skipped))
+            folder.append(SKIPPED, json_lines(self._skipped))
         destination.close_file()
         self.state.check()
         try:
@@ -191,43 +195,3 @@ class JobRun:
             raise
         except Exception as error:
             raise blame("output format's commit", error) from error
-
-
-def _grouped(given: object, stage: Stage) -> list[Input]:
-    """Neighbouring inputs with the same format and mapper as one Input, whose `path` is a list."""
-    default_format = stage.input_format or TextInputFormat()
-    groups: list[Input] = []
-    for item in _listed(given):
-        input = item if isinstance(item, Input) else Input(item)
-        format = input.format or default_format
-        if not isinstance(format, InputFormat):
-            raise JobError(f"an input's format must be an instance of InputFormat, not {format!r}")
-        mapper = stage.mapper if input.mapper is None else checked(input.mapper, Mapper, "mapper")
-        if not (groups and groups[-1].format is format and groups[-1].mapper is mapper):
-            groups.append(Input([], format, mapper))
-        groups[-1].path.extend(_listed(input.path))
-    if not groups:
-        raise InputError("the list of inputs is empty")
-    return groups
-
-
-def _listed(given: Any) -> list[Any]:
-    is_many = isinstance(given, list) or type(given) is tuple or hasattr(given, "__next__")
-    return list(given) if is_many and not hasattr(given, "read") else [given]
-
-
-def _in_order_with_lines(skipped: list[Skipped]) -> Iterable[Skipped]:
-    for path, same_file in groupby(skipped, key=lambda record: record.path):
-        # A reader finds its bad records a block ahead of the mapper.
-        records = sorted(same_file, key=lambda record: record.offset or 0)
-        yield from records if path is None else with_lines(records, FileSplit(path, 0, 0))
-
-
-def _json_lines(skipped: Iterable[Skipped]) -> bytes:
-    import json
-
-    def text(record: object) -> object:
-        return record.decode(errors="backslashreplace") if isinstance(record, bytes) else record
-
-    rows = ({"path": r.path, "line": r.line, "reason": r.reason, "record": text(r.record)} for r in skipped)
-    return "".join(json.dumps(row) + "\n" for row in rows).encode()

@@ -5,16 +5,18 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from engine.errors import InputError, describe, explain
+from engine.formats.urls import is_url, parsed
 
 _ZIP = (".zip", ".jar")
 _TAR = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
 
 def place_side_files(files: Mapping[str, str], scratch: Path) -> dict[str, Path]:
-    """Where tasks find each of them. Archives are unpacked into `scratch`; the rest stays where it is."""
+    """Where tasks find each of them. URLs and the contents of archives go to `scratch`; the rest stays put."""
     placed = {}
     for name, given in files.items():
-        path = Path(given).expanduser().absolute()
+        given = parsed(given)
+        path = _download(given, scratch) if is_url(given) else Path(given).expanduser().absolute()
         try:
             path.stat()
         except OSError as error:
@@ -25,6 +27,29 @@ def place_side_files(files: Mapping[str, str], scratch: Path) -> dict[str, Path]
             path = folder
         placed[name] = path
     return placed
+
+
+def _download(url: str, scratch: Path) -> Path:
+    """A copy of a file or a folder, under its own name."""
+    import shutil
+
+    from engine.formats.remote import RemoteFile, existing, files_at
+    from engine.formats.store import Store
+    from engine.runtime.scratch import NewFile
+
+    store = Store(url, InputError, "read the side file")
+    top = Path(f"download-{os.urandom(8).hex()}", url.rstrip("/").rpartition("/")[2].strip(".") or "file")
+    entry = existing(store, url)
+    (scratch / (top if entry.is_folder else top.parent)).mkdir(parents=True)
+    for file, size in files_at(store, url, entry, hidden=True):
+        below = file[len(url) :].split("/")
+        if ".." in below:
+            raise store.failure(f"{file!r} would land outside its folder")
+        if size > shutil.disk_usage(scratch).free:
+            raise store.failure(f"it has {size:,} bytes, more than the scratch disk has free")
+        with NewFile(scratch, str(top.joinpath(*below)), "a side file") as copy:
+            shutil.copyfileobj(RemoteFile(file, size, range(size), store), copy, 1 << 20)
+    return scratch / top
 
 
 def unpack(archive: Path, folder: Path) -> None:

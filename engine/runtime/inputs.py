@@ -1,0 +1,38 @@
+"""From what a user gave as a job's input to a list of Inputs."""
+
+from typing import Any
+
+from engine.callables import checked
+from engine.errors import InputError, JobError
+from engine.formats.file_input import FileInputFormat
+from engine.formats.input import Input, InputFormat
+from engine.formats.text_input import TextInputFormat
+from engine.formats.urls import parsed
+from engine.mapper import Mapper
+from engine.runtime.stage import Stage
+
+
+def grouped(given: object, stage: Stage) -> list[Input]:
+    """Neighbouring inputs with the same format and mapper as one Input, whose `path` is a list."""
+    default_format = stage.input_format or TextInputFormat()
+    groups: list[Input] = []
+    for item in _listed(given):
+        input = item if isinstance(item, Input) else Input(item)
+        format = input.format or default_format
+        if not isinstance(format, InputFormat):
+            raise JobError(f"an input's format must be an instance of InputFormat, not {format!r}")
+        mapper = stage.mapper if input.mapper is None else checked(input.mapper, Mapper, "mapper")
+        if not (groups and groups[-1].format is format and groups[-1].mapper is mapper):
+            groups.append(Input([], format, mapper))
+        paths = _listed(input.path)
+        if isinstance(format, FileInputFormat):  # any other format has its own use for a URL
+            paths = [parsed(path) if isinstance(path, str) else path for path in paths]
+        groups[-1].path.extend(paths)
+    if not groups:
+        raise InputError("the list of inputs is empty")
+    return groups
+
+
+def _listed(given: Any) -> list[Any]:
+    is_many = isinstance(given, list) or type(given) is tuple or hasattr(given, "__next__")
+    return list(given) if is_many and not hasattr(given, "read") else [given]

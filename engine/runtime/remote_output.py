@@ -1,0 +1,225 @@
+"""Output to a URL. A store may have no rename, so the files go up when the job has succeeded, and `_SUCCESS` last."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from engine.errors import EngineError, OutputError
+from engine.formats.remote import files_at
+from engine.formats.store import Refusal, Store
+from engine.formats.urls import S3, WEB, child, is_url
+from engine.runtime.destination import MANIFEST, SUCCESS, JobOutput, numbered
+from engine.runtime.state import JobState
+
+T = TypeVar("T")
+
+_TEMPORARY = re.compile(r"_temporary-[0-9a-f]{16}/")
+_CLAIM = "_claim"
+_BLOCK = 8 << 20
+_AT_ONCE = 4
+_S3_PARTS, _MOST_S3_PARTS = range(5 << 20, 5 << 30), 10_000
+
+
+class Uploaded(NamedTuple):
+    url: str
+    size: int
+
+
+Piece = Path | Uploaded
+
+
+def upload(drop: str, file: Path, check: Callable[[], object] = bool) -> Uploaded:
+    """Put a task's file where its job's commit can take it from. Any machine may call this.
+
+    `check` is called for each block, and may raise to give up.
+    """
+    url = child(drop, os.urandom(16).hex())
+    return Uploaded(url, _write(Store(drop, OutputError, "write the output"), url, [file], check))
+
+
+class RemoteOutput(JobOutput):
+    """The user's output URL. Until the commit, its files are in scratch, or in `drop` if a task uploaded them."""
+
+    def __init__(self, url: str, overwrite: bool, scratch: Path, state: JobState) -> None:
+        super().__init__(str(url), overwrite, scratch)
+        self._url, self._state = url, state
+        self._store = store = Store(url, OutputError, "write the output")
+        if store.scheme in WEB:
+            raise self._refuse("an http(s) URL can be read, but cannot be the output")
+        self._own = f"_temporary-{os.urandom(8).hex()}/"
+        self.drop = self._drop = child(url, self._own.rstrip("/"))
+        self._pieces: dict[str, list[Piece]] = {}
+        """Of the files that have an uploaded piece. What `folder` holds under the same name comes after them."""
+        self._written: list[str] = []
+        self._is_claimed = self._is_new = False
+
+    def claim(self) -> None:
+        """Show other jobs that the place is taken, and learn before any work whether it can be written."""
+        self._store.check_bucket()
+        self._is_new = self._store.entry(self._url) is None
+        self._check_place()
+        self._is_claimed = True
+        _write(self._store, child(self._drop, _CLAIM), [], self._state.check)
+
+    def _check_place(self) -> list[str]:
+        """The names that are there, and are not this job's."""
+        store, entry = self._store, self._store.entry(self._url)
+        if entry is None:
+            return []
+        if not entry.is_folder and not self._url.endswith("/"):
+            self._check_may_replace(is_folder=False)
+        start = len(child(self._url, ""))
+        every = [url[start:] for url, _ in files_at(store, self._url, entry._replace(is_folder=True), hidden=True)]
+        names = [name for name in every if not name.startswith(self._own)]
+        # An object store's folder is only the names that start with it, so an empty one does not count.
+        if names or not (self._is_claimed or store.has_buckets):
+            self._check_may_replace(is_folder=True)
+        manifest = b""
+        if MANIFEST in names:
+            manifest = store.request(lambda: store.fs.cat_file(store.path(child(self._url, MANIFEST))))
+        self._check_is_a_result([name for name in names if not _TEMPORARY.match(name)], manifest)
+        if self._is_claimed and self._own + _CLAIM not in every:
+            raise self._refuse("another job has replaced or removed the output while this one ran")
+        return names
+
+    def _holds(self, path: str) -> bool:
+        def place(url: str) -> str:
+            return child(url, "").replace("s3a://", "s3://", 1).replace("gcs://", "gs://", 1)
+
+        return is_url(path) and place(path).startswith(place(self._url))
+
+    def take(self, name: str, file: Path, joinable: bool) -> None:
+        super().take(name if joinable else numbered(name, self._has), file, joinable)
+
+    def take_uploaded(self, name: str, uploaded: Uploaded, joinable: bool) -> None:
+        name = name if joinable else numbered(name, self._has)
+        self._set_aside(name).append(uploaded)
+
+    def _has(self, name: str) -> bool:
+        return name in self._pieces or (self.folder / name).exists()
+
+    def _set_aside(self, name: str) -> list[Piece]:
+        """All of a file's pieces so far."""
+        self.close_file()
+        pieces = self._pieces.setdefault(name, [])
+        if (self.folder / name).exists():
+            pieces.append((self.folder / name).rename(self.root / f"piece-{os.urandom(8).hex()}"))
+        return pieces
+
+    def names(self) -> list[str]:
+        return sorted({*super().names(), *self._pieces}, key=lambda name: name.split("/"))
+
+    def commit(self, marks_success: bool = True) -> list[str]:
+        """Put the files in place, and return the URLs of the visible ones."""
+        store, names = self._store, self._add_marks(marks_success)
+        files = {name: self._set_aside(name) for name in self.names()}
+        if old := self._check_place():
+            # The old result stays whole until every byte of the new one is in the store.
+            self._each(self._upload_pieces, files.values())
+            old = self._check_place()
+            self._remove([name for name in old if name == SUCCESS])
+            self._remove([name for name in old if name != SUCCESS])
+
+        def put(name: str) -> None:
+            self._written.append(name)
+            # Once the old result is gone, it is too late to cancel.
+            _write(store, child(self._url, name), files[name], bool if old else self._state.check)
+
+        last = SUCCESS if marks_success else MANIFEST
+        self._each(put, [name for name in files if name != last])
+        if last in files:
+            put(last)
+        self._written, self._is_new = [], False
+        return [str(child(self._url, name)) for name in names if not name.startswith(("_", "."))]
+
+    def _upload_pieces(self, pieces: list[Piece]) -> None:
+        pieces[:] = [
+            upload(self._drop, piece, self._state.check) if isinstance(piece, Path) else piece for piece in pieces
+        ]
+
+    def _remove(self, names: list[str]) -> None:
+        def remove(name: str) -> None:
+            with suppress(FileNotFoundError):
+                self._store.fs.rm_file(self._store.path(child(self._url, name)))
+
+        self._each(lambda name: self._store.request(lambda: remove(name)), names)
+
+    def clean_up(self) -> None:
+        with suppress(OutputError):
+            self.close_file()
+        if not self._is_claimed:
+            return
+        store = self._store
+        with suppress(EngineError):  # the job's own outcome matters more
+            self._remove([name for name in self._written if name == SUCCESS])
+            self._remove(self._written)
+            self._remove([self._own + name for name in store.entries(self._drop)])
+            if not store.has_buckets:
+                with suppress(Exception):
+                    store.fs.rmdir(store.path(self._drop))
+                    if self._is_new and not store.entries(self._url):
+                        store.fs.rmdir(store.path(self._url))
+
+    def _each(self, action: Callable[[T], object], items: Iterable[T]) -> None:
+        """A few at a time. None is still running when this returns or fails."""
+        pool = ThreadPoolExecutor(_AT_ONCE)
+        try:
+            list(pool.map(action, items))
+        except BaseException as error:
+            self._state.stop(error)
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _write(store: Store, url: str, pieces: list[Piece], check: Callable[[], object]) -> int:
+    """Make one file of the pieces, and return its size. S3 joins uploaded pieces by itself if they are large enough."""
+    fs, path = store.fs, store.path(url)
+    sizes = [piece.stat().st_size if isinstance(piece, Path) else piece.size for piece in pieces]
+    sources = [store.path(piece.url) for piece in pieces if isinstance(piece, Uploaded)]
+    all_uploaded = 0 < len(sources) == len(pieces) <= _MOST_S3_PARTS
+
+    def write() -> None:
+        if not store.has_buckets:  # there it would make the bucket
+            fs.makedirs(path.rpartition("/")[0], exist_ok=True)
+        if all_uploaded and len(pieces) == 1 and store.has_buckets:
+            fs.cp_file(sources[0], path)
+        elif all_uploaded and store.scheme in S3 and all(size in _S3_PARTS for size in [*sizes[:-1], max(sizes)]):
+            fs.merge(path, sources)
+        else:
+            _stream(store, path, pieces, sum(sizes), check)
+        if (size := fs.size(path)) != sum(sizes):
+            raise Refusal(f"the store kept {size:,} of {sum(sizes):,} bytes")
+
+    store.request(write)
+    return sum(sizes)
+
+
+def _stream(store: Store, path: str, pieces: list[Piece], size: int, check: Callable[[], object]) -> None:
+    file = store.fs.open(path, "wb", block_size=max(_BLOCK, size // (_MOST_S3_PARTS - 1) + 1))
+    try:
+        for block in _blocks(store, pieces):
+            check()
+            file.write(block)
+        file.close()
+    except BaseException:
+        with suppress(Exception):  # closing it, as its finalizer would, publishes the bytes so far
+            file.discard()
+        with suppress(Exception):
+            file.closed = True
+        raise
+
+
+def _blocks(store: Store, pieces: list[Piece]) -> Iterator[bytes]:
+    for piece in pieces:
+        if isinstance(piece, Path):
+            with piece.open("rb") as source:
+                while block := source.read(_BLOCK):
+                    yield block
+        else:
+            for start in range(0, piece.size, _BLOCK):
+                yield store.read(piece.url, start, min(start + _BLOCK, piece.size))
