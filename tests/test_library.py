@@ -3,6 +3,7 @@
 import random
 import re
 from collections import Counter
+from datetime import UTC, datetime
 
 import pytest
 
@@ -113,7 +114,7 @@ def test_distinct_equals_its_twin(seed):
 def test_rankings_equal_sorted(descending):
     rng = random.Random(3)
     values = [1, 1.0, True, *(random_key(rng) for _ in range(20))]
-    pairs = [(random_key(rng), rng.choice(values)) for _ in range(1500)]
+    pairs = [(1.0, 1.0), (1, 1), *((random_key(rng), rng.choice(values)) for _ in range(1500))]
 
     def by_value(pairs):
         return sorted(pairs, key=lambda pair: rank(pair[1]), reverse=descending)
@@ -138,6 +139,12 @@ def test_rankings_equal_sorted(descending):
 def test_mistakes_are_named(make, message):
     with pytest.raises(EngineError, match=message):
         make()
+
+
+@pytest.mark.parametrize("stage", [SortByValue(), SortByValue(stable=True), Top(2, descending=False)])
+def test_rankings_of_values_that_only_their_spelling_gives_back(stage):
+    pairs = [("a", datetime(9999, 1, 1, tzinfo=UTC)), ("b", datetime(9999, 1, 2, tzinfo=UTC))]
+    assert run_job(stage, pairs[::-1]).pairs == pairs
 
 
 def table(counts, least=1):

@@ -4,7 +4,7 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport uint8_t, uint64_t
 
 from .kernels cimport Key, mr_compare, mr_equal
-from .keys cimport KEY_BYTES, KEY_STR, key_to_value, put_text_key, put_value_as_key, value_to_key
+from .keys cimport KEY_BYTES, KEY_STR, key_to_value, put_text_key, put_value_as_key
 from .memory cimport Buffer, append_byte
 from .sink cimport Records, Sink, Span, end_pair, key_at, value_at
 from .values cimport DESCENDING, LIST, NONE, TUPLE, append_padded, body_at, put_header, skip_value
@@ -65,7 +65,7 @@ cdef class Ranker(Sink):
 
     cdef int consume(self) except -1 nogil:
         cdef Buffer* out = &self.out.data
-        cdef size_t i, start, size
+        cdef size_t i, start, size, spelling_size
         cdef Key key
         for i in range(self.pending):
             self.scratch.size = 0
@@ -83,9 +83,12 @@ cdef class Ranker(Sink):
                 continue
             if self.limit >= 0 and size <= 256:
                 self.note_leader(out.data + start, size)
-            if out.size == start + size:  # a spelling serves as the value, since each pair keeps its own
+            spelling_size = out.size - start - size
+            if spelling_size:  # it is the value too, since each pair keeps its own
+                append_padded(out, self.scratch.data, spelling_size)
+            else:
                 append_byte(out, NONE)
-            end_pair(self.out, start, size, 0)
+            end_pair(self.out, start, size, spelling_size)
         return 0
 
     cdef int note_leader(self, const uint8_t* key, size_t size) except -1 with gil:
@@ -122,6 +125,7 @@ cdef class Unranker(Sink):
             if value[0] == NONE:
                 self.scratch.size = 0
                 ranked = key_at(self, i)
+                ranked.spelling_size = 0  # it would be that of an earlier pair with an equal key
                 key_to_value(&self.scratch, &ranked)
                 value = self.scratch.data
             value = body_at(value, &size) + self.descending
@@ -148,8 +152,7 @@ cdef class StableRanker(Sink):
 
     cdef int consume(self) except -1 nogil:
         cdef Buffer* out = &self.out.data
-        cdef size_t i, start, size
-        cdef bint spelled
+        cdef size_t i, start, size, spelling_size
         cdef Key key
         for i in range(self.pending):
             self.scratch.size = 0
@@ -157,14 +160,14 @@ cdef class StableRanker(Sink):
                 append_byte(&self.scratch, DESCENDING)
             append_padded(&self.scratch, value_at(self, i), self.pairs[i].value_size)
             start = out.size
-            spelled = value_to_key(out, self.scratch.data, False)
-            size = out.size - start
-            if spelled:  # each pair keeps its own spelling, in a list, which no key can be taken for
+            size = put_value_as_key(out, self.scratch.data)
+            spelling_size = out.size - start - size
+            if spelling_size:  # each pair keeps its own spelling, in a list, which no key can be taken for
                 put_header(out, LIST, 2)
                 append_padded(out, value_at(self, i), self.pairs[i].value_size)
             key = key_at(self, i)
             key_to_value(out, &key)
-            end_pair(self.out, start, size, 0)
+            end_pair(self.out, start, size, spelling_size)
         return 0
 
 
@@ -192,6 +195,7 @@ cdef class StableUnranker(Sink):
                 key = skip_value(value)
             else:
                 rank = key_at(self, i)
+                rank.spelling_size = 0  # it would be that of an earlier pair with an equal value
                 if rank.size != decoded.size or not mr_equal(rank.data, decoded.data, rank.size):
                     self.scratch.size, decoded = 0, rank
                     key_to_value(&self.scratch, &rank)

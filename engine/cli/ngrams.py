@@ -5,7 +5,6 @@ The summary's counter `partial` tells how many sequences a paragraph's end cut s
 
 import sys
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
 from engine import Context, Job
 from engine._core.counts import Pruner
@@ -15,7 +14,7 @@ from engine.formats import ParagraphInputFormat
 from engine.lib import NGrams, SortByValue, Sum
 
 
-class _SumAtLeast(Sum[Any, int]):
+class _SumAtLeast(Sum):
     """Drops the rare keys as soon as their sums are whole, so that the next stage never sees them."""
 
     combines = False

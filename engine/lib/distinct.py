@@ -5,11 +5,10 @@ from typing import Any
 from engine._core.counts import PairCounter
 from engine._core.sink import Sink
 from engine.context import Context
-from engine.mapper import K1
-from engine.reducer import SinkReducer
+from engine.reducer import SameKeyReducer
 
 
-class Distinct(SinkReducer[K1, Any, K1, Any]):
+class Distinct(SameKeyReducer[Any]):
     """(key, value) for each of `sorted(set(values))`, or with `count` one pair with their number.
 
     The values must be fit to be keys. They are sorted, not held in a set, so they may exceed memory.

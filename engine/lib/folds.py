@@ -5,18 +5,17 @@ from typing import Any
 from engine._core.folds import CountFold, ExtremeFold, Fold
 from engine._core.meter import Meter
 from engine._core.sums import SumFold
-from engine.mapper import K1, V1
-from engine.reducer import SinkReducer
+from engine.reducer import SameKeyReducer, SameTypeReducer
 
 
-class Sum(SinkReducer[K1, V1, K1, V1]):
+class Sum(SameTypeReducer):
     """The exact sum, rounded once: integers of any size, floats as `math.fsum`, decimals, and tuples field by field."""
 
     def fold(self, meter: Meter) -> Fold:
         return SumFold(meter)
 
 
-class Mean(SinkReducer[K1, Any, K1, Any]):
+class Mean(SameKeyReducer[Any]):
     """`Sum` divided by `Count`."""
 
     combines = False
@@ -25,7 +24,7 @@ class Mean(SinkReducer[K1, Any, K1, Any]):
         return SumFold(meter, mean=True)
 
 
-class Count(SinkReducer[K1, object, K1, int]):
+class Count(SameKeyReducer[int]):
     """How many values there are."""
 
     combines = False
@@ -34,14 +33,14 @@ class Count(SinkReducer[K1, object, K1, int]):
         return CountFold(meter)
 
 
-class Min(SinkReducer[K1, V1, K1, V1]):
+class Min(SameTypeReducer):
     """What `min` gives, with NaN after the other numbers."""
 
     def fold(self, meter: Meter) -> Fold:
         return ExtremeFold(meter, greatest=False)
 
 
-class Max(SinkReducer[K1, V1, K1, V1]):
+class Max(SameTypeReducer):
     """What `max` gives, with NaN after the other numbers."""
 
     def fold(self, meter: Meter) -> Fold:
