@@ -51,6 +51,10 @@ def long_records(out: BinaryIO, cache: Cache) -> None:
 
 SORT = mrengine("sort", "--memory", "256MB")
 BUDGET = [WithinBudget(256)]
+# The sorted form of `shuffled` lines.
+COUNTING = Program(
+    "seq", ("sh", "-c", 'seq 100000000 $((99999999 + $(wc -l < "$0"))) | cut -c2- > "$1"', "{input}", "{output}")
+)
 SHAPES = {
     "sorted": (lambda numbers, total: digits(numbers, 8), b"", 10_000_000),
     "reversed": (lambda numbers, total: digits(total - numbers, 8), b"", 10_000_000),
@@ -75,7 +79,7 @@ ROWS = [
         BUDGET,
         Program("python", script("jobs/hot_key.py", "--plain")),
     ),
-    Row("limit-100m-keys", Input("keys-100m.txt", numbered_lines(100_000_000, shuffled)), [SORT], BUDGET, gnu_sort()),
+    Row("limit-100m-keys", Input("keys-100m.txt", numbered_lines(100_000_000, shuffled)), [SORT], BUDGET, COUNTING),
     Row("limit-50mb-records", Input("long-records.txt", long_records), [SORT], BUDGET, gnu_sort()),
     Row(
         "limit-1000-partitions",
