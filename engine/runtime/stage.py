@@ -13,6 +13,7 @@ from engine.callables import checked
 from engine.errors import JobError
 from engine.formats.input import InputFormat
 from engine.formats.output import OutputFormat
+from engine.formats.urls import parsed
 from engine.mapper import Mapper, parts_of
 from engine.partitioner import Partitioner
 from engine.reducer import Reducer, takes_groups
@@ -75,11 +76,12 @@ class Stage:
 def _named(files: Any) -> dict[str, str]:
     """Side files by name: the one given, the alias after a `#`, or the file's own."""
     if isinstance(files, Mapping):
-        return {name: os.fspath(path) for name, path in files.items()}
+        return {name: parsed(os.fsdecode(path)) for name, path in files.items()}
     named: dict[str, str] = {}
     for file in [files] if isinstance(files, str | os.PathLike) else files or ():
         given = os.fsdecode(file)
         path, name = given.rsplit("#", 1) if "#" in given and not os.path.exists(given) else (given, "")
+        path = parsed(path)
         name = name or os.path.basename(os.path.abspath(path))
         if named.setdefault(name, path) != path:
             raise JobError(f"two side files are both named {name!r}; name them with files={{name: path}}")
