@@ -62,7 +62,8 @@ def orders(rng: Random, records: int) -> Iterator[str]:
     for _ in range(records):
         number = "" if rng.random() < 0.01 else rng.randrange(records // 10 + 1)
         note = rng.choice(["", "", '"ring twice,\nthen leave it"'])
-        yield f"{number},2024-{rng.randint(1, 12):02}-{rng.randint(1, 28):02},{rng.randint(-500, 9999) / 100:.2f},{note}\n"
+        day = f"2024-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}"
+        yield f"{number},{day},{rng.randint(-500, 9999) / 100:.2f},{note}\n"
 
 
 GENERATORS = {generator.__name__: generator for generator in (ufo, prose, flights, mortgages, customers, orders)}

@@ -40,6 +40,7 @@ def validate(offset: int, line: str, context: Context) -> Iterator[tuple[int, li
     context.increment(Lines.TOO_MANY_TABS if len(row) > len(FIELDS) else Lines.TOO_FEW_TABS)
     if (bad := context.counter(Lines.BAD_LINES)) % 10 == 0:
         context.set_status(f"{bad} bad lines so far")
+        print(f"Bad line {bad} is at byte {offset}, with {len(row)} fields: {line[:60]!r}")
 
 
 def shape(offset: int, row: list[str]) -> Iterator[tuple[str, int]]:

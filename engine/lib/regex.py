@@ -19,7 +19,7 @@ class Regex(SinkMapper[object, str | bytes, Any, int]):
 
     def __init__(self, pattern: str | bytes | re.Pattern[Any], group: int | str = 0, flags: int = 0) -> None:
         try:
-            self.pattern: re.Pattern[Any] = re.compile(pattern, flags)  # type: ignore[type-var]
+            self.pattern: re.Pattern[Any] = re.compile(pattern, flags)
         except (re.error, TypeError, ValueError, OverflowError, RecursionError) as error:
             raise JobError(f"the pattern {pattern!r} is not a regular expression: {error}") from None
         if group not in self.pattern.groupindex and group not in range(self.pattern.groups + 1):
