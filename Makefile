@@ -4,7 +4,7 @@ BIN := $(abspath $(VENV))/bin
 NATIVE := $(wildcard csrc/* engine/*/*.pyx engine/*/*.pxd) setup.py
 SOURCES := csrc engine benchmarks docs examples fuzz tests README.md pyproject.toml setup.py
 
-.PHONY: run test test-peers test-install lint sanitize fuzz faults benchmark microbenchmark clean
+.PHONY: run test test-peers test-cluster test-install lint sanitize fuzz faults benchmark microbenchmark clean
 
 ## Count the words of INPUT, or of the Python language reference that comes with Python.
 run: $(VENV)/built
@@ -16,12 +16,22 @@ endif
 	@echo "The commonest words in build/wordcount/part-00000:"
 	@LC_ALL=C sort -k2,2nr build/wordcount/part-00000 | sed -n 1,10p
 
-test: $(VENV)/built $(VENV)/has-test
+test: $(VENV)/built $(VENV)/has-test $(VENV)/has-remote
 	$(BIN)/pytest -q -n auto
 
 ## The tests that need Java or a browser.
 test-peers: $(VENV)/built $(VENV)/has-test $(VENV)/has-test-peers
 	$(BIN)/pytest -q -m peer
+
+## The tests on a Spark cluster and an S3 server, which they start on 127.0.0.1. They need Java.
+## The server is SeaweedFS if it is installed or micromamba can get it, and moto otherwise.
+SEAWEED := $(abspath $(VENV))/seaweedfs
+test-cluster: $(VENV)/built $(VENV)/has-test $(VENV)/has-test-cluster
+	@command -v weed > /dev/null || test -x $(SEAWEED)/bin/weed || \
+		{ command -v micromamba > /dev/null && micromamba create -q -y -p $(SEAWEED) -c conda-forge seaweedfs; } || \
+		echo "SeaweedFS cannot be had, so the S3 tests use moto."
+	PATH="$$PATH:$(SEAWEED)/bin" AWS_EC2_METADATA_DISABLED=true SPARK_LOCAL_IP=127.0.0.1 \
+		$(BIN)/pytest -q -m cluster --timeout 600
 
 ## Install from the sdist's wheel and from git, each into an empty environment outside the checkout.
 test-install: $(VENV)/has-lint

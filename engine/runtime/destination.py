@@ -21,8 +21,8 @@ _PART = re.compile(r"part-\d{5}(\.(gz|bz2|xz|zst|deflate|snappy|lz4))?")
 class Destination:
     """A folder that one thread at a time adds to. Tasks write under `root`, which is on the same file system."""
 
-    drop: str | None = None
-    """A URL that tasks on other machines can upload their files to."""
+    uploader: Callable[[Path], Any] | None = None
+    """If it is a store: a picklable function with which a task on another machine puts a file there."""
 
     def __init__(self, root: Path, name: str) -> None:
         self.root = root
@@ -45,7 +45,7 @@ class Destination:
         file.rename(self.folder / numbered(name, lambda other: os.path.lexists(self.folder / other)))
 
     def take_uploaded(self, name: str, uploaded: Any, joinable: bool) -> None:
-        """Like `take`, for what `remote_output.upload` put in `drop`."""
+        """Like `take`, for what `uploader` returned."""
         raise NotImplementedError
 
     def _copy(self, name: str, file: Path) -> None:

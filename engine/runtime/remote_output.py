@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -42,7 +43,7 @@ def upload(drop: str, file: Path, check: Callable[[], object] = bool) -> Uploade
 
 
 class RemoteOutput(JobOutput):
-    """The user's output URL. Until the commit, its files are in scratch, or in `drop` if a task uploaded them."""
+    """The user's output URL. Until the commit, its files are in scratch, or under `_temporary-ID` there."""
 
     def __init__(self, url: str, overwrite: bool, scratch: Path, state: JobState) -> None:
         super().__init__(str(url), overwrite, scratch)
@@ -51,7 +52,8 @@ class RemoteOutput(JobOutput):
         if store.scheme in WEB:
             raise self._refuse("an http(s) URL can be read, but cannot be the output")
         self._own = f"_temporary-{os.urandom(8).hex()}/"
-        self.drop = self._drop = child(url, self._own.rstrip("/"))
+        self._drop = child(url, self._own.rstrip("/"))
+        self.uploader = partial(upload, self._drop)
         self._pieces: dict[str, list[Piece]] = {}
         """Of the files that have an uploaded piece. What `folder` holds under the same name comes after them."""
         self._written: list[str] = []
