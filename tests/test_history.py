@@ -56,6 +56,7 @@ def test_a_failure_keeps_its_error_status_and_log(history, write, workers):
     [record] = records(history)
     [attempt] = attempts(record)
     assert (record["state"], attempt["state"], attempt["status"]) == ("failed", "failed", HOSTILE)
+    assert attempt["counters"]["task"]["MAP_INPUT_RECORDS"] == 1
     assert "line 1: the mapper failed: ValueError" in record["error"]
     for arguments in [(), ("show", "last"), ("log", "last"), ("log", "last", "m-00000")]:
         text = jobs(*arguments)

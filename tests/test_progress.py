@@ -64,10 +64,10 @@ def on_terminal(folder, *arguments):
 
 
 def test_a_terminal_gets_bars_and_no_control_characters_of_the_users(tmp_path, write):
-    write("a\n" * 500 + "wait\n" + "b\n" * 500)
+    write("wait\n".join([("a" * 99 + "\n") * 4000] * 2))
     write(PROGRAM + "job.run('in.txt'); job.run('in.txt', 'out')", "program.py")
     with on_terminal(tmp_path, "program.py") as (process, terminal):
-        eventually(lambda: re.search(r"map .*\d+%.* of 2.0 KB .*B/s .* left.*\n.*reduce .*0%", terminal.text()))
+        eventually(lambda: re.search(r"map .*\d+%.* of 781 KB .*B/s .* left.*\n.*reduce .*0%", terminal.text()))
         write("", "gate")
         text = terminal.finish(process)
     assert f"slow {HOSTILE_SHOWN}" in text

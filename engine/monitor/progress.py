@@ -50,6 +50,8 @@ def _bar(stage: StageState, phase: Kind) -> Bar:
     if not total:
         return Bar(phase, None, size(done), rate)
     left = f"{duration(seconds * (1 - share) / share, rough=True)} left" if share else ""
+    if share >= 0.999:  # all is read, and what remains, such as the last sort, has no measure
+        left = "finishing"
     amount = (
         f"{int(done):,} of {counted(total, 'split')}" if in_splits else f"{size(min(done, total))} of {size(total)}"
     )

@@ -215,7 +215,7 @@ def _plain(counters: Counters) -> "CounterRecord":
 
 def _attempt(attempt: AttemptState, logs: Logs) -> "AttemptRecord":
     report = attempt.report
-    counters = {TASK_GROUP: dict(report.counters[TASK_GROUP])}
+    counters = _plain(Counters({TASK_GROUP: report.counters[TASK_GROUP]}))
     for (group, name), amount in islice(_own(report.counters), _KEPT_COUNTERS):
         counters.setdefault(group, {})[name] = amount
     return {

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from engine.context import TASK_GROUP, Context, Counters, current_context
@@ -96,23 +97,26 @@ class TaskContext(Context):
             raise
         finally:
             current_context.reset(token)
-            self.gauges.clear()  # they hold the task's buffers
-            self.done = float
+            # These hold the task's buffers. Their last values stay, for the report of a failure.
+            self.gauges = {name: partial(int, gauge()) for name, gauge in self.gauges.items()}
+            self.done = partial(float, self._done_so_far())
+
+    def _done_so_far(self) -> float:
+        with suppress(Exception):  # a reader's own `progress` may fail while it is being closed
+            return max(0.0, self.done())
+        return 0.0
 
     def report(self) -> Report:
         """Any thread may call this."""
         meter = self.meter
         times = meter.times()
-        done = 0.0
-        with suppress(Exception):  # a reader's own `progress` may fail while it is being closed
-            done = max(0.0, self.done())
         pulse = meter.ticks + meter.sorting * times["sorting"]
         path = getattr(self.split, "path", None)
         values, key = self.largest_group
         return Report(
             self.counters(),
             self.status,
-            done,
+            self._done_so_far(),
             times,
             pulse,
             path and str(path),
