@@ -3,7 +3,7 @@ from typing import Any
 
 from .meter import Meter
 from .scanners import Scanner
-from .sink import ObjectSink
+from .sink import Sink
 
 class JsonScanner(Scanner):
     def __init__(
@@ -17,7 +17,7 @@ class JsonScanner(Scanner):
         fields: list[tuple[bytes, int]],
     ) -> None: ...
 
-class JsonWriter(ObjectSink):
+class JsonWriter(Sink):
     def __init__(
         self,
         meter: Meter,

@@ -163,7 +163,7 @@ cdef bint is_ordinary(value, int depth) except -1:
 
 
 @cython.final
-cdef class JsonWriter(ObjectSink):
+cdef class JsonWriter(Sink):
     """Writes `{"key":...,"value":...}` lines, or with `value_only` the values, through `write(bytes)`.
 
     `encode_into(object, bytearray, -1)` appends ordinary objects. The rest, and those on which it fails, go to
@@ -184,6 +184,13 @@ cdef class JsonWriter(ObjectSink):
 
     def __dealloc__(self):
         free_buffer(&self.lines)
+
+    cpdef int put(self, key, value) except -1:
+        # Any object can be written, not only those that can be keys.
+        if self.pending:
+            self.drain()
+        self.received += 1
+        return self.write(key, value)
 
     cdef int consume(self) except -1 nogil:
         cdef size_t done = 0, size = 0
