@@ -11,6 +11,7 @@ from engine.formats.compression import Codec, codec_of
 from engine.formats.encodings import LineCounter, Transcoder
 from engine.formats.input import InputSplit
 from engine.formats.listing import STANDARD_INPUT
+from engine.formats.urls import is_url
 
 
 @dataclass
@@ -38,7 +39,7 @@ class FileSplit(InputSplit):
 
     def open_metered(self) -> tuple[BinaryIO, "StoredBytes"]:
         """That stream, and the one under it, which knows how far the file has been read."""
-        stored = StoredBytes(self.path, self.file_size)
+        stored = StoredBytes(self.path, self.file_size, range(self.start, self.start + self.length))
         stream: BinaryIO = io.BufferedReader(stored)
         if (codec := codec_of(self.path)) is not None:
             stream = io.BufferedReader(_PlainBytes(codec, stream, stored))
@@ -84,11 +85,16 @@ class Piece(FileSplit):
 
 
 class StoredBytes(io.RawIOBase):
-    """A file as it is stored. It is an error if it ends before `size`."""
+    """A file as it is stored. It is an error if it ends before `size`. `wanted` is the part to be read."""
 
-    def __init__(self, path: str, size: int | None) -> None:
+    def __init__(self, path: str, size: int | None, wanted: range = range(0)) -> None:
         self.path, self.size, self.position = path, size, 0
-        self._file: io.FileIO | None = None
+        self._file: io.RawIOBase | None = None
+        if is_url(path):
+            from engine.formats.remote import RemoteFile
+
+            self._file = RemoteFile(path, size, wanted)
+            return
         try:
             self._file = io.FileIO(0, closefd=False) if path == STANDARD_INPUT else io.FileIO(path)
         except OSError as error:

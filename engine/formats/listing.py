@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from engine.errors import InputError, explain
+from engine.formats.urls import is_url, parsed
 
 STANDARD_INPUT = "-"
 
@@ -24,8 +25,14 @@ def list_files(inputs: Iterable[object], accepts: Callable[[str], bool], recursi
         if given == STANDARD_INPUT:
             yield File(STANDARD_INPUT, None)
             continue
+        place = parsed(os.fsdecode(given))
+        if is_url(place):
+            from engine.formats.remote import list_url
+
+            yield from list_url(place, accepts, recursive)
+            continue
         try:
-            for path in _matches(os.fsdecode(given)):
+            for path in _matches(place):
                 yield from _files_at(path, accepts, recursive, top=True)
         except OSError as error:
             raise explain(InputError, "read the input", error) from error

@@ -10,6 +10,7 @@ from engine._core.sink import Sink
 from engine._core.small_files import JoinedFiles
 from engine.formats.file_split import FileSplit
 from engine.formats.lines import TextOptions
+from engine.formats.urls import is_url
 
 _SMALL_FILE = 128 << 10
 _MOST_BYTES = 512 << 10
@@ -28,6 +29,8 @@ def joined_lines(
     files, room, longest = [], _MOST_BYTES, min(_SMALL_FILE, text.max_record_size)
     for split in splits[first : first + _MOST_FILES]:
         if room < 0 or type(split) is not FileSplit or not split.whole or split.length > longest or split.is_stream:
+            break
+        if is_url(split.path):
             break
         files.append((os.fsencode(split.path), split.length))
         room -= split.length

@@ -40,7 +40,7 @@ class WholeFileInputFormat(FileInputFormat[str, Any]):
                 InputError(f"the file is longer than {self.max_record_size:,} bytes; {advice}", path=split.path)
             )
         elif self.encoding is None:
-            yield split.path, content
+            yield str(split.path), content
         else:
             try:
                 text = content.decode(self.encoding, self.errors).removeprefix("\ufeff")
@@ -52,7 +52,7 @@ class WholeFileInputFormat(FileInputFormat[str, Any]):
                 context.bad_record(failure)
             else:
                 del content
-                yield split.path, text
+                yield str(split.path), text
 
     def _content(self, split: FileSplit) -> bytes | None:
         """None if it is too long."""
