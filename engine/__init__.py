@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from engine.partitioner import Partitioner as Partitioner
     from engine.reducer import Reducer as Reducer
     from engine.result import Result as Result
+    from engine.runtime.spark.runner import SparkRunner as SparkRunner
 else:
     __getattr__, __all__ = exports(
         __name__,
@@ -48,5 +49,6 @@ else:
             "partitioner": "Partitioner",
             "reducer": "Reducer",
             "result": "Result",
+            "runtime.spark.runner": "SparkRunner",
         },
     )

@@ -1,6 +1,6 @@
 """Cuts the runs into ranges of keys, one for each reduce task."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, takewhile
 from operator import eq
 from typing import NamedTuple
@@ -21,6 +21,18 @@ class KeyRange(NamedTuple):
     shared: int
 
 
+class Span(NamedTuple):
+    """The keys from where the span before it ends up to `high`, which the last one lacks."""
+
+    partition: int
+    piece: int
+    high: bytes | None
+    shared: int
+
+    def end_in(self, index: RunIndex) -> int:
+        return index.end if self.high is None else index.find(self.high)
+
+
 def key_ranges(runs: Sequence[Run], shuffle: Shuffle, size: int | None) -> Iterator[KeyRange]:
     """In output order: one for each partition, or with a `size`, as many as give about that many bytes each."""
     partitions = shuffle.partitions
@@ -28,29 +40,41 @@ def key_ranges(runs: Sequence[Run], shuffle: Shuffle, size: int | None) -> Itera
         yield KeyRange(0, 0, [run.whole for run in runs], 0)
         return
     indexes = [run.index() for run in runs]
-    bounds = {partition_start(partition, partitions) for partition in range(partitions)}
+    cuts = []
     if size is not None:
-        bounds.update(_even_bounds(runs, indexes, shuffle, size))
-    starts, piece = [0] * len(runs), 0
-    for low, high in pairwise([*sorted(bounds), None]):
-        assert low is not None
-        ends = [index.end if high is None else index.find(high) for index in indexes]
-        partition = int.from_bytes(low[:2]) if partitions > 1 else 0
-        piece = 0 if low == partition_start(partition, partitions) else piece + 1
+        samples = sample_keys(runs, indexes, shuffle, size / _SAMPLES_PER_RANGE)
+        cuts = sorted(samples)[_SAMPLES_PER_RANGE::_SAMPLES_PER_RANGE]
+    starts = [0] * len(runs)
+    for span in spans(partitions, cuts):
+        ends = [span.end_in(index) for index in indexes]
         slices = [(index.source, a, b) for index, a, b in zip(indexes, starts, ends, strict=True) if a < b]
-        shared = sum(takewhile(bool, map(eq, low, high or b"")))
-        yield KeyRange(partition, piece, slices, max(shared, 2 if partitions > 1 else 0))
+        yield KeyRange(span.partition, span.piece, slices, span.shared)
         starts = ends
 
 
-def _even_bounds(runs: Sequence[Run], indexes: Sequence[RunIndex], shuffle: Shuffle, size: int) -> list[bytes]:
-    order, step = shuffle.order(), size / _SAMPLES_PER_RANGE
+def spans(partitions: int, cuts: Iterable[bytes]) -> Iterator[Span]:
+    """All the stored keys in order, parted at each partition's start and at each of the `cuts`."""
+    bounds = {partition_start(partition, partitions) for partition in range(partitions)}.union(cuts)
+    piece = 0
+    for low, high in pairwise([*sorted(bounds), None]):
+        assert low is not None
+        partition = int.from_bytes(low[:2]) if partitions > 1 else 0
+        piece = 0 if low == partition_start(partition, partitions) else piece + 1
+        shared = sum(takewhile(bool, map(eq, low, high or b"")))
+        yield Span(partition, piece, high, max(shared, 2 if partitions > 1 else 0))
+
+
+def sample_keys(
+    runs: Sequence[Run], indexes: Iterable[RunIndex], shuffle: Shuffle, step: float, first: int = 0
+) -> list[bytes]:
+    """A key for about every `step` bytes. The runs are numbered from `first`."""
+    order = shuffle.order()
     samples = []
-    for number, (run, index) in enumerate(zip(runs, indexes, strict=True)):
+    for number, (run, index) in enumerate(zip(runs, indexes, strict=True), first):
         # Each run starts at another offset, since similar runs would otherwise all give the same few keys.
         at = step * ((number + 1) * _GOLDEN_RATIO % 1)
         while at < run.size:
             samples.append(index.sample(at / run.size, order))
             at += step
         index.close()
-    return sorted(samples)[_SAMPLES_PER_RANGE::_SAMPLES_PER_RANGE]
+    return samples

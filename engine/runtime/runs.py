@@ -10,6 +10,7 @@ from engine._core.meter import Meter, Phase
 from engine._core.runs import BufferIndex, FileIndex, RunIndex, SegmentWriter
 from engine._core.segments import Segments
 from engine._core.sort_buffer import SortBuffer
+from engine.runtime.machine import open_file_limit
 from engine.runtime.scratch import NewFile
 from engine.runtime.stage import Shuffle
 from engine.runtime.task import TaskContext
@@ -19,6 +20,7 @@ Slice = tuple[Any, int, int]
 
 LEAST_READ_SIZE = 32 << 10
 _MOST_READ_SIZE = 256 << 10
+_MOST_FAN_IN = 256
 
 
 class Run(NamedTuple):
@@ -42,6 +44,13 @@ class Run(NamedTuple):
     def delete(self) -> None:
         if isinstance(self.source, bytes):
             os.unlink(self.source)
+
+
+def fan_in(runs: Sequence[Run], memory: int, workers: int = 1) -> int:
+    """How many of the runs each of a process's `workers` can read at once, with a budget of `memory` each."""
+    each = max([LEAST_READ_SIZE, *(run.largest for run in runs)])
+    descriptors = (open_file_limit() - 32) // workers - 8
+    return max(2, min(_MOST_FAN_IN, memory // 4 // each, descriptors))
 
 
 @contextmanager

@@ -1,0 +1,268 @@
+"""What runs in an executor's Python process. Each step takes a partition's records, and yields records."""
+
+import io
+import os
+import pickle
+import socket
+import sys
+import tarfile
+import tempfile
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import pyspark
+
+from engine._core import pickling
+from engine.context import Counters
+from engine.errors import EngineError, TaskError, blame
+from engine.runtime.destination import files_under
+from engine.runtime.plan import Folders, Plan
+from engine.runtime.printing import diverted, set_logging_levels, standard_error
+from engine.runtime.ranges import Span, sample_keys
+from engine.runtime.runs import Run
+from engine.runtime.scratch import TemporaryFolder
+from engine.runtime.spark.messages import (
+    FAILURE,
+    OUTPUT,
+    RUN,
+    SUCCESS,
+    Block,
+    Inbox,
+    Receipt,
+    Shared,
+    decode,
+    encode,
+    read_blocks,
+)
+from engine.runtime.spark.tasks import MapInput, ReduceSpan
+from engine.runtime.state import Report
+from engine.runtime.task import Host, Outcome, TaskContext
+from engine.runtime.worker import _portable
+
+_SAMPLES_PER_TASK = 64
+_KEPT_LOG = 64 << 10
+
+
+def map_input(position: int, records: Iterable[bytes], shared: Shared) -> Iterator[bytes]:
+    """The one record is the pickled task."""
+    classes = pickling.load_classes(shared.definitions)
+    (task,) = records
+    yield from _attempt(position, pickle.loads(task), (), shared)
+    del classes
+
+
+def map_pairs(position: int, records: Iterable[bytes], shared: Shared, tasks: list[MapInput]) -> Iterator[bytes]:
+    """The records are what a task of the stage before left."""
+    return _attempt(position, tasks[position], records, shared)
+
+
+def reduce_span(position: int, records: Iterable[bytes], shared: Shared, tasks: list[ReduceSpan]) -> Iterator[bytes]:
+    return _attempt(position, tasks[position], records, shared)
+
+
+def slice_runs(position: int, records: Iterable[bytes], spans: list[Span]) -> Iterator[tuple[int, bytes]]:
+    """Cut a map task's runs at the ends of the spans, and address each block to its span."""
+    with _scratch() as scratch:
+        inbox = Inbox(scratch)
+        for record in records:
+            if record.startswith(RUN):
+                inbox.add(block := decode(record))
+                if block.offset + len(block.data) == block.size:  # these blocks come in order
+                    yield from _slices(scratch / block.name, block, spans)
+            elif record.startswith(FAILURE):  # Spark had to map again, and this time it went wrong
+                yield from ((number, record) for number in range(len(spans)))
+
+
+def _slices(path: Path, block: Block, spans: list[Span]) -> Iterator[tuple[int, bytes]]:
+    run = Run(os.fsencode(path), block.run_size, block.largest)
+    index, start = run.index(), 0
+    for number, span in enumerate(spans):
+        if (end := span.end_in(index)) > start:
+            for offset, data in read_blocks(path, start, end):
+                yield number, encode(RUN, block._replace(size=end - start, offset=offset, data=data))
+        start = end
+    run.delete()
+
+
+def address_output(
+    position: int, records: Iterable[bytes], firsts: list[int], batch: int
+) -> Iterator[tuple[int, bytes]]:
+    """Group the blocks that go to the driver, `batch` at a time. `firsts` counts those of the earlier tasks."""
+    for record in records:
+        if record.startswith(OUTPUT):
+            yield (firsts[position] + decode(record).number) // batch, record
+
+
+def receipts(position: int, records: Iterable[bytes]) -> Iterator[bytes]:
+    return (record for record in records if record.startswith((SUCCESS, FAILURE)))
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    """On Spark's own local disks, which it clears when the application ends."""
+    disks = (os.environ.get("SPARK_LOCAL_DIRS") or tempfile.gettempdir()).split(",")
+    folder = TemporaryFolder(Path(disks[os.getpid() % len(disks)]).absolute(), "scratch files")
+    try:
+        yield folder.path
+    finally:
+        folder.remove()
+
+
+def _attempt(position: int, task: MapInput | ReduceSpan, records: Iterable[bytes], shared: Shared) -> Iterator[bytes]:
+    """The blocks that the task leaves, and then its receipt.
+
+    An error of the job's goes into the receipt, so Spark sees a success, and neither retries it nor wraps it.
+    """
+    with _scratch() as scratch:
+        attempt = _Attempt(position, task, shared, scratch)
+        try:
+            receipt = yield from attempt.run(records)
+        except EngineError as error:
+            receipt = attempt.receipt()._replace(failure=_portable(error))
+        record = encode(FAILURE if receipt.failure else SUCCESS, receipt)
+        shared.news.add([record])
+        yield record
+
+
+class _Attempt(Host):
+    def __init__(self, position: int, task: MapInput | ReduceSpan, shared: Shared, scratch: Path) -> None:
+        self._position, self._task, self._shared, self._scratch = position, task, shared, scratch
+        self._spark = pyspark.TaskContext.get()
+        self._started = time.time()
+        self._context: TaskContext | None = None
+        self._classes: object = None
+        self._printed = ""
+        self._skips = 0
+        self.log = self._keep
+
+    def may_skip(self) -> bool:
+        self._skips += 1
+        return self._skips <= self._shared.skip_errors  # the driver checks the whole job's total
+
+    def _keep(self, text: str) -> None:
+        standard_error().write(text)
+        self._printed = (self._printed + text)[-_KEPT_LOG:]
+
+    def receipt(self, outcome: Outcome | None = None) -> Receipt:
+        report = outcome.report if outcome else self._context.report() if self._context else Report(Counters())
+        task, executor = self._task, f"{socket.gethostname()}:{os.getppid()}"
+        times = self._started, time.time()
+        number = self._spark.attemptNumber()
+        return Receipt(self._position, task.name, task.kind, number, executor, *times, self._printed, report, outcome)
+
+    def run(self, records: Iterable[bytes]) -> Any:
+        plan = self._load_plan()
+        writes = plan.map_only or self._task.kind == "reduce"
+        if writes and self._spark.attemptNumber() and not plan.output_format.retry_safe:
+            raise TaskError(
+                f"the task {self._task.name} was lost, and its output format does not say that a retry is safe "
+                "(retry_safe)"
+            )
+        inbox = Inbox(self._scratch)
+        for record in records:
+            if record.startswith(RUN):
+                inbox.add(decode(record))
+            elif record.startswith(FAILURE):
+                error, cause = decode(record).failure
+                raise error from cause
+        task = self._task._replace(files=inbox.files())
+
+        # Spark's numbers of attempts can repeat, so each has a folder of its own around the usual ones.
+        own = f"spark-{self._spark.taskAttemptId()}"
+        in_place = self._shared.uploader is None and plan.folders.extras.is_dir()
+        output = (plan.folders.extras if in_place else self._scratch) / own
+        output.mkdir()
+        plan.folders = Folders(self._scratch, output if self._shared.is_final else self._scratch, output)
+        plan.files = self._side_files(plan)
+        self._context = context = TaskContext(plan, task, self._spark.attemptNumber(), self)
+        with self._surroundings(context):
+            outcome = context.execute()
+
+        receipt = self.receipt(outcome._replace(value=None, folder=f"{own}/{outcome.folder}"))
+        if writes:
+            pairs = [] if self._shared.is_final else _files(self._scratch / f"{outcome.folder}.parts")
+            receipt = receipt._replace(size=sum(path.stat().st_size for path in pairs))
+            yield from self._blocks(RUN, [(path, self._name(n), 0, 0) for n, path in enumerate(pairs)])
+        else:
+            runs: list[Run] = outcome.value
+            size = sum(run.size for run in runs)
+            step = size / _SAMPLES_PER_TASK
+            samples = sample_keys(runs, map(Run.index, runs), plan.shuffle, step, self._position)
+            receipt = receipt._replace(size=size, samples=tuple(samples) if plan.parallel_reduce else ())
+            paths = [Path(os.fsdecode(run.source)) for run in runs]  # type: ignore[arg-type]
+            yield from self._blocks(RUN, [(paths[n], self._name(n), r.size, r.largest) for n, r in enumerate(runs)])
+
+        if (upload := self._shared.uploader) is not None:
+            folders = {kind: output / f"{outcome.folder}.{kind}" for kind in ("parts", "extras")}
+            uploaded = [(k, str(p.relative_to(f)), upload(p)) for k, f in folders.items() for p in _files(f)]
+            return receipt._replace(uploaded=tuple(uploaded))
+        if in_place:
+            return receipt
+        # The names have no attempt in them, since Spark may run this task again before the driver has the blocks.
+        names = [(path, str(path.relative_to(output)).removeprefix(outcome.folder)) for path in _files(output)]
+        sent = yield from self._blocks(OUTPUT, [(path, task.name + name, 0, 0) for path, name in names])
+        return receipt._replace(sent=sent, outcome=outcome._replace(value=None, folder=task.name))
+
+    def _name(self, number: int) -> str:
+        """These sort in input order."""
+        return f"{self._position:09}-{number:09}"
+
+    def _blocks(self, kind: bytes, files: list[tuple[Path, str, int, int]]) -> Any:
+        """Yield the files' blocks, and return how many there were."""
+        numbers = count()
+        for path, name, run_size, largest in files:
+            size = path.stat().st_size
+            for offset, data in read_blocks(path, 0, size):
+                yield encode(kind, Block(self._position, next(numbers), name, size, offset, data, run_size, largest))
+            path.unlink()
+        return next(numbers)
+
+    def _load_plan(self) -> Plan:
+        try:
+            self._classes = pickling.load_classes(self._shared.definitions)
+            plan: Plan = pickle.loads(self._shared.plan)
+        except Exception as error:
+            raise blame("loading of the job on an executor", error) from error
+        return plan
+
+    def _side_files(self, plan: Plan) -> dict[str, Path]:
+        if self._shared.side_files is None:
+            return {}
+        folder = self._scratch / "files"
+        with tarfile.open(fileobj=io.BytesIO(self._shared.side_files.value)) as tar:
+            tar.extractall(folder, filter="data")
+        return {name: folder / str(number) / path.name for number, (name, path) in enumerate(plan.files.items())}
+
+    @contextmanager
+    def _surroundings(self, context: TaskContext) -> Iterator[None]:
+        set_logging_levels(self._shared.logging_levels)
+        with ExitStack() as stack:
+            stack.callback(os.chdir, os.getcwd())
+            with suppress(OSError):  # relative paths are the driver's, where the executor shares its files
+                os.chdir(self._shared.folder)
+            if self._shared.timeout:
+                ended = threading.Event()
+                stack.callback(ended.set)
+                threading.Thread(target=_watch, args=(context, self._shared.timeout, ended), daemon=True).start()
+            stack.enter_context(diverted(self._keep))
+            yield
+
+
+def _watch(context: TaskContext, timeout: float, ended: threading.Event) -> None:
+    """End this process if its task hangs, which makes Spark try it again."""
+    pulse, moved = -1.0, 0.0
+    while not ended.wait(min(1.0, timeout / 4)):
+        if (now := context.report().pulse) != pulse:
+            pulse, moved = now, time.monotonic()
+        elif time.monotonic() - moved > timeout:
+            print(f"the task {context.task.name} made no progress for {timeout:g} seconds", file=sys.stderr, flush=True)
+            os._exit(1)
+
+
+def _files(folder: Path) -> list[Path]:
+    return [folder / name for name in files_under(folder)] if folder.is_dir() else []
