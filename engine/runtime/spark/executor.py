@@ -35,6 +35,7 @@ from engine.runtime.spark.messages import (
     Inbox,
     Receipt,
     Shared,
+    archive_names,
     decode,
     encode,
     read_blocks,
@@ -236,7 +237,7 @@ class _Attempt(Host):
         folder = self._scratch / "files"
         with tarfile.open(fileobj=io.BytesIO(self._shared.side_files.value)) as tar:
             tar.extractall(folder, filter="data")
-        return {name: folder / str(number) / path.name for number, (name, path) in enumerate(plan.files.items())}
+        return {name: folder / place for name, place in archive_names(plan.files).items()}
 
     @contextmanager
     def _surroundings(self, context: TaskContext) -> Iterator[None]:

@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -85,6 +85,12 @@ def encode(kind: bytes, content: Receipt | Block) -> bytes:
 
 def decode(record: bytes) -> Any:
     return pickle.loads(memoryview(record)[1:])
+
+
+def archive_names(files: Mapping[str, Path]) -> dict[str, str]:
+    """Where each side file is in their archive. Neighbours stay so, since a script may import the one beside it."""
+    folders: dict[Path, int] = {}
+    return {name: f"{folders.setdefault(path.parent, len(folders))}/{path.name}" for name, path in files.items()}
 
 
 def read_blocks(path: Path | bytes, start: int, end: int) -> Iterator[tuple[int, bytes]]:

@@ -14,7 +14,7 @@ from engine.runtime.printing import logging_levels
 from engine.runtime.ranges import spans
 from engine.runtime.runner import StageRun
 from engine.runtime.spark.cluster import Cluster
-from engine.runtime.spark.messages import Inbox, Receipt, Shared, decode
+from engine.runtime.spark.messages import Inbox, Receipt, Shared, archive_names, decode
 from engine.runtime.spark.tasks import MapInput, ReduceSpan
 from engine.runtime.splitting import Pack, Stream, weight
 from engine.runtime.state import AttemptState
@@ -50,7 +50,7 @@ class SparkStage:
             plan=pickled(run.plan),
             side_files=cluster.broadcast(self._side_files()) if run.plan.files else None,
             news=cluster.accumulator(),
-            uploader=getattr(run.extras, "uploader", None),
+            uploader=run.extras.uploader,
             is_final=run.parts is run.extras,
             folder=os.getcwd(),
             logging_levels=logging_levels(),
@@ -87,9 +87,10 @@ class SparkStage:
             return entry
 
         with tarfile.open(fileobj=data, mode="w", dereference=True) as tar:
-            for number, path in enumerate(self._plan.files.values()):
+            for name, place in archive_names(self._plan.files).items():
+                path = self._plan.files[name]
                 try:
-                    tar.add(path, f"{number}/{path.name}", filter=within_limit)
+                    tar.add(path, place, filter=within_limit)
                 except OSError as error:
                     raise explain(InputError, "read the side file", error) from error
         return data.getvalue()
@@ -148,7 +149,7 @@ class SparkStage:
             run.accept(receipt.outcome)
             for kind, name, token in receipt.uploaded:
                 format = self._plan.output_format if kind == "parts" else self._plan.extras_format
-                run.extras.take_uploaded(name, token, format.joinable)  # type: ignore[attr-defined]
+                run.extras.take_uploaded(name, token, format.joinable)
         self._check_skipped()
         return receipts
 
