@@ -143,7 +143,7 @@ job = Job(numbers, Sum())
         ("in.txt", 100_000, 0),
         ("in.txt", 100_000, 1),
         ("in.txt.gz", 100_000, 1),
-        pytest.param("in.txt", 100, 0, marks=pytest.mark.xfail(reason="the reader is a block ahead of the mapper")),
+        ("in.txt", 100, 0),
     ],
 )
 def test_progress_and_counters_are_live_inside_one_task(tmp_path, write, name, lines, workers):

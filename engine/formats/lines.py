@@ -136,7 +136,10 @@ class LineRecordReader(RecordReader[int, Any]):
 
     @property  # type: ignore[misc]
     def progress(self) -> float:
-        done = self._stored.position if self.split.is_stream else self.scanner.position - self.split.start
+        # The scanner is up to a block ahead of a mapper that takes one record at a time.
+        scanned, offset = self.scanner.position, self.context.meter.offset
+        mapped = offset if 0 <= offset < scanned else scanned
+        done = self._stored.position * mapped / max(1, scanned) if self.split.is_stream else mapped - self.split.start
         return min(1.0, max(0.0, done / max(1, self.split.length)))
 
     def close(self) -> None:

@@ -105,7 +105,10 @@ def _as_stream(index: int, format: InputFormat[Any, Any], split: Any, large: int
 
 
 def cut_stream(stream: Stream, split_size: int | None, scratch: Path, state: JobState) -> Iterator[Piece]:
-    """Copy a stream's records to scratch files. By default they start short, so that the workers start soon."""
+    """Copy a stream's records to scratch files.
+
+    By default the first and the last are short, so that the workers start soon and finish together.
+    """
     split, cutter = stream.split, stream.cutter
     prefix = os.urandom(8).hex()
     plain, stored = split.open_metered()
@@ -114,6 +117,9 @@ def cut_stream(stream: Stream, split_size: int | None, scratch: Path, state: Job
         block = plain.read(min(_BLOCK, (split_size or _BLOCK) + 4096))
         for number in count():
             wanted = split_size or min(_FIRST_PIECE << min(number, 8), _MOST_SPLIT)
+            if not split_size and split.file_size and stored_start:
+                left = (split.file_size - stored_start) * start // stored_start  # at the ratio so far
+                wanted = min(wanted, max(_FIRST_PIECE, left // 4))
             length, first_line, cut = 0, lines.line, -1
             with NewFile(scratch, f"{prefix}-{number}", "scratch data") as file:
                 while block and cut < 0:
