@@ -103,10 +103,16 @@ def _columns(part: Any) -> Iterator[_Column]:
         yield _Column(Kind.NONES)
     elif isinstance(part, np.ndarray | TextColumn):
         yield _column(part)
-    elif type(part) in (bool, float) or (type(part) is int and -_INT64_END <= part < _INT64_END) or (type(part) in (str, bytes) and part[-1:] not in ("\0", b"\0")):
+    elif _fits_an_array(part):
         yield _column(np.array([part]))._replace(step=0)
     else:
         yield _Column(Kind.OBJECTS)
+
+
+def _fits_an_array(scalar: Any) -> bool:
+    if type(scalar) in (str, bytes):
+        return scalar[-1:] not in ("\0", b"\0")  # NumPy would drop it
+    return type(scalar) in (bool, float) or (type(scalar) is int and -_INT64_END <= scalar < _INT64_END)
 
 
 def _column(array: NDArray[Any] | TextColumn) -> _Column:
