@@ -46,10 +46,10 @@ class TableBatch(Batch):
         self._columns = columns
 
     def __iter__(self) -> Iterator[Any]:
-        return zip(*(column().tolist() for column in self._columns.values()), strict=True)
+        yield from zip(*(column().tolist() for column in self._columns.values()), strict=True)
 
     def __reversed__(self) -> Iterator[Any]:
-        return reversed(list(self))
+        yield from reversed(list(self))
 
     def __getitem__(self, label: Any) -> Any:
         """A masked array, or for str and bytes a TextColumn."""

@@ -65,6 +65,13 @@ def test_a_batch_mapper_equals_its_twin(table, batched, plain):
     assert repr(list(reduced[0])) == repr(list(reduced[1]))
 
 
+@pytest.mark.parametrize("width", [1, 9])
+def test_runs_of_equal_keys(write, width):
+    days = np.repeat([5, 2**60 + 1, 5, 6, 7], [1023, 1, 1500, 1, 2])
+    mapper = Batches(lambda b: [(("x", *[days // 2] * width, days), days)])
+    assert mapped(mapper, write("x")) == [repr((("x", *[d // 2] * width, d), d)) for d in days.tolist()]
+
+
 def test_kept_arrays_stay_valid(table):
     class Keeper(BatchMapper):
         batch_size = 10

@@ -127,6 +127,13 @@ def test_files_as_people_save_them(write, text):
             assert records(format, path, split_size=size) == [("a,\nb", 5), ("c", None)]
 
 
+def test_a_space_after_each_separator(write):
+    format = CsvInputFormat(columns={"b": str, "c": float})
+    assert records(format, write('a, b, c\n1, x y, 1.5\n2, "z", NA\n')) == [("x y", 1.5), ("z", None)]
+    assert records(format, write("a,b,c\n1, x,2\n")) == [(" x", 2.0)]
+    assert records(CsvInputFormat(";", columns={"b": float}), write("a;b\n1;1.557\n")) == [(1.557,)]
+
+
 def test_a_pipes_pieces_know_its_header():
     program = (
         "from engine import Job; from engine.formats import CsvInputFormat; from engine.lib import Count\n"
@@ -146,6 +153,7 @@ def test_a_pipes_pieces_know_its_header():
         ('a,b\n"1\n",2\n1,"1,5"\n', "'b' has '1,5'", 4),
         ('a,b\n1,2\n1,"2\n3,4\n', "never closed", 3),
         ('a,"b\n1,2\n', "never closed", 1),
+        ("a;b\n1;0.125\n1;1.557\n", "'1.557'.* may mark thousands", 3),
         ("title\na,c\n1,2\n", "no column 'b'; it has 'a', 'c'", 2),
         ("a,B,b \n1,2,3\n", "columns 1 and 2 could both be 'b'", None),
         (b"a,b\n1,2\n1,\xe9\n", "not utf-8", 3),

@@ -6,8 +6,7 @@ from .meter import Meter
 from .sink import Sink
 
 @final
-class Memory:
-    def __buffer__(self, flags: int, /) -> memoryview: ...
+class Memory(bytearray): ...  # it is only a buffer, but before Python 3.12 NumPy's types have no name for one
 
 @final
 class Batcher(ColumnSink):

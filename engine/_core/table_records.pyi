@@ -1,7 +1,8 @@
 from collections.abc import Sequence
 from typing import Any, Protocol, Self, final
 
-from .columns import Kind
+from engine.formats.table_columns import Source
+
 from .rows import RowScanner
 from .sink import Sink
 
@@ -21,7 +22,7 @@ class TupleRecords(ListRecords):
     def __init__(
         self,
         rows: RowScanner,
-        columns: Sequence[tuple[int, Kind, Sequence[bytes], bool]],
+        columns: Sequence[Source],
         widest: int,
         skips_blank: bool,
         rules: _Rules,

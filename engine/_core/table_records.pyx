@@ -14,7 +14,7 @@ from .kernels cimport mr_likely
 from .keys cimport put_int_key
 from .memory cimport Buffer, append, free_buffer, reserve
 from .meter cimport READING, USER_CODE, Meter, Phase
-from .rows cimport Block, Cell, Row, RowScanner, cell_at, row_size
+from .rows cimport Block, Cell, Row, RowScanner, cell_at, row_size, unquoted
 from .sink cimport ObjectSink, Sink, end_pair
 from .values cimport BYTES, LIST, STR, append_padded, put_header
 
@@ -128,6 +128,8 @@ cdef struct Source:
     const uint8_t* words  # that mean None, each after its size in one byte
     const uint8_t* words_end
     bint words_first      # one of them might also parse
+    bint spaced           # a space after the separator is no part of the field
+    bint doubts_points    # a point before three digits may mark thousands, which Python is to judge
 
 
 cdef inline bint is_word(const Source* source, const uint8_t* text, size_t size) noexcept nogil:
@@ -139,39 +141,63 @@ cdef inline bint is_word(const Source* source, const uint8_t* text, size_t size)
     return False
 
 
-cdef inline uint8_t parse_column(
-    const Block* shared, const Source* source, Kind kind, int64_t* items, uint8_t* states
+cdef inline Cell field_in(const Block* block, size_t row, const Source* source) noexcept nogil:
+    cdef Cell cell = cell_at(block, &block.rows[row], source.field)
+    if source.spaced and cell.size and block.text[cell.start] == ord(" "):
+        cell = Cell(cell.start + 1, cell.size - 1)
+        if cell.size and cell.start < block.spare and block.text[cell.start] == ord('"'):
+            return unquoted(block, cell)
+    return cell
+
+
+cdef uint8_t parse_item(const Block* block, size_t row, const Source* source, Kind kind, int64_t* item) noexcept nogil:
+    # Returns the item's state.
+    cdef Cell cell = field_in(block, row, source)
+    cdef const uint8_t* text = block.text + cell.start
+    if not (source.words_first and is_word(source, text, cell.size)):
+        if kind == INTS:
+            if mr_parse_int(text, cell.size, item):
+                return 0
+        elif kind == FLOATS:
+            if not (source.doubts_points and cell.size > 4 and text[cell.size - 4] == ord(".")):
+                if mr_parse_float(text, cell.size, <double*>item):
+                    return 0
+        elif kind != OBJECTS:
+            (<Cell*>item)[0] = cell
+            return 0
+    item[0] = 0
+    return MISSING if is_word(source, text, cell.size) else FOR_PYTHON
+
+
+cdef uint8_t parse_column(
+    const Block* block, const Source* source, Kind kind, int64_t* items, uint8_t* states
 ) noexcept nogil:
-    # Returns the union of the states.
-    cdef Block block = shared[0]  # a copy, which the stores cannot be taken to change
-    cdef size_t i, field = source.field
-    cdef bint words_first = source.words_first
-    cdef const uint8_t* text
+    # Returns the union of the states. Unquoted integers and texts, the usual cases, stay in this loop.
+    cdef const Row* rows = block.rows
+    cdef const uint32_t* ends = block.ends + source.field
+    cdef const uint8_t* text = block.text
+    cdef size_t i, start, size, count = block.count, gap = block.gap
+    cdef bint is_first = not source.field, is_plain = not (source.words_first or source.spaced)
+    cdef bint ints = is_plain and kind == INTS, texts = is_plain and (kind == STRS or kind == BYTESES)
     cdef uint8_t seen = 0
-    cdef Cell cell
-    memset(states, 0, block.count)
-    for i in range(block.count):
-        cell = cell_at(&block, &block.rows[i], field)
-        text = block.text + cell.start
-        if mr_likely(not words_first) or not is_word(source, text, cell.size):
-            if kind == INTS:
-                if mr_likely(mr_parse_int(text, cell.size, &items[i])):
-                    continue
-            elif kind == FLOATS:
-                if mr_likely(mr_parse_float(text, cell.size, <double*>&items[i])):
-                    continue
-            elif kind != OBJECTS:
-                (<Cell*>items)[i] = cell
+    memset(states, 0, count)
+    for i in range(count):
+        start = rows[i].start if is_first else (ends + rows[i].first - 1)[0] + gap
+        size = ends[rows[i].first] - start
+        if ints:
+            if mr_likely(mr_parse_int(text + start, size, &items[i])):
                 continue
-        items[i] = 0
-        states[i] = MISSING if is_word(source, text, cell.size) else FOR_PYTHON
+        elif texts and text[start] != ord('"'):
+            (<Cell*>items)[i] = Cell(start, size)
+            continue
+        states[i] = parse_item(block, i, source, kind, &items[i])
         seen |= states[i]
     return seen
 
 
 @cython.final
 cdef class TupleRecords(ListRecords):
-    """(offset, tuple) for each row. Each of `columns` is (field, kind, missing words as bytes, whether one may parse).
+    """(offset, tuple) for each row. Each of `columns` has a Source's fields, the `kind`, and the `missing` words.
 
     What does not parse natively goes to `rules.convert(column's place, field)`. If that raises, so does, or passes over
     the row, `rules.bad_value(offset, row, place, field, error)`; and likewise `rules.bad_width(offset, row, width)` for
@@ -195,11 +221,14 @@ cdef class TupleRecords(ListRecords):
         cdef bytes words
         self.rules, self.widest, self.skips_blank, self.words = rules, widest, skips_blank, []
         append(&self.column_store, &column, sizeof(Column))
-        for field, kind, missing, words_first in columns:
-            words = b"".join([bytes([len(word)]) + word for word in missing])
+        for given in columns:
+            words = b"".join([bytes([len(word)]) + word for word in given.missing])
             self.words.append(words)
-            source = Source(field, words, <const uint8_t*>words + len(words), words_first)
-            column = column_of(kind, NULL)
+            source = Source(
+                given.field, words, <const uint8_t*>words + len(words), given.words_first, given.spaced,
+                given.doubts_points,
+            )
+            column = column_of(given.kind, NULL)
             append(&self.source_store, &source, sizeof(Source))
             append(&self.column_store, &column, sizeof(Column))
             self.narrowest = max(self.narrowest, source.field + 1)
@@ -234,22 +263,23 @@ cdef class TupleRecords(ListRecords):
     cdef int check_widths(self) except -1 nogil:
         cdef Block* block = self.block
         cdef size_t i, kept = 0
-        cdef const Row* row
-        for i in range(block.count):
+        cdef const Row* row = block.rows
+        # Most rows show by their width and their first byte that they are good, and need not move.
+        while (
+            kept < block.count and self.narrowest <= row.width <= self.widest
+            and block.text[row.start] > ord('"') and block.ends[row.first] != row.start
+        ):
+            kept += 1
+            row += 1
+        for i in range(kept, block.count):
             row = &block.rows[i]
-            # Most rows show by their first byte that they are not blank.
-            if row.is_empty or (
-                self.skips_blank
-                and (block.text[row.start] <= ord('"') or block.ends[row.first] == row.start)
-                and self.is_blank_from(row, 0)
-            ):
+            if row.is_empty or (self.skips_blank and self.is_blank_from(row, 0)):
                 self.empty_rows += 1
                 self.meter.ticks += 1
             elif row.width < self.narrowest or (row.width > self.widest and not self.is_blank_from(row, self.widest)):
                 self.refuse_width(i)
             else:
-                if kept != i:
-                    block.rows[kept], block.offsets[kept] = row[0], block.offsets[i]
+                block.rows[kept], block.offsets[kept] = row[0], block.offsets[i]
                 kept += 1
         block.count = kept
         return 0
@@ -271,12 +301,7 @@ cdef class TupleRecords(ListRecords):
         self.has_objects = False
         for i in range(self.width):
             column = &self.columns[i]
-            if column.kind == INTS:  # each call is compiled for its kind
-                seen = parse_column(self.block, &self.sources[i], INTS, items, states)
-            elif column.kind == STRS or column.kind == BYTESES:
-                seen = parse_column(self.block, &self.sources[i], STRS, items, states)
-            else:
-                seen = parse_column(self.block, &self.sources[i], column.kind, items, states)
+            seen = parse_column(self.block, &self.sources[i], column.kind, items, states)
             column.items, column.missing, column.text = items, states if seen else NULL, self.block.text
             all_seen |= FOR_PYTHON if column.kind == OBJECTS else seen
             items, states = items + count, states + count
@@ -299,7 +324,7 @@ cdef class TupleRecords(ListRecords):
                     (<dict>objects[i]).pop(kept, None)  # of a bad row
                 if states[i * count + kept] != FOR_PYTHON:
                     continue
-                cell = cell_at(block, &block.rows[row], self.sources[i].field)
+                cell = field_in(block, row, &self.sources[i])
                 field = text_of(block.text + cell.start, cell.size, self.rows.is_text)
                 try:
                     value = convert(i, field)

@@ -28,7 +28,7 @@ class TextColumn:
     def of(cls, strings: NDArray[Any], mask: NDArray[np.bool_]) -> Self:
         """From an array of NumPy's fixed-width str or bytes."""
         is_text = strings.dtype.kind == "U"
-        strings = np.require(strings, strings.dtype.newbyteorder("="), "CA")
+        strings = np.require(strings, strings.dtype.newbyteorder("="), ["C", "A"])
         cells, text = fixed_width_as_cells(strings.view(np.uint8), strings.itemsize, is_text)
         return cls(np.frombuffer(cells, np.uint64), np.frombuffer(text, np.uint8), mask, is_text)
 

@@ -125,7 +125,7 @@ def _column(array: NDArray[Any] | TextColumn) -> _Column:
     if data.dtype.kind not in _NUMBERS or (data.dtype.kind == "u" and int(data.max(initial=0)) >> 63):
         return _Column(Kind.OBJECTS)
     kind, dtype = _NUMBERS[data.dtype.kind]
-    return _Column(kind, np.require(data, dtype, "CA").view(np.uint8), _missing(np.ma.getmask(array)))
+    return _Column(kind, np.require(data, dtype, ["C", "A"]).view(np.uint8), _missing(np.ma.getmask(array)))
 
 
 def _missing(mask: Any) -> NDArray[np.uint8] | None:
@@ -139,5 +139,5 @@ def _objects(part: Any, count: int) -> Iterable[Any]:
     if isinstance(part, np.ndarray) and part.dtype.kind in "Mm":  # tolist() would make integers of nanoseconds
         return map(_checked, part)
     if isinstance(part, np.ndarray | TextColumn):
-        return part.tolist()  # type: ignore[no-any-return]
+        return part.tolist()
     return part if isinstance(part, list) else repeat(part, count)

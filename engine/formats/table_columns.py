@@ -1,5 +1,6 @@
 """The columns that a table format is asked for, and what is done with a row that does not give them."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -15,6 +16,7 @@ Missing: TypeAlias = str | Collection[str] | Mapping[Any, str | Collection[str]]
 _USUAL_MISSING = ("", "NA", "\\N")
 _KINDS = ((int, Kind.INTS), (float, Kind.FLOATS), (str, Kind.STRS), (bytes, Kind.BYTESES))
 _LONGEST_WORD = 255
+_THOUSANDS = rb"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}"
 
 
 class Wanted(NamedTuple):
@@ -31,6 +33,21 @@ class Wanted(NamedTuple):
         if self.kind in (Kind.INTS, Kind.FLOATS):
             return any(byte in b"0123456789" for word in self.missing for byte in word)
         return bool(self.missing)
+
+
+class Source(NamedTuple):
+    """How a column is read from one file; see `_core/table_records.pyx`."""
+
+    field: int
+    kind: Kind
+    missing: tuple[bytes, ...]
+    words_first: bool
+    spaced: bool
+    doubts_points: bool
+
+
+class _Ambiguous(ValueError):
+    """A number that can be read in two ways."""
 
 
 def is_label(label: object) -> bool:
@@ -76,23 +93,33 @@ class RowRules:
     """What the native reader leaves to Python: unusual values, and bad rows."""
 
     def __init__(
-        self, wanted: Sequence[Wanted], fields: Sequence[int], named: int, skips: bool, context: Context
+        self, wanted: Sequence[Wanted], sources: Sequence[Source], named: int, skips: bool, context: Context
     ) -> None:
-        """`fields` are the columns' indexes in this file, and `named` is how many columns its header has."""
-        self._wanted, self._fields, self._named, self._skips, self._context = wanted, fields, named, skips, context
+        """`named` is how many columns the file's header has."""
+        self._wanted, self._sources, self._named = wanted, sources, named
+        self._skips, self._context = skips, context
         self.skipped: Counter[str] = Counter()
 
     def convert(self, place: int, field: Any) -> object:
         column = self._wanted[place]
         bare = field.strip()
-        if len(bare) < len(field):
+        doubts_points = self._sources[place].doubts_points
+        if len(bare) < len(field) or doubts_points:
             word = bare if isinstance(bare, bytes) else bare.encode("utf-8", "surrogatepass")
             if word in column.missing:
                 return None
+            if doubts_points and re.fullmatch(_THOUSANDS, word):
+                raise _Ambiguous
         return column.convert(field)
 
     def bad_value(self, offset: int, row: bytes, place: int, field: Any, error: Exception) -> None:
         column = self._wanted[place]
+        if isinstance(error, _Ambiguous):
+            what = (
+                f"the column {column.label!r} has {field!r}, and among semicolons a point may mark thousands; if it is "
+                'a decimal point give ";" as the separator, and if not give the column a function that reads it'
+            )
+            return self._context.bad_record(InputError(what, record=row.decode(errors="replace")), offset)
         name = getattr(column.convert, "__name__", "its converter")
         cause = f" ({describe(error):.200})" if column.kind is Kind.OBJECTS else ""
         self._refuse(
@@ -106,8 +133,8 @@ class RowRules:
 
     def bad_width(self, offset: int, row: bytes, width: int) -> None:
         has = f"this row has {width} field{'s' * (width != 1)}"
-        for column, field in zip(self._wanted, self._fields, strict=True):
-            if field >= width:
+        for column, source in zip(self._wanted, self._sources, strict=True):
+            if source.field >= width:
                 what = f"{has}, too few for the column {column.label!r}; check the separator"
                 return self._refuse("short rows", what, offset, row)
         what = f"{has} and the header only {self._named}; look for a separator in a field without quotes"

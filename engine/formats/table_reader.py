@@ -14,7 +14,7 @@ from engine.formats.encodings import undecodable
 from engine.formats.file_split import FileSplit, Piece
 from engine.formats.input import RecordReader
 from engine.formats.lines import TextOptions
-from engine.formats.table_columns import Label, RowRules, Wanted
+from engine.formats.table_columns import Label, RowRules, Source, Wanted
 from engine.formats.table_header import Header, HeaderSearch, place_of
 from engine.formats.table_splits import TableSplit, first_line_end, is_in_quotes
 
@@ -109,10 +109,16 @@ class TableRecordReader(RecordReader[int, Any]):
             error.path = self.split.path
             raise
         by_name = any(isinstance(label, str) for label in labels)
-        self._rules = RowRules(options.columns, fields, len(header.names), options.skips_bad_rows, self._context)
+        spaced = by_name and all(name.startswith(" ") for name in header.names[1:] if name)
+        foreign = header.separator == b";" != options.separator
+        sources = [
+            Source(field, c.kind, c.missing, c.missing_may_parse, spaced and field > 0, foreign and c.convert is float)
+            for field, c in zip(fields, options.columns, strict=True)
+        ]
+        self._rules = RowRules(options.columns, sources, len(header.names), options.skips_bad_rows, self._context)
         return TupleRecords(
             self._rows,
-            [(field, c.kind, c.missing, c.missing_may_parse) for field, c in zip(fields, options.columns, strict=True)],
+            sources,
             len(header.names) if by_name else _ANY_WIDTH,
             by_name and len(header.names) != 1,
             self._rules,
