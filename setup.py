@@ -10,7 +10,7 @@ from setuptools.command.build_ext import build_ext
 # A comma list for -fsanitize=, such as "address,undefined". It also turns Cython's own checks on.
 SANITIZERS = os.environ.get("MRENGINE_SANITIZE", "")
 CORES = os.cpu_count() or 1
-HEADERS = sorted(map(str, Path("csrc").glob("*.h")))
+HEADERS = sorted(map(str, [*Path("csrc").glob("*.h"), *Path("engine/include").glob("*.h")]))
 CHECKS = [f"-fsanitize={SANITIZERS}", "-fno-sanitize-recover=all"] if SANITIZERS else []
 FLAGS = ["-O1", "-g", "-fno-omit-frame-pointer", "-DMR_SANITIZED", *CHECKS] if SANITIZERS else ["-O2", "-g0"]
 

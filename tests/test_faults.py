@@ -15,7 +15,7 @@ from collections import Counter
 import psutil
 import pytest
 
-from engine import Cancelled, EngineError, InputError, Job, OutputError, OutputFormat, TaskError
+from engine import Cancelled, EngineError, Input, InputError, Job, OutputError, OutputFormat, TaskError
 from engine.lib import Sum, Words
 from tests.support import listed, mrengine, words
 
@@ -301,7 +301,7 @@ def test_an_input_that_changes(write, tmp_path, nothing_left, damage, message, s
             damage(later)
 
     with pytest.raises(InputError, match=f"later: .*{message}"):
-        Job(mapper).run([write("first"), later], tmp_path / "out", workers=0, split_size=split_size)
+        Job(mapper).run([write("first"), Input(later, mapper=words)], tmp_path / "out", workers=0, split_size=split_size)
     nothing_left()
 
 

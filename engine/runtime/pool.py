@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from engine._core.meter import Meter, Stopped
 from engine.errors import TaskError
+from engine.runtime.machine import available_cores
 from engine.runtime.plan import Plan, pickled
 from engine.runtime.printing import diverted
 from engine.runtime.scratch import remove_tree
@@ -172,7 +173,9 @@ class Pool:
         number = 0
         while True:
             if worker not in self._processes:
-                self._processes[worker] = WorkerProcess(self._definitions)
+                self._processes[worker] = WorkerProcess(
+                    self._definitions, max(1, available_cores() // settings.workers)
+                )
             process = self._processes[worker]
             attempt = self._begin(assignment, number, worker)
             log = partial(self._state.log, attempt)

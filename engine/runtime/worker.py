@@ -1,6 +1,7 @@
 """The program that a worker process runs. `worker_process.py` is the other end."""
 
 import faulthandler
+import gc
 import os
 import pickle
 import signal
@@ -112,6 +113,9 @@ def main(channel: int, lifeline: int) -> None:
                 driver.context = context = TaskContext(plan, pickle.loads(task), attempt, driver)
             except Exception as error:
                 raise blame("loading of the job in a worker", error) from error
+            if not gc.isenabled():  # it is off during start-up, whose objects never become garbage
+                gc.freeze()
+                gc.enable()
             driver.finish("done", context.execute())
         except EngineError as error:
             if driver.context is not None:  # its last status and counters

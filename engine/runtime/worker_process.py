@@ -22,8 +22,10 @@ from engine.runtime.state import AttemptState
 from engine.runtime.task import Host, Outcome, Task
 
 _PROGRAM = (
-    "import sys; sys.path[:] = sys.argv[3:]; from engine.runtime.worker import main; main(*map(int, sys.argv[1:3]))"
+    "import gc, sys; gc.disable(); sys.path[:] = sys.argv[3:]; "
+    "from engine.runtime.worker import main; main(*map(int, sys.argv[1:3]))"
 )
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _KEPT_LOG = 4000
 _POLL = 0.1
 
@@ -37,9 +39,12 @@ class WorkerLost(Exception):
 
 
 class WorkerProcess:
-    def __init__(self, definitions: bytes) -> None:
+    def __init__(self, definitions: bytes, cores: int) -> None:
+        """Numeric libraries in it use `cores` threads, unless the user has said otherwise."""
         try:
-            self._start()
+            self._start(
+                dict.fromkeys(_THREAD_LIMITS, str(cores)) if os.environ.keys().isdisjoint(_THREAD_LIMITS) else {}
+            )
         except OSError as error:
             raise explain(TaskError, "start a worker process", error) from error
         assert self._process.stdout is not None
@@ -50,7 +55,7 @@ class WorkerProcess:
         self._plan: bytes | None = None
         self._last_words = ""
 
-    def _start(self) -> None:
+    def _start(self, limits: dict[str, str]) -> None:
         with ExitStack() as unless_started, ExitStack() as their_ends:
             self._connection, theirs = Pipe()
             unless_started.enter_context(self._connection)
@@ -66,7 +71,7 @@ class WorkerProcess:
                 stderr=subprocess.STDOUT,
                 pass_fds=(theirs.fileno(), lifeline),
                 start_new_session=True,
-                env={**os.environ, "PYTHONIOENCODING": "utf-8:backslashreplace"},
+                env={**os.environ, **limits, "PYTHONIOENCODING": "utf-8:backslashreplace"},
             )
             unless_started.pop_all()
 
