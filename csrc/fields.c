@@ -2,6 +2,32 @@
 
 #include "lanes.h"
 
+typedef uint32_t eight_positions __attribute__((vector_size(32)));
+
+static eight_positions bits_of_byte[256]; /* set once, when the module loads */
+
+__attribute__((constructor)) static void list_bits_of_bytes(void) {
+    for (int byte = 0; byte < 256; byte++)
+        for (int bit = 0, count = 0; bit < 8; bit++)
+            if (byte >> bit & 1) bits_of_byte[byte][count++] = (uint32_t)bit;
+}
+
+/* mr_list_bits for masks with many bits: its time does not depend on them. */
+MR_KERNEL size_t list_dense_bits(uint64_t mask, uint32_t base, uint32_t *out) {
+    eight_positions start = {0};
+    size_t count = 0;
+    start += base;
+#pragma GCC unroll 8
+    for (int i = 0; i < 64; i += 8) {
+        uint8_t byte = (uint8_t)(mask >> i);
+        eight_positions positions = bits_of_byte[byte] + start;
+        memcpy(out + count, &positions, sizeof positions);
+        count += (size_t)__builtin_popcount(byte);
+        start += 8;
+    }
+    return count;
+}
+
 /* Each bit becomes the parity of the bits up to it. */
 static inline uint64_t running_parity(uint64_t bits) {
     for (int shift = 1; shift < 64; shift *= 2) bits ^= bits << shift;
@@ -56,7 +82,7 @@ MR_KERNEL size_t mr_find_fields_kernel(int wide, const uint8_t *text, size_t siz
                 row_ends &= row_ends - 1;
             }
         } while (row_ends);
-        fields += mr_list_bits(marks, (uint32_t)at, ends + fields, 8);
+        fields += list_dense_bits(marks, (uint32_t)at, ends + fields);
     }
     return rows;
 }
