@@ -7,9 +7,7 @@ from operator import add
 from pathlib import Path
 
 from pyspark.sql import SparkSession, functions
-
-sys.path[0] = str(Path(__file__).parents[1])
-from benchmarks.spark_cluster import ENVIRONMENT, SETTINGS, standalone
+from spark_cluster import ENVIRONMENT, SETTINGS, standalone
 
 
 def ours(spark: SparkSession, source: str, output: str, native: bool) -> None:

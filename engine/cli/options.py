@@ -24,6 +24,7 @@ def add_job_options(parser: ArgumentParser) -> None:
     parser.add_argument("--skip-errors", type=int, default=0, metavar="N", help="pass over up to N bad records")
     parser.add_argument("--attempts", type=int, default=4, metavar="N", help="tries for a task whose worker is lost")
     parser.add_argument("--task-timeout", type=float, metavar="SECONDS", help="end a task that makes no progress")
+    parser.add_argument("--spark", metavar="MASTER", help="run on this Spark cluster; --memory is then each task's")
     parser.add_argument("--quiet", action="store_true", help="show no progress and no summary")
 
 
@@ -48,6 +49,7 @@ def run_job(job: Pipeline[Any, Any], arguments: Namespace) -> Result[Any, Any]:
         arguments.inputs,
         io.FileIO(1, "w", closefd=False) if arguments.output in (None, "-") else arguments.output,
         quiet=arguments.quiet,
+        spark=arguments.spark,
         overwrite=arguments.overwrite,
         workers=arguments.workers,
         memory=arguments.memory,
@@ -60,9 +62,19 @@ def run_job(job: Pipeline[Any, Any], arguments: Namespace) -> Result[Any, Any]:
 
 
 def run_and_report(
-    job: Pipeline[Any, Any], input: object, output: Any, quiet: bool = False, **options: Unpack[RunOptions]
+    job: Pipeline[Any, Any],
+    input: object,
+    output: Any,
+    quiet: bool = False,
+    spark: str | None = None,
+    **options: Unpack[RunOptions],
 ) -> Result[Any, Any]:
-    """`job.run`, with progress and a closing summary on standard error."""
+    """`job.run`, with progress and a closing summary on standard error. `spark` is a cluster's master."""
+    if spark is not None:
+        from engine.runtime.spark.session import connected
+
+        with connected(spark, options.get("memory"), options.get("attempts", 4)) as options["runner"]:
+            return run_and_report(job, input, output, quiet, **options)
     started = time.monotonic()
     options["progress"] = not quiet
     result = job.run(input, output, **options)

@@ -6,6 +6,7 @@ import os
 import random
 import signal
 import socket
+import sys
 import time
 from pathlib import Path
 
@@ -20,13 +21,21 @@ from engine.lib import NGrams, SortByValue, Sum, Words
 from tests.support import listed, mrengine, words
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(200, func_only=True)]
+SMALL_JVM = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1"
+LIGHT = {
+    "spark.driver.memory": "512m",
+    "spark.driver.extraJavaOptions": SMALL_JVM,
+    "spark.executor.memory": "512m",
+    "spark.executor.extraJavaOptions": SMALL_JVM,
+}
 EXACT = ["MAP_INPUT_RECORDS", "MAP_OUTPUT_RECORDS", "REDUCE_INPUT_GROUPS", "REDUCE_OUTPUT_RECORDS"]
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
+    more = {"PYTHONPATH": str(Path(__file__).parents[2]), "AWS_EC2_METADATA_DISABLED": "true"}
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in {**ENVIRONMENT, "PYTHONPATH": str(Path(__file__).parents[2])}.items():
+        for name, value in (ENVIRONMENT | more).items():
             patch.setenv(name, value)
         with standalone(tmp_path_factory.mktemp("spark")) as cluster:
             yield cluster
@@ -36,13 +45,9 @@ def cluster(tmp_path_factory):
 def spark(cluster):
     from pyspark import SparkConf, SparkContext
 
-    light = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1"
     settings = {
         **SETTINGS,
-        "spark.driver.memory": "512m",
-        "spark.driver.extraJavaOptions": light,
-        "spark.executor.memory": "512m",
-        "spark.executor.extraJavaOptions": light,
+        **LIGHT,
         "spark.locality.wait": "0",
         "spark.shuffle.io.maxRetries": "0",
         "spark.speculation": "true",
@@ -156,6 +161,20 @@ def job_of(name, text, reads, writes):
     return Job(Command("tr ' ' '\\n'"), Command("uniq -c"), partitions=2, **formats), text
 
 
+def test_streaming_from_the_command_line(cluster, write, tmp_path):
+    """It comes before the shared session, which takes all the cores."""
+    write("".join(f"{name} {value}\n" for name, value in (SETTINGS | LIGHT).items()), "conf/spark-defaults.conf")
+    write("SEPARATOR = None\n", "helper.py")
+    script = "import sys, helper\nfor line in sys.stdin: print(*line.split(helper.SEPARATOR), sep='\\n')"
+    write(f"#!{sys.executable}\n{script}", "map.py")
+    flags = ["-input", write("b a\nb c\n"), "-file", "map.py", "helper.py", "-mapper", "map.py", "-reducer", "uniq -c"]
+    environment = os.environ | {"SPARK_CONF_DIR": str(tmp_path / "conf")}
+    for more in (["-output", "here"], ["-output", "there", "--spark", cluster]):
+        done = mrengine("streaming", *flags, *more, cwd=tmp_path, env=environment)
+        assert done.returncode == 0, done.stderr.decode()
+    assert contents(tmp_path / "there") == contents(tmp_path / "here")
+
+
 def test_one_sorted_file_is_reduced_in_parallel(text, same):
     result = same(Job(Words(), Sum()), text, workers=3)
     assert len(result.files) == 1
@@ -234,6 +253,17 @@ def test_output_goes_by_the_driver_where_executors_cannot_reach_it(text, runner,
     job.run(text, here)
     job.run(text, there, runner=runner)
     assert there.getvalue() == here.getvalue()
+
+
+def test_input_and_output_by_url(text, runner, tmp_path, tmp_path_factory):
+    from tests.cluster.s3_server import running_s3
+
+    job = Job(Words(), Sum(), partitions=2)
+    job.run(text, tmp_path / "here")
+    with running_s3(tmp_path_factory.mktemp("s3")) as s3:
+        s3.fs.pipe_file("data/in.txt", text.read_bytes())
+        job.run(s3.url("data/in.txt"), s3.url("data/out"), runner=runner, workers=3)
+        assert s3.files("data/out") == contents(tmp_path / "here")
 
 
 def test_typed_pairs_and_an_empty_input(write, runner):
