@@ -173,8 +173,8 @@ class _Attempt(Host):
                 raise error from cause
         task = self._task._replace(files=inbox.files())
 
-        # Spark's numbers of attempts can repeat, so each has a folder of its own around the usual ones.
-        own = f"spark-{self._spark.taskAttemptId()}"
+        # Spark's numbers do not tell attempts apart: after a loss, one of its tasks may run several of ours again.
+        own = f"spark-{os.urandom(8).hex()}"
         in_place = self._shared.uploader is None and plan.folders.extras.is_dir()
         output = (plan.folders.extras if in_place else self._scratch) / own
         output.mkdir()
