@@ -1,0 +1,16 @@
+from enum import IntEnum
+
+from engine._core.meter import Meter
+from engine._core.sink import Sink
+
+TYPED: int
+
+class Form(IntEnum):
+    IN_FILE = 0
+    AS_TEXT = 1
+    ON_PIPE = 2
+    RAWBYTES = 3
+    TYPEDBYTES = 4
+
+class Recoder(Sink):
+    def __init__(self, meter: Meter, out: Sink, key_kind: int, value_kind: int, form: Form) -> None: ...

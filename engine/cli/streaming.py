@@ -1,0 +1,81 @@
+"""Run a Hadoop Streaming job."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from engine.errors import EngineError, InputError, JobError, OutputError
+from engine.runtime.printing import show
+from engine.runtime.scratch import TemporaryFolder
+from engine.runtime.settings import RunOptions
+from engine.runtime.signals import clean_termination
+from engine.streaming.configuration import Configuration
+from engine.streaming.counters import counter_text
+from engine.streaming.flags import Flags, parse_flags, usage
+from engine.streaming.inputs import HadoopInput, format_name, list_input
+from engine.streaming.paths import comma_list, local_path
+from engine.streaming.strays import ending_strays
+from engine.streaming.task_variables import file_uri
+from engine.streaming.translation import Translation, settings_of
+
+_BAD_PATH = 5
+"""Hadoop's exit status for an output that exists and for input that cannot be listed."""
+
+
+def main(words: Sequence[str]) -> int:
+    flags = parse_flags(words)
+    if flags["help"] or flags["info"] or flags["h"]:
+        print(usage())
+        return 0
+    for required in ("input", "output"):
+        if not flags[required]:
+            raise JobError(f"-{required} is required\n{usage()}")
+    settings = settings_of(flags)
+    reader = format_name(flags, settings)
+    paths = [local_path(path) for word in flags["input"] for path in comma_list(word)]
+    output = local_path(flags["output"][0])
+    try:
+        if os.path.lexists(output):
+            raise OutputError("the output already exists; remove it, or choose another", path=output)
+        files = list_input(paths, settings)
+    except (InputError, OutputError) as error:
+        show(f"mrengine: {error}\n")
+        return _BAD_PATH
+    input = HadoopInput(reader, files, settings)
+    settings["mapreduce.job.maps"] = len(input.listed)
+    settings["mapreduce.input.fileinputformat.inputdir"] = ",".join(map(file_uri, paths))
+    settings["mapreduce.output.fileoutputformat.outputdir"] = file_uri(output)
+
+    with clean_termination(), ExitStack() as cleanup:
+        folder = TemporaryFolder(_scratch_parent(flags, output), "the tasks' files (-scratch)")
+        cleanup.callback(folder.remove)
+        cleanup.enter_context(ending_strays())
+        try:
+            job = Translation(flags, settings, input, folder.path).job()
+        except OSError as error:
+            raise EngineError(f"cannot make the tasks' working directory: {error}") from error
+        if flags["verbose"]:
+            print("".join(f"STREAM: {name}={value!r}\n" for name, value in sorted(settings.items().items())), end="")
+        result = job.run(paths, output, **_run_options(flags, settings))
+    if not flags["quiet"]:
+        show(counter_text(result.counters, input.listed, settings.number("mapreduce.job.reduces")))
+    return 0
+
+
+def _scratch_parent(flags: Flags, output: str) -> Path:
+    chosen = flags.one("scratch") or os.environ.get("TMPDIR")
+    return Path(chosen).absolute() if chosen else next(filter(Path.is_dir, Path(output).absolute().parents))
+
+
+def _run_options(flags: Flags, settings: Configuration) -> RunOptions:
+    workers = flags.one("workers")
+    if workers is not None and not workers.isdecimal():
+        raise JobError(f"-workers must be a whole number, not {workers!r}")
+    return {
+        "workers": None if workers is None else int(workers),
+        "memory": flags.one("memory"),
+        "scratch": flags.one("scratch"),
+        "task_timeout": settings.number("mapreduce.task.timeout") / 1000 or None,
+        "progress": not flags["quiet"],
+    }

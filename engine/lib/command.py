@@ -1,0 +1,169 @@
+"""An outside program as a mapper, a combiner or a reducer."""
+
+import codecs
+import os
+import shlex
+import signal
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from copy import copy
+from pathlib import Path
+from typing import Any, Self
+
+from engine._core.pipes import BadOutput, LineReader, LineWriter, PairReader
+from engine._core.relay import Relay
+from engine._core.sink import Sink
+from engine._core.text_writer import TextWriter
+from engine.context import Context
+from engine.errors import JobError, TaskError
+from engine.mapper import SinkMapper
+from engine.reducer import SinkReducer
+from engine.runtime.task import TaskContext
+from engine.streaming.child import Child
+from engine.streaming.programs import launch_for, split_words
+from engine.streaming.reports import Reports
+from engine.streaming.task_variables import task_variables
+from engine.streaming.work_folders import WorkFolders
+
+Write = Callable[[memoryview], object]
+
+
+class Command(SinkMapper[Any, Any, Any, Any], SinkReducer[Any, Any, Any, Any]):
+    """Runs a program for each split or partition, and talks to it in lines, as Hadoop Streaming does.
+
+    `command` is a list of words, or a string in which spaces separate them and quotes enclose them. There is no shell.
+    The program reads a text file's lines as they are, and other pairs as key, `separator`, value. A field that would
+    forge a line or a column is an error unless `raw` is set.
+
+    Each line that it prints is cut at the separator number `key_fields` into a key and a value; with `key_fields=0`
+    the line is the key and the value is None. They are str, decoded as UTF-8 with `errors`, or bytes if not `text`.
+    `env` adds to its environment. A status other than 0 fails the job if `check` is set.
+    """
+
+    per_split = per_partition = True
+    one_at_a_time = parallel = False
+    is_combiner = False
+    report_prefix = b"reporter:"
+
+    def __init__(
+        self,
+        command: str | Sequence[str | os.PathLike[str]],
+        *,
+        separator: str | bytes = "\t",
+        key_fields: int = 1,
+        text: bool = True,
+        errors: str = "strict",
+        raw: bool = False,
+        env: Mapping[str, str] | None = None,
+        check: bool = True,
+    ) -> None:
+        self.words = split_words(command) if isinstance(command, str) else [os.fspath(word) for word in command]
+        self.shown = command if isinstance(command, str) else shlex.join(self.words)
+        self.separator = separator.encode("utf-8", "surrogateescape") if isinstance(separator, str) else separator
+        if not self.words:
+            raise JobError("the command is empty")
+        if not self.separator:
+            raise JobError("the separator is empty")
+        if not isinstance(key_fields, int) or not 0 <= key_fields < 1 << 31:
+            raise JobError(f"key_fields must be a whole number, 0 or more, not {key_fields!r}")
+        try:
+            codecs.lookup_error(errors)
+        except LookupError as error:
+            raise JobError(str(error)) from None
+        self.key_fields, self.errors, self.raw = key_fields, errors if text else None, raw
+        self.env, self.check = dict(env or {}), check
+
+    def as_combiner(self) -> Self:
+        combiner = copy(self)
+        combiner.is_combiner = True
+        return combiner
+
+    def open(self, out: Sink, context: Context) -> Sink:
+        run = _Run(self, out, context)
+        return Relay(context.meter, run.start, run.finish, run.stop)
+
+    def writer(self, write: Write, context: Context) -> Sink:
+        """The sink that turns pairs into the program's input."""
+        return LineWriter(context.meter, write, TextWriter(context.meter, write, self.separator, self.raw), True, True)
+
+    def reader(self, out: Sink) -> PairReader:
+        """What turns the program's output into pairs."""
+        return LineReader(out, self.separator, self.key_fields, self.errors, self.is_combiner)
+
+    @contextmanager
+    def surroundings(self, context: Context) -> Iterator[tuple[str, dict[str, str]]]:
+        """The working directory and the environment of one run. The job's side files are there by name."""
+        environment = os.environ | task_variables(context) | self.env
+        if not (isinstance(context, TaskContext) and context.plan.files):
+            yield os.getcwd(), environment
+            return
+        root = context.plan.folders.scratch / f"command-{os.urandom(8).hex()}"
+        files = {name: str(path) for name, path in context.plan.files.items() if os.sep not in name}
+        with WorkFolders(root, Path.cwd(), files, self.words).lend() as (folder, _):
+            yield str(folder), environment
+
+
+class _Run:
+    def __init__(self, command: Command, out: Sink, context: Context) -> None:
+        self._command, self._context = command, context
+        self._role = "combiner" if command.is_combiner else "mapper" if context.partition is None else "reducer"
+        self._pairs = command.reader(out)
+        self._reports = Reports(context, command.report_prefix)
+        self._child = Child(context.meter, self._pairs, self._reports)
+        self._writer = command.writer(self._write, context)
+        self._cleanup = ExitStack()
+        self._status: int | None = None
+
+    def start(self) -> Sink:
+        try:
+            folder, environment = self._cleanup.enter_context(self._command.surroundings(self._context))
+            self._cleanup.callback(self._child.stop)
+            program, arguments = launch_for(self._command.words, folder, environment.get("PATH", os.defpath))
+            self._child.start(program, arguments, folder, environment)
+        except (OSError, ValueError) as error:
+            self.stop()
+            raise self._failure(f"cannot be started: {getattr(error, 'strerror', None) or error}") from error
+        return self._writer
+
+    def _write(self, data: memoryview) -> None:
+        try:
+            if self._status is None and not self._child.write(data):
+                self._wait()  # now, since it may have failed; if not, the rest of its input is only counted
+        except BadOutput as error:
+            raise self._failure(f"printed {error}") from None
+
+    def _wait(self) -> None:
+        self._status = status = self._child.finish()
+        if status and self._command.check:
+            how = f"was killed by signal {-status} ({signal.strsignal(-status)})" if status < 0 else None
+            raise self._failure(how or f"failed with exit status {status}")
+        self._pairs.finish()
+        if self._child.abandoned_output:
+            self._context.log(f"mrengine: warning: killed what `{self._command.shown}` left holding its output\n")
+
+    def finish(self, received: int) -> None:
+        try:
+            if not received:
+                if self._role == "reducer":
+                    self._pairs.drop_rest()
+                self.start()
+            self._writer.close()
+            if self._status is None:
+                self._wait()
+        except BadOutput as error:
+            raise self._failure(f"printed {error}") from None
+        finally:
+            self.stop()
+        if self._role == "mapper" and isinstance(self._context, TaskContext) and not self._context.plan.map_only:
+            self._context.built_in["MAP_OUTPUT_BYTES"] += self._pairs.stored_bytes
+
+    def stop(self) -> None:
+        self._cleanup.close()
+
+    def _failure(self, what: str) -> TaskError:
+        context = self._context
+        whose = "" if context.partition is None else f" of partition {context.partition}"
+        path = getattr(context.split, "path", None)
+        error = TaskError(f"the {self._role} `{self._command.shown}`{whose} {what}", path=path and str(path))
+        error.details = self._reports.last_lines()
+        return error

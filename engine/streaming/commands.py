@@ -1,0 +1,98 @@
+"""A Command that follows a job's settings."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from engine._core.pipes import FrameReader, FrameWriter, LineReader, LineWriter, PairReader
+from engine._core.sink import Sink
+from engine._core.text_writer import TextWriter
+from engine.context import Context
+from engine.errors import JobError
+from engine.lib.command import Command, Write
+from engine.streaming.configuration import Configuration
+from engine.streaming.kinds import MODES, Kinds, recoded
+from engine.streaming.task_variables import task_variables
+from engine.streaming.work_folders import WorkFolders
+
+
+class Pipe(NamedTuple):
+    """How pairs look on one of a program's pipes."""
+
+    mode: str
+    separator: bytes
+    key_fields: int = 1
+
+    @classmethod
+    def of(cls, settings: Configuration, side: str, end: str) -> "Pipe":
+        """`side` is "map" or "reduce", and `end` is "input" or "output"."""
+        name = f"stream.{side}.{end}"
+        mode = settings[name].strip().lower()
+        if mode not in MODES:
+            raise JobError(f"{name} (-io) cannot be {settings[name]!r}; there are {', '.join(MODES)}")
+        if end == "input":
+            return cls(mode, settings.data(f"{name}.field.separator"))
+        fields = min(settings.number(f"stream.num.{side}.output.key.fields", 1), 1 << 30)
+        return cls(mode, settings.separator(f"{name}.field.separator"), fields)
+
+    @property
+    def form(self) -> str:
+        return MODES[self.mode][0]
+
+    @property
+    def kinds(self) -> Kinds:
+        return MODES[self.mode][1]
+
+
+class Surroundings(NamedTuple):
+    folders: WorkFolders
+    inherited: dict[str, str]
+    """This process's environment, and the settings."""
+    chosen: dict[str, str]
+    """The variables that the user set for the programs."""
+
+
+class StreamCommand(Command):
+    """`given` is the kinds of its input pairs, or None if they come in the form that it reads."""
+
+    def __init__(
+        self,
+        command: Command,
+        input: Pipe,
+        output: Pipe,
+        given: Kinds | None,
+        ignores_key: bool,
+        surroundings: Surroundings,
+        settings: Configuration,
+    ) -> None:
+        super().__init__(command.words, check=settings.is_on("stream.non.zero.exit.is.failure"))
+        self.shown, self.report_prefix = command.shown, settings.data("stream.stderr.reporter.prefix")
+        self.input, self.output, self._given, self._ignores_key = input, output, given, ignores_key
+        self._surroundings = surroundings
+
+    def writer(self, write: Write, context: Context) -> Sink:
+        meter, mode = context.meter, self.input.mode
+        sink: Sink
+        if mode in ("rawbytes", "typedbytes"):
+            sink = FrameWriter(meter, write, mode == "rawbytes")
+        else:
+            sink = TextWriter(meter, write, self.input.separator, True)
+            if self._ignores_key or mode == "keyonlytext":
+                sink = LineWriter(meter, write, sink, not self._ignores_key, self._ignores_key)
+        if self._given is None or (mode == "keyonlytext" and self._given.key == "Text"):
+            return sink
+        return recoded(self._given, self.input.form, sink)
+
+    def reader(self, out: Sink) -> PairReader:
+        mode, separator, key_fields = self.output
+        if mode in ("rawbytes", "typedbytes"):
+            return FrameReader(out, mode == "typedbytes")
+        return LineReader(out, separator, key_fields if mode == "text" else 0, None, self.is_combiner)
+
+    @contextmanager
+    def surroundings(self, context: Context) -> Iterator[tuple[str, dict[str, str]]]:
+        folders, inherited, chosen = self._surroundings
+        with folders.lend() as (folder, temporary):
+            places = {"PWD": str(folder), "TMPDIR": os.fspath(temporary)}
+            yield str(folder), inherited | task_variables(context) | places | chosen

@@ -1,0 +1,298 @@
+"""A job's input as Hadoop lists, splits and reads it."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from typing import Any, NamedTuple
+
+from engine._core.scanners import LineScanner, Scanner
+from engine._core.sink import Sink
+from engine.context import Context
+from engine.errors import InputError, JobError
+from engine.formats.file_input import Cutter, FileInputFormat
+from engine.formats.file_split import FileSplit
+from engine.formats.input import RecordReader
+from engine.formats.lines import MAX_RECORD_SIZE, LineRecordReader
+from engine.formats.listing import File, list_files
+from engine.formats.text_input import TextInputFormat
+from engine.streaming.classes import class_named
+from engine.streaming.configuration import Configuration
+from engine.streaming.flags import Flags
+from engine.streaming.kinds import LINES, TEXTS, TYPED, Kinds, recoder
+
+_FILES = "mapreduce.input.fileinputformat."
+_SPLIT_SETTINGS = ("mapreduce.job.maps", _FILES + "split.minsize", _FILES + "split.maxsize")
+_SLOP = 1.1
+_WANTED_SPLITS = 32
+_LEAST_SPLIT, _MOST_SPLIT = 1 << 20, 64 << 20
+_LEAST_SEQUENCE_SPLIT = 102_400
+
+
+def list_input(paths: Sequence[str], settings: Configuration) -> list[File]:
+    recursive = settings.is_on(_FILES + "input.dir.recursive")
+    if recursive or not settings.is_on(_FILES + "input.dir.nonrecursive.ignore.subdirs"):
+        try:
+            return list(list_files(paths, bool, recursive))
+        except InputError as error:
+            error.message = error.message.replace(
+                "give the format recursive=True (--recursive)", f"add -D {_FILES}input.dir.recursive=true"
+            )
+            raise
+
+    def depth(path: str) -> int:
+        return os.path.abspath(path).count(os.sep)
+
+    return [file for path in paths for file in list_files([path], bool, True) if depth(file.path) <= depth(path) + 1]
+
+
+class _Format(NamedTuple):
+    inner: FileInputFormat[Any, Any]
+    kinds: Kinds | None
+    """None if each file's header has them."""
+
+
+def _delimiter(settings: Configuration) -> bytes | None:
+    return settings.data("textinputformat.record.delimiter") or None
+
+
+def _text(settings: Configuration) -> _Format:
+    return _Format(TextInputFormat(encoding=None, delimiter=_delimiter(settings)), LINES)
+
+
+def _key_value(settings: Configuration) -> _Format:
+    from engine.formats.key_value import KeyValueTextInputFormat
+
+    separator = settings.separator("mapreduce.input.keyvaluelinerecordreader.key.value.separator")
+    return _Format(KeyValueTextInputFormat(separator, encoding=None, delimiter=_delimiter(settings)), TEXTS)
+
+
+def _n_lines(settings: Configuration) -> _Format:
+    from engine.formats.n_lines import NLineInputFormat
+
+    lines = settings.number("mapreduce.input.lineinputformat.linespermap", 1)
+    return _Format(NLineInputFormat(lines, encoding=None), LINES)
+
+
+def _sequence(settings: Configuration, as_text: bool = False) -> _Format:
+    from engine.formats.sequence_file import SequenceFileInputFormat
+
+    return _Format(SequenceFileInputFormat(as_text=as_text, encoding=None), TEXTS if as_text else None)
+
+
+def _xml(settings: Configuration) -> _Format:
+    from engine.streaming.xml_input import XmlInputFormat
+
+    marks = [settings.separator(f"stream.recordreader.{mark}") for mark in ("begin", "end")]
+    return _Format(XmlInputFormat(*marks), TEXTS)
+
+
+_FORMATS: dict[str, Callable[[Configuration], _Format]] = {
+    "TextInputFormat": _text,
+    "CombineTextInputFormat": _text,
+    "AutoInputFormat": _text,
+    "KeyValueTextInputFormat": _key_value,
+    "NLineInputFormat": _n_lines,
+    "SequenceFileInputFormat": _sequence,
+    "SequenceFileAsTextInputFormat": lambda settings: _sequence(settings, as_text=True),
+    "StreamXmlRecordReader": _xml,
+}
+
+
+def format_name(flags: Flags, settings: Configuration) -> str:
+    """Of the class that reads the input."""
+    if (spec := flags.one("inputreader")) is not None:
+        settings["stream.recordreader.class"], *options = spec.split(",")
+        for name, _, value in (option.partition("=") for option in options):
+            if name not in ("begin", "end", "maxrec", "lookahead") and (name, value) != ("slowmatch", "false"):
+                raise JobError(f"the -inputreader option {name} is not supported")
+            settings[f"stream.recordreader.{name}"] = value
+    given = flags.one("inputformat") or settings["mapred.input.format.class"] or "TextInputFormat"
+    if reader := settings["stream.recordreader.class"]:
+        if not given.endswith("StreamInputFormat") and class_named(given, "input format") != "TextInputFormat":
+            raise JobError(f"a record reader cannot be used with {given}")
+        return class_named(reader, "record reader")
+    return class_named(given, "input format")
+
+
+class Combined:
+    """Several splits that one mapper reads."""
+
+    path = None
+
+    def __init__(self) -> None:
+        self.splits: list[FileSplit] = []
+        self.length = 0
+
+
+class HadoopInput(FileInputFormat[Any, Any]):
+    """Splits that are made once, and numbered by falling length."""
+
+    native = True
+    packs_splits = False
+    form: str | None = None
+    """That the mapper wants the records in."""
+
+    def __init__(self, name: str, files: list[File], settings: Configuration) -> None:
+        self.name = name
+        self._usual = _FORMATS[name](settings)
+        self._unusual: dict[str, _Format] = {}
+        if name == "AutoInputFormat":
+            self._unusual = {file.path: _sequence(settings) for file in files if _is_sequence_file(file)}
+        self._longest_line = settings.number("mapreduce.input.linerecordreader.line.maxlength", 1)
+        self._size = _split_size(sum(file.size or 0 for file in files), settings)
+        splits: list[Any] = [split for file in files for split in self._splits_of(file)]
+        if name == "CombineTextInputFormat":
+            splits = _combined(splits, self._size)
+        self.listed = sorted(splits, key=lambda split: -split.length)
+        for number, split in enumerate(self.listed):
+            split.number = number
+
+    def _format_of(self, path: str) -> _Format:
+        return self._unusual.get(path, self._usual)
+
+    def _splits_of(self, file: File) -> Iterable[FileSplit]:
+        format, kinds = self._format_of(file.path)
+        whole = format.whole_split(file)
+        if whole.is_stream or not format.splittable(file.path):
+            return [whole]
+        if self.name == "NLineInputFormat":
+            # Hadoop moves each bound back a byte, which suits the usual rule for whose line is whose.
+            cuts = format.cut(whole, 0)
+            return [
+                FileSplit(file.path, max(0, cut.start - 1), cut.length - (not cut.start), file.size) for cut in cuts
+            ]
+        is_sequence = kinds is None or self.name == "SequenceFileAsTextInputFormat"
+        return _cut(whole, max(self._size, _LEAST_SEQUENCE_SPLIT if is_sequence else 1))
+
+    def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[FileSplit]:
+        return self.listed
+
+    def splittable(self, path: str) -> bool:
+        return True
+
+    def cutter(self, split: FileSplit) -> Cutter | None:
+        """Scripts may count on getting a compressed file whole, unless Hadoop splits it too."""
+        long_bzip2 = split.path.lower().endswith(".bz2") and split.length / self._size > _SLOP
+        return (
+            self._format_of(split.path).inner.cutter(split) if long_bzip2 or self.name == "NLineInputFormat" else None
+        )
+
+    def kinds(self) -> Kinds:
+        """Of all the records."""
+        found = set()
+        for path in {split.path for split in self.listed}:
+            format, kinds = self._format_of(path)
+            if kinds is None:
+                with closing(format.reader(FileSplit(path, 0, 0, whole=True), Context())) as reader:  # type: ignore[type-var]
+                    kinds = _kinds_in_header(reader)
+            if kinds is not None:
+                found.add(kinds)
+        if len(found) > 1:
+            classes = " and ".join(f"({key}, {value})" for key, value in sorted(found))
+            raise JobError(f"the identity mapper needs one class of key and of value, but the input has {classes}")
+        return found.pop() if found else self._usual.kinds or TEXTS
+
+    def reader(self, split: Any, context: Context) -> RecordReader[Any, Any]:
+        return _Reader(self, split.splits if isinstance(split, Combined) else [split], context)
+
+    def open(self, split: FileSplit, context: Context) -> tuple[Any, Kinds]:
+        format, kinds = self._format_of(split.path)
+        if self._longest_line > MAX_RECORD_SIZE or not hasattr(format, "text"):
+            reader: Any = format.reader(split, context)
+        else:
+            reader = _ShortLineReader(split, context, format, self._longest_line)
+        return reader, kinds or _kinds_in_header(reader) or TEXTS
+
+
+def _is_sequence_file(file: File) -> bool:
+    from engine.formats.sequence_header import is_sequence_file
+
+    if not file.size:
+        return False
+    with FileSplit(file.path, 0, 0).open() as stream:
+        return is_sequence_file(stream.read(4))
+
+
+def _kinds_in_header(reader: Any) -> Kinds | None:
+    header = reader.header
+    return header and Kinds(header.key_class.rpartition(".")[2], header.value_class.rpartition(".")[2])
+
+
+def _split_size(total: int, settings: Configuration) -> int:
+    maps, least, most = _SPLIT_SETTINGS
+    if maps in settings or least in settings:
+        size = min(total // max(1, settings.number(maps)), settings.number("fs.local.block.size", 1))
+    else:
+        size = max(_LEAST_SPLIT, min(-(-total // _WANTED_SPLITS), _MOST_SPLIT))
+    if most in settings:
+        size = min(size, settings.number(most) or size)
+    return max(settings.number(least), 1, size)
+
+
+def _cut(whole: FileSplit, size: int) -> Iterator[FileSplit]:
+    start = 0
+    while (whole.length - start) / size > _SLOP:
+        yield FileSplit(whole.path, start, size, whole.file_size)
+        start += size
+    yield FileSplit(whole.path, start, whole.length - start, whole.file_size) if start else whole
+
+
+def _combined(splits: list[FileSplit], size: int) -> list[Combined]:
+    groups: list[Combined] = []
+    for split in splits:
+        if not groups or groups[-1].length >= size:
+            groups.append(Combined())
+        groups[-1].splits.append(split)
+        groups[-1].length += split.length
+    return groups
+
+
+class _Reader(RecordReader[Any, Any]):
+    def __init__(self, format: HadoopInput, splits: list[FileSplit], context: Context) -> None:
+        self._format, self._splits, self._context = format, splits, context
+        self._done = 0
+        self._current: Any = None
+
+    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+        for split in self._splits:
+            with closing(self._format.open(split, self._context)[0]) as reader:
+                yield from reader
+
+    def feed(self, sink: Sink) -> None:
+        for done, split in enumerate(self._splits):
+            self._done = done
+            self._current, kinds = self._format.open(split, self._context)
+            with closing(self._current):
+                if TYPED in kinds and self._format.form not in ("TYPEDBYTES", "RAWBYTES"):
+                    # A Recoder trusts the typedbytes that it turns into text.
+                    raise InputError("typedbytes in a file need a mapper program and -io typedbytes", path=split.path)
+                first = recoder(kinds, self._format.form, sink)
+                feed = type(self._current).feed if isinstance(self._current, RecordReader) else RecordReader.feed
+                feed(self._current, first)
+                first.flush()
+
+    @property  # type: ignore[misc]
+    def progress(self) -> float:
+        return (self._done + float(getattr(self._current, "progress", 0))) / len(self._splits)
+
+
+class _ShortLineReader(LineRecordReader):
+    """Passes over the lines that reach Hadoop's maximum length."""
+
+    def __init__(self, split: FileSplit, context: Context, format: Any, limit: int) -> None:
+        self._limit, self._separator = limit, getattr(format, "separator", None)
+        super().__init__(split, context, format.text)
+
+    def records(self, lines: LineScanner) -> Scanner:
+        from engine._core.key_value import KeyValueScanner
+        from engine._core.short_lines import ShortLines
+
+        meter = self.context.meter
+        short = ShortLines(meter, lines, self._limit, len(self.text.delimiter or b""), self._skipped)
+        return short if self._separator is None else KeyValueScanner(meter, short, self._separator)
+
+    def _skipped(self, offset: int) -> None:
+        self.context.log(f"mrengine: warning: {self.split.path}: skipped the long line at byte {offset:,}\n")
+
+    def _too_long(self, offset: int, start: bytes) -> None:
+        self._skipped(offset)

@@ -1,0 +1,51 @@
+"""Which of Hadoop's classes the pairs of a job stand for as they go along, and their change into other forms."""
+
+from typing import NamedTuple
+
+from engine._core.relay import linked
+from engine._core.sink import Sink
+
+
+class Kinds(NamedTuple):
+    """The names of the classes of the keys and the values."""
+
+    key: str
+    value: str
+
+
+TYPED = "TypedBytesWritable"
+TEXTS = Kinds("Text", "Text")
+LINES = Kinds("LongWritable", "Text")
+
+# By the name of each -io mode: the form that a program reads, and what its output stands for.
+MODES = {
+    "text": ("ON_PIPE", TEXTS),
+    "keyonlytext": ("ON_PIPE", Kinds("Text", "NullWritable")),
+    "rawbytes": ("RAWBYTES", Kinds("BytesWritable", "BytesWritable")),
+    "typedbytes": ("TYPEDBYTES", Kinds(TYPED, TYPED)),
+}
+# By form: the classes whose values can go to a writer as they are.
+_READY = {
+    "IN_FILE": {"Text", "LongWritable", "IntWritable", "NullWritable"},
+    "ON_PIPE": {"Text", "LongWritable", "IntWritable", "BytesWritable"},
+    "AS_TEXT": {"Text"},
+    "RAWBYTES": {"BytesWritable", TYPED},
+    "TYPEDBYTES": {TYPED},
+}
+
+
+def recoder(kinds: Kinds, form: str | None, out: Sink) -> Sink:
+    """A sink that takes pairs of those kinds and gives them to `out` in that form. It may be `out` itself."""
+    if form is None or _READY[form].issuperset(kinds):
+        return out
+    from engine._core import recoding
+    from engine.formats.writables import CLASSES
+
+    key, value = (recoding.TYPED if name == TYPED else CLASSES.index(name) for name in kinds)
+    return recoding.Recoder(out.meter, out, key, value, recoding.Form[form])
+
+
+def recoded(kinds: Kinds, form: str | None, sink: Sink) -> Sink:
+    """The same, but closing it closes `sink` too."""
+    first = recoder(kinds, form, sink)
+    return sink if first is sink else linked([first, sink])

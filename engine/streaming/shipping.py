@@ -1,0 +1,78 @@
+"""The files and archives that a job ships to its tasks."""
+
+import os
+import shutil
+from pathlib import Path
+
+from engine.errors import InputError, JobError, explain
+from engine.runtime.side_files import unpack
+from engine.streaming.configuration import Configuration
+from engine.streaming.flags import Flags
+from engine.streaming.paths import local_path
+from engine.streaming.task_variables import file_uri
+from engine.streaming.work_folders import entries_of, link_entries
+
+_MOST_COPIED = 64 << 20
+
+
+def ship(flags: Flags, settings: Configuration, folder: Path) -> dict[str, str]:
+    """Put them in a new folder, and return where each is, by name.
+
+    Scripts are copied, since they must be runnable, and since Python looks for modules beside a script's real path.
+    """
+    folder.mkdir()
+    sources: dict[str, str] = {}
+    for kind, older_flag, place in [("files", "cacheFile", _copy), ("archives", "cacheArchive", _unpack)]:
+        wanted = [(local_path(path), "") for path in flags["file"]] if kind == "files" else []
+        lists = [settings[f"mapreduce.job.cache.{kind}"], *flags[kind]]
+        wanted += [each for text in lists for item in text.split(",") if item for each in _with_alias(item)]
+        for item in flags[older_flag]:
+            if "#" not in item:
+                raise JobError(f"-{older_flag} needs a name: {item}#NAME")
+            wanted += _with_alias(item)
+        placed = {}
+        for path, alias in wanted:
+            name, source = alias or os.path.basename(os.path.abspath(path)), os.path.abspath(path)
+            if name in ("", os.curdir, os.pardir) or os.sep in name:
+                raise JobError(f"a shipped file cannot have the name {name!r}", path=path)
+            if name in sources and sources[name] != source:
+                raise JobError(f"{sources[name]} and {source} are both shipped as {name!r}")
+            if name not in sources:
+                try:
+                    os.stat(path)
+                    place(Path(source), folder / name)
+                except OSError as error:
+                    raise explain(InputError, "ship the file", error, path) from error
+            sources[name] = source
+            placed[name] = file_uri(source) + (alias and f"#{alias}")
+        if placed:
+            settings[f"mapreduce.job.cache.{kind}"] = ",".join(placed.values())
+            settings[f"mapreduce.job.cache.local.{kind}"] = ",".join(file_uri(folder / name) for name in placed)
+    if sources:
+        link_entries(folder, entries_of(Path.cwd()))
+    return {name: str(folder / name) for name in sources}
+
+
+def _with_alias(item: str) -> list[tuple[str, str]]:
+    path, _, alias = (item, "", "") if os.path.exists(item) else local_path(item).partition("#")
+    if not os.path.exists(path) and any(sign in path for sign in "*?["):
+        from glob import glob
+
+        return [(match, alias) for match in sorted(glob(path)) or [path]]
+    return [(path, alias)]
+
+
+def _copy(source: Path, target: Path) -> None:
+    if source.is_file() and source.stat().st_size <= _MOST_COPIED:
+        shutil.copyfile(source, target)
+        target.chmod(0o755)
+    else:
+        target.symlink_to(source)
+
+
+def _unpack(source: Path, target: Path) -> None:
+    unpack(source, target)
+    for folder, _, names in os.walk(target):
+        for path in (Path(folder, name) for name in names):
+            if not path.is_symlink():
+                path.chmod(0o755)
