@@ -3,6 +3,7 @@
 import functools
 import logging
 import os
+import re
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
@@ -69,7 +70,8 @@ class Store:
         pieces = [*user.split(":", 1), *(value for value in values if len(value) > 5), query]
         secrets = {form for piece in pieces for form in (piece, unquote(piece), quote(unquote(piece), safe=""))}
         for secret in sorted(filter(None, secrets), key=len, reverse=True):
-            reason = reason.replace(secret, "***")
+            edge = r"\b" if len(secret) < 6 and secret.isalnum() else ""  # a short name is part of many words
+            reason = re.sub(edge + re.escape(secret) + edge, "***", reason)
         return self._kind(f"cannot {self._doing}: {reason}", path=str(self.url))
 
     def entry(self, url: str) -> Entry | None:

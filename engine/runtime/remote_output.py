@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 _TEMPORARY = re.compile(r"_temporary-[0-9a-f]{16}/")
 _CLAIM = "_claim"
+_LOST_CLAIM = "another job has replaced or removed the output while this one ran"
 _BLOCK = 8 << 20
 _AT_ONCE = 4
 _S3_PARTS, _MOST_S3_PARTS = range(5 << 20, 5 << 30), 10_000
@@ -57,7 +58,7 @@ class RemoteOutput(JobOutput):
         self._pieces: dict[str, list[Piece]] = {}
         """Of the files that have an uploaded piece. What `folder` holds under the same name comes after them."""
         self._written: list[str] = []
-        self._is_claimed = self._is_new = False
+        self._is_claimed = self._is_new = self._is_committed = False
 
     def claim(self) -> None:
         """Show other jobs that the place is taken, and learn before any work whether it can be written."""
@@ -71,21 +72,27 @@ class RemoteOutput(JobOutput):
         """The names that are there, and are not this job's."""
         store, entry = self._store, self._store.entry(self._url)
         if entry is None:
+            if self._is_claimed:
+                raise self._refuse(_LOST_CLAIM)
             return []
         if not entry.is_folder and not self._url.endswith("/"):
             self._check_may_replace(is_folder=False)
         start = len(child(self._url, ""))
-        every = [url[start:] for url, _ in files_at(store, self._url, entry._replace(is_folder=True), hidden=True)]
-        names = [name for name in every if not name.startswith(self._own)]
-        # An object store's folder is only the names that start with it, so an empty one does not count.
-        if names or not (self._is_claimed or store.has_buckets):
+        if not (self._is_claimed or store.has_buckets):  # in a bucket, a folder with no files does not count
             self._check_may_replace(is_folder=True)
+        names, has_claim = [], False
+        for url, _ in files_at(store, self._url, entry._replace(is_folder=True), hidden=True):
+            if (name := url[start:]).startswith(self._own):
+                has_claim |= name == self._own + _CLAIM
+            else:
+                self._check_may_replace(is_folder=True)
+                names.append(name)
         manifest = b""
         if MANIFEST in names:
             manifest = store.request(lambda: store.fs.cat_file(store.path(child(self._url, MANIFEST))))
         self._check_is_a_result([name for name in names if not _TEMPORARY.match(name)], manifest)
-        if self._is_claimed and self._own + _CLAIM not in every:
-            raise self._refuse("another job has replaced or removed the output while this one ran")
+        if self._is_claimed and not has_claim:
+            raise self._refuse(_LOST_CLAIM)
         return names
 
     def _holds(self, path: str) -> bool:
@@ -135,7 +142,7 @@ class RemoteOutput(JobOutput):
         self._each(put, [name for name in files if name != last])
         if last in files:
             put(last)
-        self._written, self._is_new = [], False
+        self._written, self._is_committed = [], True
         return [str(child(self._url, name)) for name in names if not name.startswith(("_", "."))]
 
     def _upload_pieces(self, pieces: list[Piece]) -> None:
@@ -172,7 +179,8 @@ class RemoteOutput(JobOutput):
         try:
             list(pool.map(action, items))
         except BaseException as error:
-            self._state.stop(error)
+            if not self._is_committed:
+                self._state.stop(error)  # for the uploads that are under way
             raise
         finally:
             pool.shutdown(cancel_futures=True)
