@@ -319,7 +319,8 @@ cdef class LineReader(PairReader):
                     key_end = value_start = at
                     if self.unpads and field == at and left < self.key_fields:
                         key_end -= mark_size
-                self.stored_bytes += text_size(key_end - start) + (text_size(at - value_start) if self.key_fields else 0)
+                self.stored_bytes += text_size(key_end - start)
+                self.stored_bytes += text_size(at - value_start) if self.key_fields else 0
                 if mr_likely(is_ready):
                     self.emit(
                         self.is_text, data + start, key_end - start, data + value_start if self.key_fields else NULL,
@@ -333,8 +334,12 @@ cdef class LineReader(PairReader):
     cdef inline bint has_mark(self, const uint8_t* text, size_t size) noexcept nogil:
         return size >= self.mark_size and memcmp(text, self.mark, self.mark_size) == 0
 
-    cdef int emit_decoded(self, const uint8_t* key, size_t key_size, const uint8_t* value, size_t size) except -1 with gil:
-        sides = PyBytes_FromStringAndSize(<const char*>key, key_size), PyBytes_FromStringAndSize(<const char*>value, size)
+    cdef int emit_decoded(
+        self, const uint8_t* key, size_t key_size, const uint8_t* value, size_t size
+    ) except -1 with gil:
+        sides = (
+            PyBytes_FromStringAndSize(<const char*>key, key_size), PyBytes_FromStringAndSize(<const char*>value, size)
+        )
         try:
             key_text, value_text = sides[0].decode("utf-8", self.errors), sides[1].decode("utf-8", self.errors)
         except UnicodeDecodeError as error:
@@ -365,7 +370,9 @@ cdef class FrameReader(PairReader):
             end = self.frame_end(middle)
             if end > size:
                 break
-            self.emit(False, data + start + header, middle - start - header, data + middle + header, end - middle - header)
+            self.emit(
+                False, data + start + header, middle - start - header, data + middle + header, end - middle - header
+            )
             self.stored_bytes += end - start + 8 - 2 * header
             start = end
         if end - start > MOST_RECORD_BYTES:

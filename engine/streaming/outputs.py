@@ -1,5 +1,6 @@
 """A job's output as Hadoop writes it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from engine._core.relay import Relay
@@ -65,7 +66,7 @@ def _sequence(kinds: Kinds, settings: Configuration) -> OutputFormat:
     )
 
 
-_FORMATS = {
+_FORMATS: dict[str, Callable[[Kinds, Configuration], OutputFormat]] = {
     "TextOutputFormat": _text,
     "SequenceFileOutputFormat": _sequence,
     "NullOutputFormat": lambda kinds, settings: NullOutputFormat(),
