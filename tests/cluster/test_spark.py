@@ -306,14 +306,16 @@ def test_a_pipe_is_refused(runner, tmp_path):
         Job().run("-", runner=runner)
 
 
-def test_cancel(write, runner, tmp_path, nothing_left):
+def test_patience_with_a_full_cluster_and_cancel(write, spark, runner, tmp_path, nothing_left):
     def hang(offset, line):
-        (tmp_path / "begun").touch()
+        (tmp_path / f"begun-{line}").touch()
         time.sleep(600)
 
-    handle = Job(hang).submit(write("a"), tmp_path / "out", runner=runner)
-    while not (tmp_path / "begun").exists():
+    handle = Job(hang).submit(write("a\nb\n"), tmp_path / "out", runner=runner, split_size=2, workers=2)
+    while len(list(tmp_path.glob("begun-*"))) < 2:
         time.sleep(0.05)
+    with pytest.raises(EngineError, match="no task of this job for 1 seconds"):
+        Job().run(write("c", "other.txt"), runner=engine.SparkRunner(spark, patience=1))
     handle.cancel()
     with pytest.raises(Cancelled):
         handle.wait()
@@ -333,12 +335,3 @@ def test_an_unreachable_master(write):
         closed.bind((HOST, 0))
         done = mrengine("wordcount", write("a"), "--spark", f"spark://{HOST}:{closed.getsockname()[1]}")
     assert done.returncode and b"cannot reach the Spark master" in done.stderr
-
-
-def test_a_cluster_with_no_executors(write, spark):
-    assert spark._jsc.sc().requestTotalExecutors(0, 0, spark._jvm.PythonUtils.toScalaMap({}))
-    for process in psutil.Process().children(recursive=True):
-        if "CoarseGrainedExecutorBackend" in str(process.cmdline()):
-            process.kill()
-    with pytest.raises(EngineError, match="no task of this job for 2 seconds"):
-        Job().run(write("a"), runner=engine.SparkRunner(spark, patience=2))
