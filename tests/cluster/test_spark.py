@@ -311,7 +311,8 @@ def test_patience_with_a_full_cluster_and_cancel(write, spark, runner, tmp_path,
         (tmp_path / f"begun-{line}").touch()
         time.sleep(600)
 
-    handle = Job(hang).submit(write("a\nb\n"), tmp_path / "out", runner=runner, split_size=2, workers=2)
+    inputs = [write("a", "a.txt"), write("b", "b.txt")]
+    handle = Job(hang).submit(inputs, tmp_path / "out", runner=runner, split_size=2, workers=2)
     while len(list(tmp_path.glob("begun-*"))) < 2:
         time.sleep(0.05)
     with pytest.raises(EngineError, match="no task of this job for 1 seconds"):
