@@ -1,24 +1,22 @@
 """The local runner: a stage's phases on the cores of this machine."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from itertools import count
 
 from engine.formats.file_split import Piece
 from engine.runtime.assembler import Assembler
-from engine.runtime.machine import open_file_limit
 from engine.runtime.map_schedule import MapSchedule, delete_pieces
 from engine.runtime.map_task import MapTask
 from engine.runtime.pool import Assignment, Place, Pool
 from engine.runtime.ranges import key_ranges
 from engine.runtime.reduce_task import MergeTask, ReduceTask
 from engine.runtime.runner import Runner, StageRun
-from engine.runtime.runs import LEAST_READ_SIZE, Run
+from engine.runtime.runs import Run, fan_in
 from engine.runtime.splitting import Pack, Stream, cut_stream
 from engine.runtime.task import Outcome
 
 _SMALL_JOB = 1 << 20
-_MOST_FAN_IN = 256
 _LARGE_RECORD, _RECORDS_HELD = 1 << 20, 6
 _LEAST_PIECE, _MOST_PIECE = 256 << 10, 8 << 20
 _WORTH_MERGING_AHEAD = 4 << 20
@@ -94,9 +92,9 @@ class _LocalStage:
     def _merge(self, runs: list[Run]) -> list[Run]:
         """Merge neighbours, as few as will do, until one reader can hold a segment of every run."""
         names = map(f"{self._run.task_prefix('x')}{{:05}}".format, count())
-        while len(runs) > (fan_in := self._fan_in(runs)):
-            excess = len(runs) - fan_in
-            width = min(fan_in, -(-excess // self._workers) + 1)
+        while len(runs) > (most := fan_in(runs, self._memory, self._workers)):
+            excess = len(runs) - most
+            width = min(most, -(-excess // self._workers) + 1)
             groups = [runs[i : i + width] for i in range(0, len(runs), width)]
             needed = -(-excess // (width - 1))
             tasks = [
@@ -112,11 +110,6 @@ class _LocalStage:
             self._run.progress.own_counters["MERGE_PASSES"] += 1
             runs = [run for group in groups for run in group]
         return runs
-
-    def _fan_in(self, runs: Sequence[Run]) -> int:
-        each = max([LEAST_READ_SIZE, *(run.largest for run in runs)])
-        descriptors = (open_file_limit() - 32) // self._workers - 8
-        return max(2, min(_MOST_FAN_IN, self._memory // 4 // each, descriptors))
 
     def _reduce_tasks(self, runs: list[Run]) -> Iterator[ReduceTask]:
         plan, workers = self._plan, self._workers
