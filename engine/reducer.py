@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeAlias
 
 from engine._core.folds import Fold
 from engine._core.meter import Meter
+from engine._core.reducing import Values as Values
 from engine._core.sink import Sink
 from engine.context import Context
 from engine.mapper import K1, K2, V1, V2, K_co, K_contra, Step, V_co, V_contra
@@ -15,7 +16,7 @@ class Reducer(Step[K_co, V_co], ABC, Generic[K_contra, V_contra, K_co, V_co]):
     """Turns all the values of one key into any number of pairs."""
 
     @abstractmethod
-    def reduce(self, key: K_contra, values: Iterator[V_contra], context: Context) -> Iterable[tuple[K_co, V_co]] | None:
+    def reduce(self, key: K_contra, values: Values[V_contra], context: Context) -> Iterable[tuple[K_co, V_co]] | None:
         """Yield the pairs for `key`. Keys come in order, each once.
 
         `values` can be read once, during this call. It may be larger than memory.
@@ -64,6 +65,6 @@ def takes_groups(reducer: object) -> bool:
 
 ReducerLike: TypeAlias = (
     Reducer[K1, V1, K2, V2]
-    | Callable[[K1, Iterator[V1]], Iterable[tuple[K2, V2]] | None]
-    | Callable[[K1, Iterator[V1], Context], Iterable[tuple[K2, V2]] | None]
+    | Callable[[K1, Values[V1]], Iterable[tuple[K2, V2]] | None]
+    | Callable[[K1, Values[V1], Context], Iterable[tuple[K2, V2]] | None]
 )

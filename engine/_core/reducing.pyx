@@ -39,10 +39,14 @@ cdef class Values:
     def __next__(self):
         if self.groups is None:
             raise RuntimeError("a key's values can be read only during the call for that key; keep `list(values)`")
+        self.groups.source.meter.ticks += 1
+        if self.groups.left and self.groups.next != NULL and self.groups.next[0] < NONE:  # a count: no call needed
+            self.groups.left -= 1
+            self.groups.next += 1
+            return <long>(self.groups.next - 1)[0]
         if not self.groups.next_value():
             self.ended = True
             raise StopIteration
-        self.groups.source.meter.ticks += 1
         if self.groups.value[0] < NONE:
             return <long>self.groups.value[0]
         return decode_value(self.groups.value)
