@@ -36,7 +36,12 @@ static inline void mr_copy(uint8_t *to, const uint8_t *from, size_t size) {
 
 /* Equality of `size` bytes. Needs slack. */
 static inline int mr_equal(const uint8_t *a, const uint8_t *b, size_t size) {
-    if (size > 16) return mr_load64(a + size - 8) == mr_load64(b + size - 8) && memcmp(a, b, size - 8) == 0;
+    if (size > 16) {
+        if (mr_load64(a + size - 8) != mr_load64(b + size - 8)) return 0;
+        if (size > 32) return memcmp(a, b, size - 8) == 0;
+        return !((mr_load64(a) ^ mr_load64(b)) | (mr_load64(a + 8) ^ mr_load64(b + 8)) |
+                 (mr_load64(a + size - 16) ^ mr_load64(b + size - 16)));
+    }
     size_t head = size < 8 ? size : 8;
     return !(((mr_load64(a) ^ mr_load64(b)) & mr_low_bytes(head)) |
              ((mr_load64(a + 8) ^ mr_load64(b + 8)) & mr_low_bytes(size - head)));

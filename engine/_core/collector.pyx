@@ -11,22 +11,13 @@ from .order cimport Order
 from .sink cimport Sink, end_pair, key_at, value_at
 from .sort_buffer cimport SortBuffer
 from .table cimport Table
-from .values cimport AS_VALUE, NONE, PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_IS_COMPACT_ASCII, encode_value
+from .values cimport (
+    AS_VALUE, NONE, PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_IS_COMPACT_ASCII, encode_value, small_int,
+)
 
 
 cdef extern from *:
     """
-    /* The value of an int of one digit, or -1. */
-    static inline long small_int(PyObject *value) {
-        if (!PyLong_CheckExact(value)) return -1;
-    #if PY_VERSION_HEX >= 0x030C0000
-        PyLongObject *number = (PyLongObject *)value;
-        return PyUnstable_Long_IsCompact(number) ? (long)PyUnstable_Long_CompactValue(number) : -1;
-    #else
-        return Py_SIZE(value) == 1 ? (long)((PyLongObject *)value)->ob_digit[0] : Py_SIZE(value) ? -1 : 0;
-    #endif
-    }
-
     /* Writes 16 bytes, of which the first `size` (under 16) are a compact str's. It reads only aligned words that
      * hold the text or its final zero. Those cannot cross a page, but a sanitizer knows the exact end. */
     static inline void copy_short_text(uint8_t *to, const void *text, size_t size) {
@@ -38,7 +29,6 @@ cdef extern from *:
     #endif
     }
     """
-    long small_int(object value)
     void copy_short_text(uint8_t* to, const void* text, size_t size)
 
 cdef enum:

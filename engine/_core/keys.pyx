@@ -1,15 +1,13 @@
 # Objects become values first, and values become keys, so that each type is taken apart in one place.
 #
-# A number is the greatest double that is not above it, in eight ordered bytes, and then EXACT or ABOVE. After ABOVE
-# come two bytes for the integers between large doubles, and then EXACT, or ABOVE and digits up to a zero byte.
+# A number is the greatest double that is not above it (csrc/ordered.h). If it is more than that, two bytes follow for
+# the integers between large doubles, and then EXACT, or ABOVE and digits up to a zero byte.
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
-from libc.math cimport INFINITY, isnan, nextafter
+from libc.math cimport INFINITY, nextafter
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, strlen
 
-from .kernels cimport (
-    MR_SLACK, Key, mr_bits_double, mr_double_bits, mr_find_any, mr_load64, mr_load_be64, mr_store_be64,
-)
+from .kernels cimport MR_SLACK, Key, mr_find_any, mr_load64, mr_load_be64, mr_store_be64
 from .memory cimport Buffer, append, append_byte, free_buffer, reserve
 from .values cimport (
     AS_KEY, BYTES, DATE, DATETIME, DESCENDING, FALSE, FLOAT, MAX_NESTING, NONE, STR, TRUE, TUPLE, append_padded,
@@ -17,13 +15,19 @@ from .values cimport (
     put_header, put_int, put_word, skip_value,
 )
 
+
+cdef extern from "ordered.h" nogil:
+    enum:
+        MR_ORDERED_SIZE
+    size_t mr_put_ordered(uint8_t* p, double number, bint more)
+    size_t mr_get_ordered(const uint8_t* p, uint8_t mask, double* number, bint* more)
+
 cdef enum:
     EXACT = 0
     ABOVE = 1
     ESCAPE = 1  # in nested text, bytes 0 and 1 are ESCAPE and the byte plus one
 
 cdef uint64_t SIGN = <uint64_t>1 << 63
-cdef uint64_t QUIET_NAN = <uint64_t>0x7ff8 << 48
 cdef double INT64_END = 9223372036854775808.0
 
 
@@ -37,20 +41,21 @@ cdef inline int put_ordered(Buffer* out, uint8_t tag, uint64_t word) except -1 n
 
 cdef inline int put_number(Buffer* out, double floor, bint exact, unsigned above) except -1 nogil:
     # Unless it is exact, the caller adds EXACT, or ABOVE and digits.
-    cdef uint64_t bits = QUIET_NAN if isnan(floor) else 0 if floor == 0 else mr_double_bits(floor)
-    put_ordered(out, KEY_NUMBER, ~bits if bits & SIGN else bits | SIGN)
-    if exact:
-        return append_byte(out, EXACT)
-    append_byte(out, ABOVE)
-    append_byte(out, above >> 8)
-    return append_byte(out, above & 0xff)
+    cdef uint8_t* p = reserve(out, 3 + MR_ORDERED_SIZE)
+    p[0] = KEY_NUMBER
+    p += 1 + mr_put_ordered(p + 1, floor, not exact)
+    if not exact:
+        p[0], p[1] = above >> 8, above & 0xff
+        p += 2
+    out.size = p - out.data
+    return 0
 
 
 cdef inline bint holds_int(double number) noexcept nogil:
     return -INT64_END <= number < INT64_END and <double><int64_t>number == number
 
 
-cdef int put_int_key(Buffer* out, int64_t number) except -1 nogil:
+cdef inline int put_int_key(Buffer* out, int64_t number) except -1 nogil:
     cdef double floor = <double>number
     if floor >= INT64_END or <int64_t>floor > number:
         floor = nextafter(floor, -INFINITY)
@@ -61,14 +66,21 @@ cdef int put_int_key(Buffer* out, int64_t number) except -1 nogil:
 
 
 cdef inline double floor_of(const uint8_t* key) noexcept nogil:
-    cdef uint64_t bits = mr_load_be64(key + 1)
-    return mr_bits_double(bits ^ SIGN if bits & SIGN else ~bits)
+    cdef double floor
+    cdef bint above
+    mr_get_ordered(key + 1, 0, &floor, &above)
+    return floor
 
 
 cdef bint key_as_int(const uint8_t* key, int64_t* number) noexcept nogil:
-    if key[0] != KEY_NUMBER or not holds_int(floor_of(key)) or (key[9] == ABOVE and key[12] == ABOVE):
+    cdef double floor
+    cdef bint above
+    if key[0] != KEY_NUMBER:
         return False
-    number[0] = <int64_t>floor_of(key) + (key[10] << 8 | key[11] if key[9] == ABOVE else 0)
+    key += 1 + mr_get_ordered(key + 1, 0, &floor, &above)
+    if not holds_int(floor) or (above and key[2] == ABOVE):
+        return False
+    number[0] = <int64_t>floor + (key[0] << 8 | key[1] if above else 0)
     return True
 
 
@@ -187,7 +199,11 @@ cdef int put_key(Buffer* out, const uint8_t** position, bint nested, int depth) 
     append_byte(out, KEY_TUPLE)
     position[0] = body_at(p, &size)
     while size:
-        spelled |= put_key(out, position, True, depth + 1)
+        if is_int(position[0][0]):
+            put_int_key(out, int_at(position[0]))
+            position[0] = skip_value(position[0])
+        else:
+            spelled |= put_key(out, position, True, depth + 1)
         size -= 1
     append_byte(out, 0)
     return spelled
@@ -224,12 +240,15 @@ cdef inline const uint8_t* skip_to_end_mark(const uint8_t* p, uint8_t mask) noex
 cdef const uint8_t* skip_masked(const uint8_t* p, uint8_t mask) noexcept nogil:
     # `mask` is 0xff inside a Descending, whose bytes are inverted.
     cdef uint8_t tag = p[0] ^ mask
+    cdef double floor
+    cdef bint above
     if tag == KEY_NONE:
         return p + 1
     if is_text_key(tag):
         return skip_to_end_mark(p + 1, mask)
     if tag == KEY_NUMBER:
-        return p + 10 if p[9] ^ mask == EXACT else skip_to_end_mark(p + 12, mask)
+        p += 1 + mr_get_ordered(p + 1, mask, &floor, &above)
+        return skip_to_end_mark(p + 2, mask) if above else p
     if tag == KEY_DESCENDING:
         return skip_masked(p + 1, ~mask)
     if tag != KEY_TUPLE:

@@ -1,6 +1,5 @@
 # The value codec: any picklable object as a tag and a body. Common types have their own tags, so native code can
 # read them. The bytes are scratch data, trusted and with no stable format. Callers own every buffer.
-from cpython.long cimport PyLong_AsLongLongAndOverflow
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from .kernels cimport (
@@ -11,6 +10,19 @@ from .memory cimport Buffer, append, reserve
 
 
 cdef extern from "Python.h":
+    """
+    /* The value of an int of one digit. For any other object, and for some negative ints, it gives -1. */
+    static inline long mr_small_int(PyObject *value) {
+        if (!PyLong_CheckExact(value)) return -1;
+    #if PY_VERSION_HEX >= 0x030C0000
+        PyLongObject *number = (PyLongObject *)value;
+        return PyUnstable_Long_IsCompact(number) ? (long)PyUnstable_Long_CompactValue(number) : -1;
+    #else
+        return Py_SIZE(value) == 1 ? (long)((PyLongObject *)value)->ob_digit[0] : Py_SIZE(value) ? -1 : 0;
+    #endif
+    }
+    """
+    long small_int "mr_small_int"(object value)
     bint PyUnicode_IS_COMPACT_ASCII(object text)
     void* PyUnicode_DATA(object text)
     Py_ssize_t PyUnicode_GET_LENGTH(object text)
@@ -52,12 +64,9 @@ cdef object decode_text(const uint8_t* p, size_t size)
 
 cdef inline int encode_value(Buffer* out, object value, Purpose purpose) except -1:
     # Appends the value. After an error the buffer may hold a part of it.
-    cdef int overflow
-    cdef int64_t number
-    if type(value) is int:
-        number = PyLong_AsLongLongAndOverflow(value, &overflow)
-        if not overflow:
-            return put_int(out, number)
+    cdef long number = small_int(value)
+    if number >= 0:
+        return put_int(out, number)
     return encode_object(out, value, purpose)
 
 

@@ -1,4 +1,5 @@
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from cpython.unicode cimport PyUnicode_DecodeUTF8
@@ -32,8 +33,8 @@ cdef inline int put_python_bytes(Buffer* out, uint8_t tag, bytes data) except -1
 cdef int encode_items(Buffer* out, uint8_t tag, tuple items, Purpose purpose, int depth) except -1:
     put_header(out, tag, len(items) // 2 if tag == DICT else len(items))
     for item in items:
-        if type(item) is int:
-            encode_value(out, item, purpose)
+        if small_int(item) >= 0:
+            put_int(out, small_int(item))
         elif encode_nested(out, item, purpose, depth + 1) == TOO_DEEP:
             return TOO_DEEP
     return 0
