@@ -57,7 +57,12 @@ def main(words: Sequence[str]) -> int:
             raise EngineError(f"cannot make the tasks' working directory: {error}") from error
         if flags["verbose"]:
             print("".join(f"STREAM: {name}={value!r}\n" for name, value in sorted(settings.items().items())), end="")
-        result = job.run(paths, output, **_run_options(flags, settings))
+        options = _run_options(flags, settings)
+        if master := flags.one("spark"):
+            from engine.runtime.spark.session import connected
+
+            options["runner"] = cleanup.enter_context(connected(master, options["memory"]))
+        result = job.run(paths, output, **options)
     if not flags["quiet"]:
         show(counter_text(result.counters, input.listed, settings.number("mapreduce.job.reduces")))
     return 0

@@ -1,6 +1,6 @@
 """The map task."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -36,14 +36,14 @@ class MapTask(NamedTuple):
 
     def run(self, plan: Plan, context: TaskContext) -> list[Run]:
         if plan.map_only:
-            self._map_into(context.outputs.open_part(self.part, self.piece, "m"), context)
+            self._map_into(context.outputs.open_part(self.part, self.piece, "m"), context, lambda: None)
             return []
         with closing(Collecting(context, self.memory)) as collecting:
-            self._map_into(collecting.sink, context)
+            self._map_into(collecting.sink, context, collecting.end_map)
             return collecting.finish(self.keep)
 
-    def _map_into(self, out: Sink, context: TaskContext) -> None:
-        reading = _Reading(context)
+    def _map_into(self, out: Sink, context: TaskContext, end_map: Callable[[], None]) -> None:
+        reading = _Reading(context, end_map)
         context.done = reading.done
         context.gauges["MAP_INPUT_RECORDS"] = lambda: context.meter.records_read
         context.gauges["MAP_OUTPUT_RECORDS"] = lambda: out.received
@@ -56,8 +56,8 @@ class MapTask(NamedTuple):
 
 
 class _Reading:
-    def __init__(self, context: TaskContext) -> None:
-        self._context = context
+    def __init__(self, context: TaskContext, end_map: Callable[[], None]) -> None:
+        self._context, self._end_map = context, end_map
         self._finished = 0
         self._reader: object = None
 
@@ -75,6 +75,7 @@ class _Reading:
                 while done < len(batch):
                     context.split = batch[done]
                     done += self._read(source, batch, done, sink)
+            self._end_map()
 
     def _read(self, source: Source, splits: list[Any], first: int, sink: Sink) -> int:
         """Read one split or more, from `first` on, and return how many."""

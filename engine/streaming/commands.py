@@ -46,7 +46,8 @@ class Pipe(NamedTuple):
 
 
 class Surroundings(NamedTuple):
-    folders: WorkFolders
+    folders: WorkFolders | None
+    """None on a cluster, where each task makes its own from the job's side files."""
     inherited: dict[str, str]
     """This process's environment, and the settings."""
     chosen: dict[str, str]
@@ -93,6 +94,10 @@ class StreamCommand(Command):
     @contextmanager
     def surroundings(self, context: Context) -> Iterator[tuple[str, dict[str, str]]]:
         folders, inherited, chosen = self._surroundings
+        if folders is None:
+            with super().surroundings(context) as (place, environment):
+                yield place, environment | inherited | task_variables(context) | {"PWD": place} | chosen
+            return
         with folders.lend() as (folder, temporary):
             places = {"PWD": str(folder), "TMPDIR": os.fspath(temporary)}
             yield str(folder), inherited | task_variables(context) | places | chosen

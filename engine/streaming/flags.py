@@ -45,6 +45,7 @@ FLAGS = {
     "verbose": Flag("nothing", "", "print the settings"),
     "workers": Flag("one", "N", "tasks at once (default: all allowed cores)"),
     "memory": Flag("one", "SIZE", "the budget, such as 256MB (default: a quarter of what is free)"),
+    "spark": Flag("one", "MASTER", "run on this Spark cluster; -memory is then each task's"),
     "scratch": Flag("one", "DIR", "where temporary files go"),
     "quiet": Flag("nothing", "", "show no progress and no counters"),
     "help": Flag("nothing", "", "print this"),

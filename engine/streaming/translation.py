@@ -47,7 +47,7 @@ class Translation:
     def __init__(self, flags: Flags, settings: Configuration, input: HadoopInput, folder: Path) -> None:
         self._flags, self._settings, self._input = flags, settings, input
         self._texts = {role: flags.one(role) or settings[f"mapred.{role}.class"] for role in _ROLES}
-        shipped = ship(flags, settings, folder / "shipped")
+        self._shipped = shipped = ship(flags, settings, folder / "shipped")
         self._folders = WorkFolders(folder, Path.cwd(), shipped, [*self._texts.values(), *flags["cmdenv"]])
         self._inherited = dict(os.environ) | settings.variables()
 
@@ -58,6 +58,8 @@ class Translation:
         format = class_named(format, "output format")
         mapper, kinds = self._mapper(straight_to_text=not partitions and format == "TextOutputFormat")
         options: JobOptions = {"input_format": self._input, "name": settings["mapreduce.job.name"] or "streaming"}
+        if flags["spark"]:
+            options["files"] = self._shipped
         reducer = None
         if partitions:
             options |= self._shuffle(kinds)
@@ -101,6 +103,8 @@ class Translation:
                     f"an environment variable (-cmdenv) must be NAME=VALUE, not {variable + equals + value!r}"
                 )
             chosen[variable] = value
+        if self._flags["spark"]:  # an executor has an environment of its own
+            return Surroundings(None, settings.variables(), chosen)
         return Surroundings(self._folders, self._inherited, chosen)
 
     def _mapper(self, straight_to_text: bool) -> tuple[Any, Kinds]:
