@@ -38,18 +38,20 @@ cdef class TextWriter(Sink):
     cdef const uint8_t* mark
     cdef size_t mark_size
     cdef bint raw
+    cdef str advice          # what to do about a refused field
     cdef Buffer out
     cdef size_t fields       # of the line under way
     cdef size_t field_start  # in `out`, of its latest field
     cdef bint must_be_last   # that field holds the separator
     cdef bint formats_in_python
 
-    def __init__(self, meter, write, bytes separator not None, bint raw):
+    def __init__(self, meter, write, bytes separator not None, bint raw, str advice=None):
         self.phase = WRITING
         self.write = write
         self.separator = separator
         self.mark, self.mark_size = separator, len(separator)
         self.raw = raw
+        self.advice = advice or "use JsonLinesOutputFormat(), or TextOutputFormat(raw=True) to write it as it is"
 
     def __dealloc__(self):
         free_buffer(&self.out)
@@ -204,8 +206,7 @@ cdef class TextWriter(Sink):
             <const char*>self.out.data + self.field_start, min(self.out.size - self.field_start, <size_t>1000)
         ).decode(errors="replace")
         raise OutputError(
-            f"a field holds {what.decode()}, so the text would read back as other rows or columns; "
-            "use JsonLinesOutputFormat(), or TextOutputFormat(raw=True) to write it as it is",
+            f"a field holds {what.decode()}, so the text would read back as other rows or columns; {self.advice}",
             record=field,
         )
 

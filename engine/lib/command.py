@@ -84,7 +84,9 @@ class Command(SinkMapper[Any, Any, Any, Any], SinkReducer[Any, Any, Any, Any]):
 
     def writer(self, write: Write, context: Context) -> Sink:
         """The sink that turns pairs into the program's input."""
-        return LineWriter(context.meter, write, TextWriter(context.meter, write, self.separator, self.raw), True, True)
+        advice = f"escape it before it reaches `{self.shown}`, or use Command(..., raw=True) to send it as it is"
+        pairs = TextWriter(context.meter, write, self.separator, self.raw, advice)
+        return LineWriter(context.meter, write, pairs, True, True)
 
     def reader(self, out: Sink) -> PairReader:
         """What turns the program's output into pairs."""

@@ -3,6 +3,7 @@
 import os
 
 from engine.context import Context
+from engine.formats.urls import is_url
 from engine.runtime.task import TaskContext
 
 _OLD_NAMES = {
@@ -20,7 +21,7 @@ _OLD_NAMES = {
 
 def file_uri(path: str | os.PathLike[str]) -> str:
     """As Hadoop prints a path: with nothing escaped."""
-    return "file:" + os.path.abspath(path)
+    return str(path) if is_url(path) else "file:" + os.path.abspath(path)
 
 
 def task_variables(context: Context) -> dict[str, str]:
