@@ -19,13 +19,13 @@ def run_row(row: Row, programs: Sequence[Program], cache: Cache, repeat: int) ->
     runs: dict[str, list[Measurement]] = {program.name: [] for program in programs}
     # Interleaved, so that a drift in the machine's speed falls on all alike.
     for turn in range(repeat):
-        for program in programs:
+        for program in sorted(programs, key=lambda program: program != row.reference):
             if turn and program.once:
                 continue
             source = cache.path(program.input or row.input)
-            expected = right_answer(row.reference, source, cache) if program.answers else None
             measurement, answer = run_once(program, source, cache)
-            if answer != expected:
+            known = answer if program == row.reference else None
+            if program.answers and answer != right_answer(row.reference, source, cache, known):
                 raise BenchmarkError(f"{program.name} and {row.reference.name} differ on {source}")
             print(f"{row.name}: {program.name} {measurement.seconds:.3f} s", file=sys.stderr)
             runs[program.name].append(measurement)
@@ -47,17 +47,21 @@ def run_once(program: Program, source: Path, cache: Cache) -> tuple[Measurement,
         return measurement, digest(output) if program.answers else None
 
 
-def right_answer(reference: Program, source: Path, cache: Cache) -> str:
-    """Return the digest of the reference's answer, kept until the input or the reference changes."""
+def right_answer(reference: Program, source: Path, cache: Cache, answer: str | None) -> str:
+    """Return the digest of the reference's answer, kept until the input or the reference changes.
+
+    `answer` is that digest, if the reference has just run.
+    """
     stat = source.stat()
     command = [Path(word).read_text() if word.endswith(".py") else word for word in reference.argv[1:]]
     key = hashlib.sha256(repr((command, reference.env, stat.st_size, stat.st_mtime_ns)).encode())
     kept = cache.root / "answers" / f"{source.name}-{reference.name}-{key.hexdigest()[:16]}"
     if not kept.exists():
-        if missing := reference.missing():
-            raise BenchmarkError(f"the answers cannot be checked without {missing}")
-        print(f"finding the right answer for {source.name} with {reference.name}", file=sys.stderr)
-        _, answer = run_once(reference, source, cache)
+        if answer is None:
+            if missing := reference.missing():
+                raise BenchmarkError(f"the answers cannot be checked without {missing}")
+            print(f"finding the right answer for {source.name} with {reference.name}", file=sys.stderr)
+            _, answer = run_once(reference, source, cache)
         kept.parent.mkdir(exist_ok=True)
         kept.write_text(str(answer))
     return kept.read_text()

@@ -40,6 +40,8 @@ class Context:
         self.partition: int | None = None
         """In a reduce task, the number of its partition."""
         self.attempt = 0
+        self.working_folder = ""
+        """What relative input paths start from, even if users' code changes the process's folder."""
         self.status = ""
         self.meter = Meter()
         self._files = files or {}
@@ -70,7 +72,7 @@ class Context:
         return str.__str__(group), str.__str__(name)
 
     def counter(self, group: str | Enum, name: str | None = None) -> int:
-        """What this attempt has added to a counter so far."""
+        """What this copy of the mapper or reducer has added to a counter so far."""
         if name is None and isinstance(group, Enum):
             group, name = _enum_counter(group)
         if name is None or not isinstance(group, str):

@@ -1,5 +1,6 @@
 """A job that runs in the background."""
 
+import atexit
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -10,6 +11,7 @@ from engine.errors import Cancelled
 from engine.mapper import K_co, V_co
 from engine.result import Result
 from engine.runtime.driver import JobRun
+from engine.runtime.signals import Terminated, clean_termination
 from engine.runtime.state import Progress
 
 
@@ -19,8 +21,10 @@ class JobHandle(Generic[K_co, V_co]):
     def __init__(self, run: JobRun, observer: AbstractContextManager[None]) -> None:
         from concurrent.futures import Future
 
+        run.detach()
         self._state = run.state
         self._future: Future[Result[K_co, V_co]] = Future()
+        atexit.register(self.cancel)  # for Ctrl-C while the ended program waits for the job
         threading.Thread(target=self._work, args=(run, observer), name="mrengine job").start()
 
     def _work(self, run: JobRun, observer: AbstractContextManager[None]) -> None:
@@ -31,6 +35,7 @@ class JobHandle(Generic[K_co, V_co]):
             self._future.set_exception(error)
         else:
             self._future.set_result(result)
+        atexit.unregister(self.cancel)
 
     @property
     def progress(self) -> Progress:
@@ -50,11 +55,12 @@ class JobHandle(Generic[K_co, V_co]):
 
     def wait(self, timeout: float | None = None) -> Result[K_co, V_co]:
         """The result, or the job's error. After `timeout` seconds it raises TimeoutError, and the job goes on."""
-        try:
-            return self._future.result(timeout)
-        except KeyboardInterrupt:
-            self.cancel()
-            raise
+        with clean_termination(lambda _: None):
+            try:
+                return self._future.result(timeout)
+            except (KeyboardInterrupt, Terminated):
+                self.cancel()
+                raise
 
     def cancel(self) -> bool:
         """Stop the job and wait until nothing of it is left. Returns False if it had ended in another way."""

@@ -57,7 +57,8 @@ class Pipeline(Generic[K_co, V_co]):
         a binary stream; with neither, the result iterates over the pairs. `RunOptions` lists the options.
         """
         run = JobRun(self.stages, input, output, Settings.of(options))
-        with clean_termination(), _observing(run):  # in this order, so that SIGTERM lets the monitor finish too
+        # In this order, so that SIGTERM lets the monitor finish too.
+        with clean_termination(run.state.stop), _observing(run):
             return Result(run.run_here())
 
     def submit(

@@ -183,6 +183,26 @@ def test_a_signal_ends_a_job_that_waits_for_input(tmp_path, scratch, nothing_lef
     nothing_left()
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("start", ["run(*sys.argv[1:])", "submit(*sys.argv[1:]).wait()"])
+def test_a_bare_except_cannot_swallow_a_signal(write, tmp_path, nothing_left, number, start):
+    program = f"""
+import os, sys, time
+from engine import Job
+driver = os.getpid()
+def mapper(offset, line):
+    try:
+        os.kill(driver, {int(number)})
+        time.sleep(60)
+    except BaseException:
+        yield line, 1
+Job(mapper).{start}
+"""
+    done = subprocess.run([sys.executable, "-c", program, write("a"), tmp_path / "out"], capture_output=True)
+    assert done.returncode == -number
+    nothing_left()
+
+
 def test_the_next_run_sweeps_after_a_killed_one_and_spares_a_live_one(write, tmp_path, scratch):
     def leftovers():
         return {*scratch.glob(".mrengine-*"), *tmp_path.glob(".mrengine-*")}
@@ -301,7 +321,9 @@ def test_an_input_that_changes(write, tmp_path, nothing_left, damage, message, s
             damage(later)
 
     with pytest.raises(InputError, match=f"later: .*{message}"):
-        Job(mapper).run([write("first"), Input(later, mapper=words)], tmp_path / "out", workers=0, split_size=split_size)
+        Job(mapper).run(
+            [write("first"), Input(later, mapper=words)], tmp_path / "out", workers=0, split_size=split_size
+        )
     nothing_left()
 
 

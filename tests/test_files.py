@@ -134,11 +134,13 @@ def test_an_existing_output_is_replaced_only_on_request_and_after_success(write,
     assert sorted(os.listdir(tmp_path)) == ["in.txt", "out"]
 
 
-@pytest.mark.parametrize("name", ["out", "out/notes.txt", "out/part-00000.bak", "out/sub/part-00000", "out/.git/x"])
+@pytest.mark.parametrize(
+    "name", ["out", "out/notes.txt", "out/part-00000.bak", "out/part-00000.gz", "out/sub/part-00000", "out/.git/x"]
+)
 def test_overwrite_spares_what_no_job_wrote(write, tmp_path, name):
     precious = write("mine", name)
     if name != "out":
-        write("", "out/_SUCCESS")
+        write("", "out/_SUCCESS"), write("", "out/part-00000")
     with pytest.raises(OutputError, match="not overwritten"):
         Job().run(write("a"), tmp_path / "out", overwrite=True)
     assert precious.read_text() == "mine"

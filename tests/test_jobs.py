@@ -2,6 +2,7 @@
 
 import enum
 import io
+import os
 import re
 import tarfile
 import threading
@@ -491,3 +492,27 @@ def test_many_files_share_tasks_and_each_record_knows_its_own(write, tmp_path):
     result = job.run(tmp_path / "in", workers=2)
     assert list(result) == [(f"{n:03}", str(n)) for n in range(300)]
     assert Counter(attempt.kind for attempt in result.stages[0].attempts)["map"] < 5
+
+
+def test_a_submitted_job_is_what_it_was_at_the_call(write, tmp_path, monkeypatch):
+    monkeypatch.chdir(write("here", "a/in").parent)
+    handles = [Job(lambda _, line: [(tag, line)]).submit("i*", f"out{tag}") for tag in "xyz"]  # noqa: B023
+    monkeypatch.chdir(write("elsewhere", "b/in").parent)
+    assert [handle.wait().files[0].read_text() for handle in handles] == ["x\there\n", "y\there\n", "z\there\n"]
+    assert (tmp_path / "a/outx").exists()
+
+
+def test_a_mapper_that_changes_folder_still_gets_its_input(write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write("1\n2\n3\n"), write("7\n8\n9\n", "other/in.txt")
+    job = Job(lambda _, line: os.chdir(tmp_path / "other") or [(line, None)])
+    assert [line for line, _ in job.run("in.txt", workers=1, split_size=1)] == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_counter_does_not_show_which_splits_share_a_task(write, workers):
+    def mapper(offset, line, context):
+        context.increment("Lines", "seen")
+        yield context.counter("Lines", "seen"), context.counter("task", "MAP_INPUT_RECORDS")
+
+    assert list(Job(mapper, Sum()).run(write("abc\n" * 7), split_size=8, workers=workers)) == [(1, 3), (2, 6), (3, 3)]

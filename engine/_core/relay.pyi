@@ -5,7 +5,11 @@ from engine._core.sink import Sink
 
 class Relay(Sink):
     def __init__(
-        self, meter: Meter, open: Callable[[], Sink], close: Callable[[int], object] | None = None, discard: Callable[[], object] | None = None
+        self,
+        meter: Meter,
+        open: Callable[[], Sink],
+        close: Callable[[int], object] | None = None,
+        discard: Callable[[], object] | None = None,
     ) -> None: ...
     def let_go(self) -> None: ...
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
+from engine.context import current_context
 from engine.errors import EngineError, InputError, describe, explain
 from engine.formats.compression import Codec, codec_of
 from engine.formats.encodings import LineCounter, Transcoder
@@ -84,6 +85,11 @@ class Piece(FileSplit):
         return LineCounter(self.first_line), self.start
 
 
+def in_working_folder(path: str) -> str:
+    context = current_context.get(None)
+    return path if context is None or path.startswith(os.sep) else os.path.join(context.working_folder, path)
+
+
 class StoredBytes(io.RawIOBase):
     """A file as it is stored. It is an error if it ends before `size`. `wanted` is the part to be read."""
 
@@ -96,7 +102,7 @@ class StoredBytes(io.RawIOBase):
             self._file = RemoteFile(path, size, wanted)
             return
         try:
-            self._file = io.FileIO(0, closefd=False) if path == STANDARD_INPUT else io.FileIO(path)
+            self._file = io.FileIO(0, closefd=False) if path == STANDARD_INPUT else io.FileIO(in_working_folder(path))
         except OSError as error:
             raise explain(InputError, "read the input", error, path) from error
 

@@ -118,7 +118,10 @@ class JobOutput(Destination, ABC):
 
     def _check_is_a_result(self, names: list[str], manifest: bytes) -> None:
         written = {SUCCESS, MANIFEST, *os.fsdecode(manifest).split("\0")}
-        strangers = [name for name in names if name not in written and not _PART.fullmatch(name)]
+        parts = [name for name in names if _PART.fullmatch(name)]
+        # One job's parts all have the same extension.
+        written.update(name for name in parts if Path(name).suffix == Path(parts[0]).suffix)
+        strangers = [name for name in names if name not in written]
         if strangers or (names and SUCCESS not in names and MANIFEST not in names):
             stranger = (strangers or names)[0]
             raise self._refuse(f"the output holds {stranger!r}, which no finished job wrote, so it is not overwritten")

@@ -1,8 +1,10 @@
 """One run of a job, from its checks to its commit or its clean-up."""
 
+import io
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +17,7 @@ from engine.formats.stored import StoredInputFormat, StoredOutputFormat
 from engine.formats.text_output import TextOutputFormat
 from engine.formats.urls import is_url, parsed
 from engine.runtime.destination import Destination, JobOutput, OutputFolder, StreamDestination
-from engine.runtime.inputs import grouped
+from engine.runtime.inputs import grouped, pinned, with_pinned_paths
 from engine.runtime.local import LocalRunner
 from engine.runtime.plan import Folders, Plan, Source, Template, is_native, pickled
 from engine.runtime.printing import show
@@ -23,7 +25,6 @@ from engine.runtime.runner import Runner, StageRun
 from engine.runtime.scratch import TemporaryFolder, default_parent, remove_tree
 from engine.runtime.settings import Settings
 from engine.runtime.side_files import place_side_files
-from engine.runtime.signals import clean_termination
 from engine.runtime.skipped import SKIPPED, in_order_with_lines, json_lines
 from engine.runtime.splitting import split_inputs
 from engine.runtime.stage import Shuffle, Stage
@@ -60,10 +61,24 @@ class JobRun:
         self.state.log_listeners.append(lambda attempt, text: show(text))
         self._skipped: list[Skipped] = []
         self._output_tasks: list[OutputTask] = []
+        self._definitions = self._define_classes()
+        self._tasks_format = self.format
+
+    def detach(self) -> None:
+        """Copy the job and pin its paths, so that nothing that the caller does from now on can change the answer."""
+        import pickle
+
+        parts = (self.stages, [input[1:] for input in self.inputs], self.format)
+        stages, readers, self._tasks_format = pickle.loads(pickled(parts))
+        self.stages = [replace(s, files={name: pinned(path) for name, path in s.files.items()}) for s in stages]
+        self.inputs = [
+            with_pinned_paths(Input(input.path, *reader)) for input, reader in zip(self.inputs, readers, strict=True)
+        ]
+        self.output = pinned(self.output)
+        self.settings = self.settings._replace(scratch=pinned(self.settings.scratch))
 
     def run_here(self) -> Finished:
-        with clean_termination():
-            return self._run(in_background=False)
+        return self._run(in_background=False)
 
     def run_in_background(self) -> Finished:
         return self._run(in_background=True)
@@ -76,14 +91,18 @@ class JobRun:
             raise explain(OutputError, "write the job's files", error) from error
 
     def _run_and_commit(self, cleanup: ExitStack, in_background: bool) -> Finished:
-        definitions = self._definitions()
         folder: JobOutput | None = None
         if not isinstance(self.output, str | os.PathLike | None) and not hasattr(self.output, "write"):
             raise JobError(f"the output must be a path or a binary stream, not a {type(self.output).__name__}")
+        if isinstance(self.output, io.TextIOBase):
+            raise JobError("an output stream must take bytes; for standard output, pass sys.stdout.buffer")
+        chosen = self.settings.scratch or os.environ.get("TMPDIR")
         if isinstance(self.output, str | os.PathLike) and not is_url(self.output):
-            folder = OutputFolder(self.output, self.settings.overwrite)
+            folder = local = OutputFolder(self.output, self.settings.overwrite)
             cleanup.callback(folder.clean_up)
-        parent = self.settings.scratch or os.environ.get("TMPDIR") or (folder.root if folder else default_parent())
+            if chosen and Path(chosen).expanduser().resolve().is_relative_to(local.path):
+                raise JobError("the scratch folder may not be inside the output", path=chosen)
+        parent = chosen or (folder.root if folder else default_parent())
         scratch = TemporaryFolder(Path(parent).expanduser().absolute(), "scratch files (scratch=, --scratch)")
         unless_kept = cleanup.enter_context(ExitStack())
         unless_kept.callback(scratch.remove)
@@ -100,7 +119,7 @@ class JobRun:
         cleanup.callback(destination.close_file)
 
         try:
-            self._run_stages(destination, scratch.path, definitions, in_background)
+            self._run_stages(destination, scratch.path, in_background)
             self._finish_output(destination, folder)
             files = folder.commit(self.format.marks_success) if folder else []
         except BaseException as error:
@@ -114,7 +133,7 @@ class JobRun:
         unless_kept.pop_all()
         return Finished(self.state, files, stored, self._skipped, scratch.remove)
 
-    def _definitions(self) -> bytes:
+    def _define_classes(self) -> bytes:
         steps = [step for stage in self.stages for step in (stage.mapper, stage.reducer, stage.combiner)]
         if (
             all(map(is_native, [*steps, *(input.mapper for input in self.inputs)]))
@@ -125,7 +144,7 @@ class JobRun:
             return b""
         return pickled((self.stages, [input[1:] for input in self.inputs], self.format), definitions=True)
 
-    def _run_stages(self, destination: Destination, scratch: Path, definitions: bytes, in_background: bool) -> None:
+    def _run_stages(self, destination: Destination, scratch: Path, in_background: bool) -> None:
         settings, inputs = self.settings, self.inputs
         side_files = [place_side_files(stage.files, scratch) for stage in self.stages]
         runner: Runner = settings.runner or LocalRunner()
@@ -135,7 +154,7 @@ class JobRun:
                 self.state.current = number
                 is_last = number == len(self.stages) - 1
                 parts = destination if is_last else Destination(scratch, f"stage-{number}")
-                format = self.format if is_last else StoredOutputFormat()
+                format = self._tasks_format if is_last else StoredOutputFormat()
                 if earlier is not None:
                     inputs = [Input([earlier.folder / n for n in earlier.names()], StoredInputFormat(), stage.mapper)]
                 formats: list[InputFormat[Any, Any]] = [input.format for input in inputs if input.format is not None]
@@ -151,7 +170,7 @@ class JobRun:
                     stage,
                     [Source(f, Template(input.mapper)) for f, input in zip(formats, inputs, strict=True)],
                     format,
-                    self.format,
+                    self._tasks_format,
                     side_files[number],
                     Folders(scratch, parts.root, destination.root),
                     settings.skip_errors > 0,
@@ -163,7 +182,7 @@ class JobRun:
                         splitting,
                         settings,
                         self.state,
-                        definitions,
+                        self._definitions,
                         parts,
                         destination,
                         in_background,

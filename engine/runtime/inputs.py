@@ -1,13 +1,15 @@
 """From what a user gave as a job's input to a list of Inputs."""
 
+import os
 from typing import Any
 
 from engine.callables import checked
 from engine.errors import InputError, JobError
 from engine.formats.file_input import FileInputFormat
 from engine.formats.input import Input, InputFormat
+from engine.formats.listing import STANDARD_INPUT
 from engine.formats.text_input import TextInputFormat
-from engine.formats.urls import parsed
+from engine.formats.urls import is_url, parsed
 from engine.mapper import Mapper
 from engine.runtime.stage import Stage
 
@@ -31,6 +33,23 @@ def grouped(given: object, stage: Stage) -> list[Input]:
     if not groups:
         raise InputError("the list of inputs is empty")
     return groups
+
+
+def pinned(path: Any) -> Any:
+    """A local path in a form that does not depend on the working folder; anything else as it is."""
+    if not isinstance(path, str | os.PathLike) or is_url(path) or path in ("", STANDARD_INPUT):
+        return path
+    return os.path.join(os.getcwd(), path if os.path.lexists(path) else os.path.expanduser(path))
+
+
+def with_pinned_paths(input: Input) -> Input:
+    from glob import escape, has_magic
+
+    def pin(path: Any) -> Any:
+        is_glob = isinstance(path, str) and has_magic(path) and not (is_url(path) or os.path.lexists(path))
+        return os.path.join(escape(os.getcwd()), os.path.expanduser(path)) if is_glob else pinned(path)
+
+    return input._replace(path=list(map(pin, input.path))) if isinstance(input.format, FileInputFormat) else input
 
 
 def _listed(given: Any) -> list[Any]:

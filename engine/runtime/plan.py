@@ -1,5 +1,6 @@
 """What the tasks of one stage share. It is made once, and pickled for workers."""
 
+import os
 import pickle
 from collections.abc import Sequence
 from pathlib import Path
@@ -83,6 +84,7 @@ class Plan:
         self.files = files
         self.folders = folders
         self.skips = skips
+        self.working_folder = os.getcwd() if os.path.exists(os.curdir) and os.stat(os.curdir).st_nlink else ""
         self.parallel_reduce = output_format.joinable and (
             stage.parallel_reduce or stage.reducer is None or (self.reducer.native and stage.reducer.parallel)
         )

@@ -53,6 +53,10 @@ class Settings(NamedTuple):
         memory = available_memory() // 4 if memory is None else parse_size(memory, "memory")
         if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
             raise JobError(f"task_timeout must be a number of seconds above zero, not {timeout!r}")
+        if timeout and workers == 0:
+            raise JobError("task_timeout needs workers, since nothing can end a task in the calling thread")
+        if not hasattr(runner := options.get("runner"), "run_stage") and runner is not None:
+            raise JobError(f"runner must be a runner, such as SparkRunner(spark), not {runner!r:.80}")
         by_default = max(1, min(available_cores(), memory // _LEAST_WORKER_MEMORY))
         return cls(
             workers=by_default if workers is None else _count("workers", workers, 0),
@@ -65,7 +69,7 @@ class Settings(NamedTuple):
             attempts=_count("attempts", options.get("attempts", 4), 1),
             task_timeout=timeout,
             progress=options.get("progress"),
-            runner=options.get("runner"),
+            runner=runner,
         )
 
 

@@ -1,10 +1,12 @@
-"""Lets a job clean up before SIGTERM or SIGHUP ends the process."""
+"""Lets a job stop and clean up before a signal ends the process."""
 
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+_USUAL = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL, signal.SIGHUP: signal.SIG_DFL}
 
 
 class Terminated(BaseException):
@@ -12,23 +14,30 @@ class Terminated(BaseException):
 
 
 @contextmanager
-def clean_termination() -> Iterator[None]:
-    """Turn those signals into an exception, and die of them afterwards. A handler of the user's is left alone."""
-    received: list[int] = []
+def clean_termination(stop: Callable[[BaseException], None]) -> Iterator[None]:
+    """Turn SIGTERM and SIGHUP into an exception, and die of them afterwards. A handler of the user's is left alone.
+
+    They and Ctrl-C also call `stop`, since a bare `except:` in a mapper would swallow the exception.
+    """
+    fatal: list[int] = []
 
     def handle(number: int, frame: object) -> None:
-        received.append(number)
-        if len(received) == 1:
-            raise Terminated
+        if fatal:  # the clean-up is under way
+            return
+        if number != signal.SIGINT:
+            fatal.append(number)
+        error = Terminated() if fatal else KeyboardInterrupt()
+        stop(error)
+        raise error
 
     in_main = threading.current_thread() is threading.main_thread()
-    taken = [n for n in (signal.SIGTERM, signal.SIGHUP) if in_main and signal.getsignal(n) == signal.SIG_DFL]
+    taken = {number: usual for number, usual in _USUAL.items() if in_main and signal.getsignal(number) == usual}
     try:
         for number in taken:
             signal.signal(number, handle)
         yield
     finally:
-        for number in taken:
-            signal.signal(number, signal.SIG_DFL)
-        if received:
-            os.kill(os.getpid(), received[0])
+        for number, usual in taken.items():
+            signal.signal(number, usual)  # type: ignore[arg-type]
+        if fatal:
+            os.kill(os.getpid(), fatal[0])

@@ -13,6 +13,7 @@ from engine.context import Context
 from engine.errors import EngineError, InputError, TaskError, blame
 from engine.mapper import Mapper, Step, parts_of, takes_batches
 from engine.reducer import Reducer, takes_groups
+from engine.runtime.plan import is_native
 from engine.runtime.task import TaskContext
 
 
@@ -43,6 +44,9 @@ def mapping(mapper: Any, out: Sink, context: TaskContext) -> Iterator[Sink]:
     # Up to the last Python mapper, records go one at a time, unless a stage before it cannot work that way.
     in_step = next((i for i, part in enumerate(parts) if not by_record[i] and not part.one_at_a_time), len(parts))
     in_step = max((i + 1 for i in range(in_step) if by_record[i]), default=0)
+    if not is_native(mapper):
+        out.flush()
+        context.count_from_here()
     holdback: Holdback | None = None
     links: list[tuple[Any, Sink, Sink]] = []
     try:

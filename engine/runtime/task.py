@@ -68,6 +68,7 @@ class TaskContext(Context):
     def __init__(self, plan: Plan, task: Task, attempt: int, host: Host) -> None:
         super().__init__(plan.files)
         self.plan, self.task, self.attempt, self.host = plan, task, attempt, host
+        self.working_folder = plan.working_folder
         self.folder = f"{task.name}.{attempt}"
         self.outputs = TaskOutputs(plan, self.folder, attempt, self.meter, host.write_part)
         self.built_in: Counter[str] = Counter()
@@ -78,6 +79,7 @@ class TaskContext(Context):
         self.largest_group: tuple[int, object] = (0, None)
         """The most values that one key had, and that key."""
         self._stream_split: FileSplit | None = None
+        self._before = Counters()
         self._first_unlocated = 0
         self._kept_counts: dict[tuple[str, str], int] = {}
         self._held_writes: list[tuple[str, object, object]] | None = None
@@ -139,8 +141,12 @@ class TaskContext(Context):
 
     def _amount(self, group: str, name: str) -> int:
         if group == TASK_GROUP:
-            return self.counters()[group][name]
-        return super()._amount(group, name) + self._kept_counts.get((group, name), 0)
+            return self.counters()[group][name] - self._before[group][name]
+        return super()._amount(group, name) + self._kept_counts.get((group, name), 0) - self._before[group][name]
+
+    def count_from_here(self) -> None:
+        """Have `counter` start again, so that a mapper cannot tell which splits share its task."""
+        self._before = self.counters()
 
     def write(self, output_name: str, key: object, value: object) -> None:
         if self._held_writes is None:

@@ -67,7 +67,7 @@ class _LoadedModules:
         return spec_from_file_location(name, self._files[name]) if name in self._files else None
 
 
-def _portable(error: EngineError) -> tuple[EngineError, BaseException | None]:
+def portable(error: EngineError) -> tuple[EngineError, BaseException | None]:
     """The error and its cause, in a form that survives pickling."""
 
     def survives(obj: object) -> bool:
@@ -120,4 +120,4 @@ def main(channel: int, lifeline: int) -> None:
         except EngineError as error:
             if driver.context is not None:  # its last status and counters
                 driver.send("report", driver.context.report())
-            driver.finish("failed", _portable(error))
+            driver.finish("failed", portable(error))

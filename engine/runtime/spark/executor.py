@@ -43,7 +43,7 @@ from engine.runtime.spark.messages import (
 from engine.runtime.spark.tasks import MapInput, ReduceSpan
 from engine.runtime.state import Report
 from engine.runtime.task import Host, Outcome, TaskContext
-from engine.runtime.worker import _portable
+from engine.runtime.worker import portable
 
 _SAMPLES_PER_TASK = 64
 _KEPT_LOG = 64 << 10
@@ -124,7 +124,7 @@ def _attempt(position: int, task: MapInput | ReduceSpan, records: Iterable[bytes
         try:
             receipt = yield from attempt.run(records)
         except EngineError as error:
-            receipt = attempt.receipt()._replace(failure=_portable(error))
+            receipt = attempt.receipt()._replace(failure=portable(error))
         record = encode(FAILURE if receipt.failure else SUCCESS, receipt)
         shared.news.add([record])
         yield record
