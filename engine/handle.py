@@ -55,7 +55,7 @@ class JobHandle(Generic[K_co, V_co]):
 
     def wait(self, timeout: float | None = None) -> Result[K_co, V_co]:
         """The result, or the job's error. After `timeout` seconds it raises TimeoutError, and the job goes on."""
-        with clean_termination(lambda _: None):
+        with clean_termination():
             try:
                 return self._future.result(timeout)
             except (KeyboardInterrupt, Terminated):

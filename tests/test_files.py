@@ -104,8 +104,9 @@ def test_text_that_would_forge_rows_or_columns(tmp_path, nothing_left, map_only,
 
 def test_text_output_options(tmp_path):
     assert written(tmp_path, [("a\t", "é::")], separator="::", encoding="utf-16") == "a\t::é::\n".encode("utf-16")
-    with pytest.raises(OutputError, match="separator"):
-        written(tmp_path, [("a::", 1)], separator="::")
+    for key, separator in [("a::", "::"), ("a:", "::"), (-1, "-"), (0.5, ".")]:
+        with pytest.raises(OutputError, match="separator"):
+            written(tmp_path, [(key, 1)], separator=separator)
     with pytest.raises(OutputError, match="'€' cannot be written as"):
         written(tmp_path, [("€", 1)], encoding="latin-1")
 

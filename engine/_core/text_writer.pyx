@@ -5,7 +5,7 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_Free
 from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.string cimport memcmp, strlen
+from libc.string cimport memcmp, memcpy, strlen
 
 from .kernels cimport Key, mr_find_any, mr_likely
 from .keys cimport KEY_STR, is_text_key, key_to_value
@@ -43,6 +43,7 @@ cdef class TextWriter(Sink):
     cdef size_t fields       # of the line under way
     cdef size_t field_start  # in `out`, of its latest field
     cdef bint must_be_last   # that field holds the separator
+    cdef bint searches_fields  # the separator could be inside a number, or begin in a field and end after it
     cdef bint formats_in_python
 
     def __init__(self, meter, write, bytes separator not None, bint raw, str advice=None):
@@ -51,6 +52,7 @@ cdef class TextWriter(Sink):
         self.separator = separator
         self.mark, self.mark_size = separator, len(separator)
         self.raw = raw
+        self.searches_fields = not raw and (len(separator) > 1 or separator.isalnum() or separator in (b"+", b"-", b"."))
         self.advice = advice or "use JsonLinesOutputFormat(), or TextOutputFormat(raw=True) to write it as it is"
 
     def __dealloc__(self):
@@ -108,7 +110,7 @@ cdef class TextWriter(Sink):
 
     cdef inline int start_field(self) except -1 nogil:
         if self.fields:
-            if self.must_be_last:
+            if self.must_be_last or (self.searches_fields and self.has_early_separator()):
                 return self.refuse("the separator")
             if self.mark_size == 1:
                 append_byte(&self.out, self.mark[0])
@@ -117,6 +119,15 @@ cdef class TextWriter(Sink):
         self.fields += 1
         self.field_start = self.out.size
         return 0
+
+    cdef int has_early_separator(self) except -1 nogil:
+        # Whether a reader would find the separator before the one that is about to end the field.
+        cdef size_t at, end = self.out.size
+        memcpy(reserve(&self.out, self.mark_size), self.mark, self.mark_size)
+        for at in range(self.field_start, end):
+            if self.out.data[at] == self.mark[0] and memcmp(self.out.data + at, self.mark, self.mark_size) == 0:
+                return True
+        return False
 
     cdef const uint8_t* put_fields(self, const uint8_t* value) except NULL nogil:
         cdef const uint8_t* body

@@ -8,7 +8,7 @@ from engine._core.meter import Meter
 from engine._core.scanners import LineScanner
 from engine._core.sink import Sink
 from engine._core.small_files import JoinedFiles
-from engine.formats.file_split import FileSplit
+from engine.formats.file_split import FileSplit, in_working_folder
 from engine.formats.lines import TextOptions
 from engine.formats.urls import is_url
 
@@ -32,7 +32,7 @@ def joined_lines(
             break
         if is_url(split.path):
             break
-        files.append((os.fsencode(split.path), split.length))
+        files.append((os.fsencode(in_working_folder(split.path)), split.length))
         room -= split.length
     joined = JoinedFiles(meter, files, text.encoding, text.drops_bom)
     if not joined.count:

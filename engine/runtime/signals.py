@@ -14,7 +14,7 @@ class Terminated(BaseException):
 
 
 @contextmanager
-def clean_termination(stop: Callable[[BaseException], None]) -> Iterator[None]:
+def clean_termination(stop: Callable[[BaseException], None] = lambda _: None) -> Iterator[None]:
     """Turn SIGTERM and SIGHUP into an exception, and die of them afterwards. A handler of the user's is left alone.
 
     They and Ctrl-C also call `stop`, since a bare `except:` in a mapper would swallow the exception.
