@@ -25,6 +25,7 @@ from engine.runtime.runner import Runner, StageRun
 from engine.runtime.scratch import TemporaryFolder, default_parent, remove_tree
 from engine.runtime.settings import Settings
 from engine.runtime.side_files import place_side_files
+from engine.runtime.signals import holding_interrupts
 from engine.runtime.skipped import SKIPPED, in_order_with_lines, json_lines
 from engine.runtime.splitting import split_inputs
 from engine.runtime.stage import Shuffle, Stage
@@ -85,7 +86,7 @@ class JobRun:
 
     def _run(self, in_background: bool) -> Finished:
         try:
-            with ExitStack() as cleanup:
+            with holding_interrupts(), ExitStack() as cleanup:
                 return self._run_and_commit(cleanup, in_background)
         except OSError as error:
             raise explain(OutputError, "write the job's files", error) from error
@@ -119,8 +120,9 @@ class JobRun:
         cleanup.callback(destination.close_file)
 
         try:
-            self._run_stages(destination, scratch.path, in_background)
-            self._finish_output(destination, folder)
+            with holding_interrupts(False):
+                self._run_stages(destination, scratch.path, in_background)
+                self._finish_output(destination, folder)
             files = folder.commit(self.format.marks_success) if folder else []
         except BaseException as error:
             self.state.stop(error)
@@ -198,7 +200,8 @@ class JobRun:
             self.state.stop(error)
             raise
         finally:
-            runner.end_job()
+            with holding_interrupts():
+                runner.end_job()
 
     def _finish_output(self, destination: Destination, folder: JobOutput | None) -> None:
         if sum(map(len, self.state.counters().values())) > MAX_COUNTERS + 100:  # the built-in ones come on top
