@@ -125,7 +125,7 @@ class Job(Pipeline[K_co, V_co]):
     def __init__(self, mapper: Any = None, reducer: Any = None, **options: Any) -> None:
         if unknown := options.keys() - JobOptions.__optional_keys__:
             raise TypeError(f"Job() has no option {min(unknown)!r}; it has {', '.join(JobOptions.__annotations__)}")
-        super().__init__([Stage(mapper, reducer, **options)])
+        super().__init__([Stage(mapper, reducer, **options).checked()])
 
     if not TYPE_CHECKING:
 

@@ -4,7 +4,7 @@ The real engine does the work, in the calling thread, so encoding, order and err
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Generic, Unpack
 
 from engine.context import Context, Counters
@@ -35,8 +35,8 @@ class Outcome(Generic[K2, V2]):
 def run_job(job: Pipeline[K2, V2], records: Records) -> Outcome[K2, V2]:
     """Run a job or a pipeline with `records` in place of its input format, and a list in place of its output format."""
     stages = list(job.stages)
-    stages[0] = replace(stages[0], input_format=_ListFormat())
-    stages[-1] = replace(stages[-1], output_format=None)
+    stages[0] = stages[0]._replace(input_format=_ListFormat())
+    stages[-1] = stages[-1]._replace(output_format=None)
     result: Result[K2, V2] = Pipeline[K2, V2](stages).run(_ListSplit(_as_pairs(records)), workers=0, progress=False)
     return Outcome(list(result), result.counters, result)
 

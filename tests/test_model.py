@@ -193,6 +193,11 @@ def test_records_of_many_megabytes(memory):
     assert sorted(result, key=lambda pair: rank(pair[0])) == grouped(pairs)
 
 
+def test_repeats_of_a_small_value_come_back_one_by_one():
+    pairs = [("ones", 1)] * 70_000 + [("ones", 2), ("ones", 1), ("mixed", 0), ("mixed", None), ("mixed", 0)]
+    assert list(Job(None, listed, input_format=ListFormat(pairs, 10**6)).run("pairs", workers=0)) == grouped(pairs)
+
+
 def test_values_of_a_hot_key_keep_their_order_across_spills(write):
     def mapper(offset, line):
         for n in range(100):

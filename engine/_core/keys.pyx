@@ -12,7 +12,7 @@ from .memory cimport Buffer, append, append_byte, free_buffer, reserve
 from .values cimport (
     AS_KEY, BYTES, DATE, DATETIME, DESCENDING, FALSE, FLOAT, MAX_NESTING, NONE, STR, TRUE, TUPLE, append_padded,
     body_at, decode_next, decode_text, decode_value, encode_value, float_at, int_at, is_int, put_bytes, put_float,
-    put_header, put_int, put_word, skip_value,
+    put_header, put_int, put_word, skip_value, small_int,
 )
 
 
@@ -28,6 +28,7 @@ cdef enum:
     ESCAPE = 1  # in nested text, bytes 0 and 1 are ESCAPE and the byte plus one
 
 cdef uint64_t SIGN = <uint64_t>1 << 63
+cdef int64_t EXACT_IN_DOUBLE = <int64_t>1 << 53
 cdef double INT64_END = 9223372036854775808.0
 
 
@@ -57,6 +58,8 @@ cdef inline bint holds_int(double number) noexcept nogil:
 
 cdef inline int put_int_key(Buffer* out, int64_t number) except -1 nogil:
     cdef double floor = <double>number
+    if -EXACT_IN_DOUBLE <= number <= EXACT_IN_DOUBLE:
+        return put_number(out, floor, True, 0)
     if floor >= INT64_END or <int64_t>floor > number:
         floor = nextafter(floor, -INFINITY)
     if <int64_t>floor == number:
@@ -224,6 +227,20 @@ cdef Py_ssize_t put_value_as_key(Buffer* out, const uint8_t* value) except -1 no
 
 
 cdef Py_ssize_t encode_any_key(Buffer* out, object key, Buffer* scratch) except -1:
+    cdef size_t start = out.size
+    if small_int(key) >= 0:
+        put_int_key(out, small_int(key))
+        return out.size - start
+    if type(key) is tuple:  # of small ints it needs no value in between
+        append_byte(out, KEY_TUPLE)
+        for item in <tuple>key:
+            if small_int(item) < 0:
+                break
+            put_int_key(out, small_int(item))
+        else:
+            append_byte(out, 0)
+            return out.size - start
+        out.size = start
     scratch.size = 0
     encode_value(scratch, key, AS_KEY)
     return put_value_as_key(out, scratch.data)

@@ -2,7 +2,8 @@
 # It owns its regions and serves one thread.
 #
 # A slot names a group, and groups lie in the order in which their keys came. A group takes in its first values
-# by the fold's shortcut; from the first value that does not fit, its values go to a log, which flush() sorts by group.
+# by the fold's shortcut (with no fold: repeats of one small int, or of None);
+# from the first value that does not fit, its values go to a log, which flush() sorts by group.
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
@@ -48,5 +49,6 @@ cdef class Table:
     cdef int resize(self, size_t slot_count) except -1 nogil
     cdef void gather(self) noexcept nogil
     cdef void release_excess(self) noexcept nogil
+    cdef int put_repeats(self, Segment* segment, uint8_t value) except -1 nogil
     cdef int put_logged(self, Segment* segment, const uint8_t* values, size_t size) except -1 nogil
     cdef int put_folded(self, Segment* segment, const uint8_t* values, size_t size) except -1 nogil

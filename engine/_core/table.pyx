@@ -7,7 +7,7 @@ from .kernels cimport (
     Key, Segment, mr_add_checked, mr_copy, mr_equal, mr_hash_bytes, mr_hash_words, mr_likely, mr_load32,
     mr_load64, mr_prefetch, mr_store32,
 )
-from .memory cimport Region, append, free_buffer, free_region, map_region, release_pages
+from .memory cimport Region, append, free_buffer, free_region, map_region, release_pages, reserve
 from .sink cimport BATCH_BYTES, BATCH_PAIRS, Pair, Sink, value_at
 from .sort_buffer cimport SortBuffer
 from .values cimport FALSE, NONE, TRUE, TUPLE, int_at, is_int, put_header, put_int, skip_value
@@ -53,7 +53,9 @@ cdef inline bint take_in(Shortcut shortcut, Group* group, const uint8_t* value) 
     if shortcut == COUNT_ALL:
         return True
     if shortcut == COUNT_NONES:
-        return value[0] == NONE
+        if not group.taken:
+            group.number = value[0]
+        return value[0] <= NONE and value[0] == group.number
     if not is_int(value[0]):
         return False
     number = int_at(value)
@@ -366,7 +368,10 @@ cdef class Table:
                 put_int(&self.folded, groups[i].number)
             segment.values, segment.values_size, segment.count = self.folded.data, self.folded.size, groups[i].taken
             size = self.gathered.data + groups[i].logged - values
-            if not size:
+            if self.shortcut == COUNT_NONES and groups[i].taken and groups[i].number != NONE:
+                self.put_repeats(&segment, groups[i].number)
+                self.put_logged(&segment, values, size)
+            elif not size:
                 self.out.add(&segment)
             elif self.fold is None:
                 self.put_logged(&segment, values, size)
@@ -391,6 +396,17 @@ cdef class Table:
         release_rest(&self.long_keys, self.long_keys_size)
         release_rest(&self.log, self.log_size)
         release_rest(&self.gathered, self.log_size)
+
+    cdef int put_repeats(self, Segment* segment, uint8_t value) except -1 nogil:
+        # Spells out `segment.count` times one small int, and leaves that count at 0.
+        cdef size_t left = segment.count, limit = max(<size_t>SEGMENT_BYTES, segment.key.size)
+        segment.values = <uint8_t*>memset(reserve(&self.folded, min(left, limit)), value, min(left, limit))
+        while left:
+            segment.count = segment.values_size = min(left, limit)
+            self.out.add(segment)
+            left -= segment.count
+        segment.count = 0
+        return 0
 
     cdef int put_logged(self, Segment* segment, const uint8_t* values, size_t size) except -1 nogil:
         # `segment` comes with what the shortcut took in.

@@ -35,6 +35,8 @@ cdef int encode_items(Buffer* out, uint8_t tag, tuple items, Purpose purpose, in
     for item in items:
         if small_int(item) >= 0:
             put_int(out, small_int(item))
+        elif item is True or item is False:
+            append_byte(out, TRUE if item is True else FALSE)
         elif encode_nested(out, item, purpose, depth + 1) == TOO_DEEP:
             return TOO_DEEP
     return 0

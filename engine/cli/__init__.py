@@ -1,6 +1,7 @@
 """The `mrengine` command."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -28,14 +29,19 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    parser = argparse.ArgumentParser(prog="mrengine", description="MapReduce on all the cores of one machine.")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        commands.add_parser(name, help=summary)
     if not words or words[0] not in COMMANDS:
+        parser = argparse.ArgumentParser(prog="mrengine", description="MapReduce on all the cores of one machine.")
+        commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+        for name, summary in COMMANDS.items():
+            commands.add_parser(name, help=summary)
         parser.parse_args(words or ["--help"])
     try:
-        module = import_module(f"{__name__}.{words[0]}")
+        gc.disable()  # what the imports make never becomes garbage, so no collection need look at it, now or at exit
+        try:
+            module = import_module(f"{__name__}.{words[0]}")
+        finally:
+            gc.freeze()
+            gc.enable()
         if hasattr(module, "main"):
             return int(module.main(words[1:]))
         parser = argparse.ArgumentParser(prog=f"mrengine {words[0]}", description=module.__doc__, allow_abbrev=False)

@@ -3,7 +3,6 @@
 import io
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 from engine.context import current_context
@@ -15,19 +14,27 @@ from engine.formats.listing import STANDARD_INPUT
 from engine.formats.urls import is_url
 
 
-@dataclass
 class FileSplit(InputSplit):
     """Bytes [start, start + length) of a file. It has each record that starts in (start, start + length], or at 0."""
 
     path: str
-    start: int
-    length: int
-    file_size: int | None = 0
-    """When the file was listed. None for a pipe, which can be read only once."""
+
+    def __init__(self, path: str, start: int, length: int, file_size: int | None = 0, **details: Any) -> None:
+        """`details` set the attributes that this class and its subclasses give defaults for."""
+        self.path, self.start, self.length = path, start, length
+        self.file_size = file_size
+        """When the file was listed. None for a pipe, which can be read only once."""
+        for name, value in details.items():
+            getattr(type(self), name)  # refuses a misspelt one
+            setattr(self, name, value)
+
     whole: bool = False
     """Whether its records are all those of `open()`, however long that is."""
     transcoding: tuple[str, str] | None = None
     """The encoding and the errors option of a file that `open()` turns into UTF-8."""
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.path!r}, {self.start}, {self.length})"
 
     @property
     def is_stream(self) -> bool:
@@ -62,7 +69,6 @@ class FileSplit(InputSplit):
         return LineCounter(), 0
 
 
-@dataclass
 class Piece(FileSplit):
     """Whole records that were cut from a stream into a scratch file. `start` is their offset in the plain bytes."""
 

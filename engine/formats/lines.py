@@ -1,7 +1,7 @@
 """The readers of lines and of paragraphs."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from copy import copy
 from typing import Any, BinaryIO
 
 from engine._core.scanners import Decoder, LineScanner, ParagraphScanner, Scanner
@@ -65,7 +65,8 @@ class LineRecordReader(RecordReader[int, Any]):
         self.context = context = context or current_context.get(None) or Context()
         empty = False
         if text.transcoding and not isinstance(split, Piece):  # it has no splits, so the first one takes it all
-            empty, split = split.start > 0, replace(split, transcoding=text.transcoding, whole=True)
+            empty, split = split.start > 0, copy(split)
+            split.transcoding, split.whole = text.transcoding, True
         self.split = split
         context.reading(split)
         self._stream, self._stored = split.open_metered()

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from engine.context import Context
@@ -66,7 +65,6 @@ class NLineInputFormat(TextInputFormat):
         return (_Reader if isinstance(split, _Lines) else LineRecordReader)(split, context, self.text)
 
 
-@dataclass
 class _Lines(FileSplit):
     """Exactly some whole lines."""
 

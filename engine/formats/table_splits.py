@@ -2,7 +2,6 @@
 
 import re
 from collections import deque
-from dataclasses import dataclass
 from typing import BinaryIO
 
 from engine._core.rows import QuoteLookback, row_starts
@@ -18,7 +17,6 @@ _row_starts: deque[tuple[bytes, int]] = deque(maxlen=256)
 """Where this process's latest splits ended. Looking back can stop there, which matters in a file with no quotes."""
 
 
-@dataclass
 class TableSplit(FileSplit):
     token: bytes = b""
     """The same for the splits of one file in one run, and for no others."""

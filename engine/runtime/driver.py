@@ -4,7 +4,6 @@ import io
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +18,7 @@ from engine.formats.urls import is_url, parsed
 from engine.runtime.destination import Destination, JobOutput, OutputFolder, StreamDestination
 from engine.runtime.inputs import grouped, pinned, with_pinned_paths
 from engine.runtime.local import LocalRunner
-from engine.runtime.plan import Folders, Plan, Source, Template, is_native, pickled
+from engine.runtime.plan import Folders, Plan, Source, Template, is_native, pickled, unpickled
 from engine.runtime.printing import show
 from engine.runtime.runner import Runner, StageRun
 from engine.runtime.scratch import TemporaryFolder, default_parent, remove_tree
@@ -57,7 +56,7 @@ class JobRun:
         self.state.stages = [StageState(stage.title) for stage in stages]
         if stages[-1].map_only and not (self.format.joinable or self.format.part_per_split):
             # One writer has to take every pair. The mapping still runs on all cores, in the stage before.
-            self.stages.append(Stage(map_only=True))
+            self.stages.append(Stage(map_only=True).checked())
             self.state.stages.append(StageState("output", internal=True))
         self.state.log_listeners.append(lambda attempt, text: show(text))
         self._skipped: list[Skipped] = []
@@ -67,11 +66,9 @@ class JobRun:
 
     def detach(self) -> None:
         """Copy the job and pin its paths, so that nothing that the caller does from now on can change the answer."""
-        import pickle
-
         parts = (self.stages, [input[1:] for input in self.inputs], self.format)
-        stages, readers, self._tasks_format = pickle.loads(pickled(parts))
-        self.stages = [replace(s, files={name: pinned(path) for name, path in s.files.items()}) for s in stages]
+        stages, readers, self._tasks_format = unpickled(pickled(parts))
+        self.stages = [s._replace(files={name: pinned(path) for name, path in s.files.items()}) for s in stages]
         self.inputs = [
             with_pinned_paths(Input(input.path, *reader)) for input, reader in zip(self.inputs, readers, strict=True)
         ]
@@ -95,7 +92,7 @@ class JobRun:
         folder: JobOutput | None = None
         if not isinstance(self.output, str | os.PathLike | None) and not hasattr(self.output, "write"):
             raise JobError(f"the output must be a path or a binary stream, not a {type(self.output).__name__}")
-        if isinstance(self.output, io.TextIOBase):
+        if issubclass(type(self.output), io.TextIOBase):
             raise JobError("an output stream must take bytes; for standard output, pass sys.stdout.buffer")
         chosen = self.settings.scratch or os.environ.get("TMPDIR")
         if isinstance(self.output, str | os.PathLike) and not is_url(self.output):

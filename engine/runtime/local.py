@@ -74,6 +74,8 @@ class _LocalStage:
         plan = self._plan
         place = self._place(plan.native_map)
         keeps_runs = Place.PROCESSES not in (place, self._place(plan.native_reduce))
+        if not keeps_runs and not plan.native_reduce:
+            self._pool.process_of(0)  # so that it is ready when the reduce begins
         schedule = MapSchedule(
             self._run.splitting, self._cut, self._run.task_prefix("m"), self._workers, self._memory, keeps_runs
         )

@@ -1,7 +1,6 @@
 """What the tasks of one stage share. It is made once, and pickled for workers."""
 
 import os
-import pickle
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,6 +35,12 @@ def pickled(obj: object, definitions: bool = False) -> bytes:
         ) from error
 
 
+def unpickled(data: bytes) -> Any:
+    from pickle import loads  # not at the top, since a native job starts sooner without it
+
+    return loads(data)
+
+
 class Template:
     """Makes the fresh copy of a mapper or a reducer that each task gets."""
 
@@ -45,7 +50,7 @@ class Template:
         self._source = step if self.native else pickled(step)
 
     def fresh(self) -> Any:
-        return self._source if self.native else pickle.loads(self._source)
+        return self._source if self.native else unpickled(self._source)
 
 
 class Source(NamedTuple):

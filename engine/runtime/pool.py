@@ -1,6 +1,5 @@
 """Runs the tasks of one phase, on threads or in worker processes, and tries a task again if its worker is lost."""
 
-import pickle
 import threading
 import time
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING
 from engine._core.meter import Meter, Stopped
 from engine.errors import TaskError
 from engine.runtime.machine import available_cores
-from engine.runtime.plan import Plan, pickled
+from engine.runtime.plan import Plan, pickled, unpickled
 from engine.runtime.printing import diverted
 from engine.runtime.scratch import remove_tree
 from engine.runtime.settings import Settings
@@ -71,7 +70,7 @@ class Pool:
         """Each worker asks `next_task(its number)` until that gives None. It is called by one at a time."""
         shipped = b"" if native else pickled(plan)
         if place is Place.CALLER and not native:  # so that users' objects are copies here too
-            plan = pickle.loads(shipped)
+            plan = unpickled(shipped)
         asking = threading.Lock()
 
         def work(worker: int) -> None:
@@ -165,18 +164,23 @@ class Pool:
             del self._running[attempt]
             assignment.write_part = None
 
+    def process_of(self, worker: int) -> "WorkerProcess":
+        """That worker's process, which starts now if it has none."""
+        if worker not in self._processes:
+            from engine.runtime.worker_process import WorkerProcess
+
+            cores = max(1, available_cores() // self._settings.workers)
+            self._processes[worker] = WorkerProcess(self._definitions, cores)
+        return self._processes[worker]
+
     def _run_remotely(self, plan: Plan, shipped: bytes, assignment: Assignment, worker: int) -> Outcome:
-        from engine.runtime.worker_process import WorkerLost, WorkerProcess
+        from engine.runtime.worker_process import WorkerLost
 
         settings, task = self._settings, assignment.task
         unsafe = assignment.writes_output and not plan.output_format.retry_safe
         number = 0
         while True:
-            if worker not in self._processes:
-                self._processes[worker] = WorkerProcess(
-                    self._definitions, max(1, available_cores() // settings.workers)
-                )
-            process = self._processes[worker]
+            process = self.process_of(worker)
             attempt = self._begin(assignment, number, worker)
             log = partial(self._state.log, attempt)
             try:

@@ -1,7 +1,7 @@
 """What the driver asks of a runner. A runner only decides where and when tasks run."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from engine.formats.output import OutputTask
 from engine.runtime.destination import Destination, files_under
@@ -13,8 +13,7 @@ from engine.runtime.state import JobState, StageState
 from engine.runtime.task import Outcome, Skipped
 
 
-@dataclass
-class StageRun:
+class StageRun(NamedTuple):
     plan: Plan
     splitting: Splitting
     settings: Settings
@@ -38,9 +37,11 @@ class StageRun:
     def accept(self, outcome: Outcome) -> None:
         """Take in what a successful attempt left. Call it for one task at a time, in input or key order."""
         plan = self.plan
-        self.skipped += outcome.skipped
+        self.skipped.extend(outcome.skipped)
         is_final = self.parts is self.extras
-        self.output_tasks += [task for task in outcome.output_tasks if is_final or not task.name.startswith("part-")]
+        self.output_tasks.extend(
+            [task for task in outcome.output_tasks if is_final or not task.name.startswith("part-")]
+        )
         for kind, destination, format in [
             ("parts", self.parts, plan.output_format),
             ("extras", self.extras, plan.extras_format),

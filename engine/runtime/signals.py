@@ -66,6 +66,6 @@ def clean_termination(stop: Callable[[BaseException], None] = lambda _: None) ->
         yield
     finally:
         for number, usual in taken.items():
-            signal.signal(number, usual)  # type: ignore[arg-type]
+            signal.signal(number, usual)
         if fatal:
             os.kill(os.getpid(), fatal[0])

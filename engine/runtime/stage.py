@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from engine import partitioner as partitioners
 from engine._core.folds import Fold
@@ -19,8 +18,7 @@ from engine.partitioner import Partitioner
 from engine.reducer import Reducer, takes_groups
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(NamedTuple):
     """The fields are `Job`'s arguments."""
 
     mapper: Any = None
@@ -38,7 +36,8 @@ class Stage:
     files: Any = None
     name: str | None = None
 
-    def __post_init__(self) -> None:
+    def checked(self) -> "Stage":
+        """This stage with its side files by name, if it describes a job."""
         checked(self.mapper, Mapper, "mapper")
         checked(self.reducer, Reducer, "reducer")
         checked(self.combiner, Reducer, "combiner")
@@ -64,7 +63,7 @@ class Stage:
                     raise JobError(f"a map_only job has no {option}")
             if self.partitions != 1:
                 raise JobError("a map_only job has no partitions")
-        object.__setattr__(self, "files", _named(self.files))
+        return self._replace(files=_named(self.files))
 
     @property
     def title(self) -> str:

@@ -41,7 +41,9 @@ def run_role(role: str, job: Pipeline[Any, Any], output: BinaryIO) -> None:
     stage = _only_stage(job, role)
     if role == "reduce" and Shuffle(stage).distinct:
         # No shuffle promises sorted values, so the engine sorts them.
-        sorting = Stage(None, stage.reducer, input_format=TypedLinesInput(), output_format=stage.output_format)
+        sorting = Stage(
+            None, stage.reducer, input_format=TypedLinesInput(), output_format=stage.output_format
+        ).checked()
         Pipeline[Any, Any]([sorting]).run(InputSplit(INPUT_NAME), output, workers=0, progress=False)
         return
 
