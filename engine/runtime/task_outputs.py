@@ -138,6 +138,7 @@ class TaskOutputs:
     def close(self) -> None:
         for opened in self._opened():
             opened.close()
+        self._part, self._extras = None, {}  # their streams refer back to this object, and they hold buffers
 
     def discard(self) -> None:
         self.failed = True
