@@ -2,11 +2,11 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
-from .kernels cimport Key, mr_hash_bytes
-from .keys cimport is_text_key, nest_key, value_to_key
+from .kernels cimport Key, mr_hash_bytes, mr_load64, mr_low_bytes
+from .keys cimport KEY_BYTES, KEY_STR, is_text_key, nest_key, put_text_key, value_to_key
 from .memory cimport Buffer, append_byte, free_buffer
 from .sink cimport Sink, end_pair, key_at, value_at
-from .values cimport AS_KEY, NONE, append_padded, decode_value, encode_value, skip_value
+from .values cimport AS_KEY, BYTES, NONE, STR, append_padded, body_at, decode_value, encode_value, skip_value
 
 from os import urandom
 
@@ -14,6 +14,15 @@ from engine.errors import blame
 
 cdef enum:
     RECENT_KEYS = 4096
+
+cdef uint64_t ONES = 0x0101010101010101
+
+
+cdef inline bint needs_no_escape(const uint8_t* key, size_t size) noexcept nogil:
+    # Whether none of up to 16 bytes is 0 or 1. For words this is cheaper than the call that would find out.
+    cdef size_t head = min(size, <size_t>8)
+    cdef uint64_t low = mr_load64(key) | ~mr_low_bytes(head), high = mr_load64(key + 8) | ~mr_low_bytes(size - head)
+    return not (((low - 2 * ONES) & ~low) | ((high - 2 * ONES) & ~high)) & (0x80 * ONES)
 
 
 @cython.final
@@ -79,10 +88,18 @@ cdef class ValueSorter(Sink):
 
     cdef inline int emit(self, const Key* key, const uint8_t* sort_key, const uint8_t* value) except -1 nogil:
         cdef Buffer* out = &self.collector.data
-        cdef size_t start = out.size
+        cdef const uint8_t* text
+        cdef size_t size, start = out.size
         cdef bint keeps_value = False
-        nest_key(out, key.data, key.size)
-        if sort_key != NULL:
+        if is_text_key(key.data[0]) and key.size <= 16 and needs_no_escape(key.data, key.size):
+            append_padded(out, key.data, key.size)
+            append_byte(out, 0)
+        else:
+            nest_key(out, key.data, key.size)
+        if sort_key == value and value != NULL and (value[0] == BYTES or value[0] == STR):
+            text = body_at(value, &size)
+            put_text_key(out, KEY_BYTES if value[0] == BYTES else KEY_STR, text, size)
+        elif sort_key != NULL:
             keeps_value = value_to_key(out, sort_key, False) or sort_key != value
         cdef size_t key_size = out.size - start
         if key.spelling_size:
