@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
 NATIVE := $(wildcard csrc/* engine/*/*.pyx engine/*/*.pxd) setup.py
 SOURCES := csrc engine benchmarks docs examples fuzz tests README.md pyproject.toml setup.py
 
@@ -46,7 +47,7 @@ lint: $(VENV)/built $(VENV)/has-test $(VENV)/has-lint
 
 # $(call instrumented,FOLDER,VARIABLES) builds a copy of the project with sanitizers and bounds checks.
 instrumented = mkdir -p $(1) && tar -cf - --exclude '*.so' $(SOURCES) | tar -xf - -C $(1) && \
-	cd $(1) && $(2) $(BIN)/python setup.py -q build_ext --inplace
+	cd $(1) && $(2) $(BIN)/python setup.py -q build_ext --inplace && $(BIN)/python -m compileall -q engine
 # The interpreter itself leaks at exit, and some tests crash a worker on purpose.
 CHECKED := PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:handle_segv=0:allocator_may_return_null=1:malloc_context_size=0
 
