@@ -56,7 +56,7 @@ cdef inline bint holds_int(double number) noexcept nogil:
     return -INT64_END <= number < INT64_END and <double><int64_t>number == number
 
 
-cdef inline int put_int_key(Buffer* out, int64_t number) except -1 nogil:
+cdef int put_int_key(Buffer* out, int64_t number) except -1 nogil:
     cdef double floor = <double>number
     if -EXACT_IN_DOUBLE <= number <= EXACT_IN_DOUBLE:
         return put_number(out, floor, True, 0)

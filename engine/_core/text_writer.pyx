@@ -52,7 +52,7 @@ cdef class TextWriter(Sink):
         self.separator = separator
         self.mark, self.mark_size = separator, len(separator)
         self.raw = raw
-        self.searches_fields = not raw and (len(separator) > 1 or separator.isalnum() or separator in (b"+", b"-", b"."))
+        self.searches_fields = not raw and (len(separator) > 1 or separator.isalnum() or b"" < separator in b"+-.")
         self.advice = advice or "use JsonLinesOutputFormat(), or TextOutputFormat(raw=True) to write it as it is"
 
     def __dealloc__(self):
