@@ -7,7 +7,10 @@ from .memory cimport free_buffer
 from .order cimport Order
 from .segments cimport Segments
 from .sink cimport BATCH_PAIRS, Sink, add_pair
-from .values cimport NONE, append_padded, decode_value, skip_value
+from .values cimport NONE, STR, append_padded, decode_value, put_bytes, skip_value
+
+cdef enum:
+    LONGEST_NAMED_KEY = 1 << 16
 
 cdef uint8_t[1 + MR_SLACK] A_NONE
 A_NONE[0] = NONE
@@ -37,7 +40,10 @@ cdef class Groups:
         if self.records - self.records_before > self.most_records:
             self.most_records = self.records - self.records_before
             self.largest_key.size = 0
-            key_to_value(&self.largest_key, &self.key)
+            if self.key.size + self.key.spelling_size <= LONGEST_NAMED_KEY:
+                key_to_value(&self.largest_key, &self.key)
+            else:  # it is only there to be shown, and a copy would weigh on the budget
+                put_bytes(&self.largest_key, STR, <const char*>b"(a long key)", 12)
         self.records_before = self.records
         if not self.more:
             return 0

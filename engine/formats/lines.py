@@ -145,6 +145,8 @@ class LineRecordReader(RecordReader[int, Any]):
 
     def close(self) -> None:
         self._stream.close()
+        # The scanner calls back into this reader, so its buffer would wait for a garbage collection.
+        self.scanner = Scanner(self.context.meter)
 
 
 class ParagraphRecordReader(LineRecordReader):

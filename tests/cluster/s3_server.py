@@ -98,7 +98,8 @@ def _is_ready(server):
         socket.create_connection((HOST, server.port)).close()
         with suppress(FileExistsError):
             server.fs.call_s3("create_bucket", Bucket="data")
-        server.fs.pipe_file("data/ready", b"x" * 10_000)
+        for round in range(3):  # SeaweedFS takes a first write while it is still making its volumes, and then stalls
+            server.fs.pipe({f"data/ready/{round}-{number}": b"x" * 200_000 for number in range(8)})
         return True
     return False
 
