@@ -173,6 +173,30 @@ def test_typedbytes_containers(write):
     assert output() == "1\t[1, 2]\n2\t[3]\n3\t{1=2}\n"
 
 
+@pytest.mark.parametrize("format", ["SequenceFileInputFormat", "SequenceFileAsTextInputFormat"])
+def test_a_file_of_typedbytes_has_a_text_form(format):
+    run("-io", "typedbytes", "-mapper", "cat", "-outputformat", "org.apache.hadoop.mapred.SequenceFileOutputFormat")
+    typed = Path("out").rename("typed") / "part-00000"
+    read = [*ENGINE, "streaming", "-input", typed, "-inputformat", format, "-mapper", "cat", "-output"]
+    subprocess.run([*read, "out"], check=True, capture_output=True)
+    assert output() == "0\ta b\n4\tb\n"
+    typed.write_bytes(typed.read_bytes().replace(b"\x07\0\0\0\x03", b"\x07\0\0\x10\x03"))
+    assert b"typedbytes are damaged" in subprocess.run([*read, "again"], capture_output=True).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "size"),
+    [
+        (["-mapper", "cat"], 4 + 1 + 2 + 1),
+        ([], 8 + 4 + 8 + 2),
+        (["-inputformat", "KeyValueTextInputFormat"], 4 + 1 + 2 + 1),
+        (["-mapper", LIB + "FieldSelectionMapReduce", "-D", "map.output.key.value.fields.spec=0:0"], 4 + 4 + 2 + 2),
+    ],
+)
+def test_every_mapper_counts_its_bytes(flags, size):
+    assert f"Map output bytes={size}\n" in run(*flags)
+
+
 def words(_, line):
     for word in line.split():
         yield word, 1

@@ -3,16 +3,17 @@ cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.math cimport sqrt
 from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
 from libc.string cimport memchr, memcmp, strlen
 from posix.strings cimport strncasecmp
 
 from .folds cimport Fold
-from .kernels cimport Key, mr_equal
+from .kernels cimport mr_equal
 from .keys cimport KEY_BYTES, put_text_key
 from .memory cimport Buffer, append_byte, clear, free_buffer, reserve
-from .sink cimport Sink, end_pair, key_at, value_at
+from .pipes cimport BytesPair, bytes_pair_at
+from .sink cimport Sink, end_pair
+from .text_forms cimport put_decimal, put_str
 from .values cimport (
     BYTES, append_padded, body_at, float_at, int_at, put_bytes, put_float, put_header, put_int, skip_value,
 )
@@ -70,25 +71,20 @@ cdef class Aggregator(Sink):
         free_buffer(&self.value)
 
     cdef int consume(self) except -1 nogil:
-        cdef size_t i, size
-        cdef Key key
-        cdef const uint8_t* text
+        cdef size_t i
+        cdef BytesPair pair
         for i in range(self.pending):
-            key, text = key_at(self, i), value_at(self, i)
-            if key.data[0] != KEY_BYTES or text[0] != BYTES:
-                with gil:
-                    raise TypeError("aggregate takes only bytes")
-            text = body_at(text, &size)
-            if not (self.times and holds(&self.key, key.data + 1, key.size - 1)):
+            bytes_pair_at(self, i, &pair)
+            if not (self.times and holds(&self.key, pair.key, pair.key_size)):
                 self.end_key()
-                self.start_key(key.data + 1, key.size - 1)
-            elif holds(&self.text, text, size):
+                self.start_key(pair.key, pair.key_size)
+            elif holds(&self.text, pair.value, pair.value_size):
                 self.times += 1
                 continue
             else:
                 self.end_value()
             clear(&self.text)
-            append_padded(&self.text, text, size)
+            append_padded(&self.text, pair.value, pair.value_size)
             self.times = 1
         return 0
 
@@ -144,6 +140,7 @@ cdef class Aggregator(Sink):
             for _ in range(1, self.times):
                 self.fold.add(self.value.data, self.value.size)
         elif self.function <= STRING_MIN:
+            put_header(&self.value, BYTES, self.text.size)
             put_translated(&self.value, self.text.data, self.text.size, IN_UTF16_ORDER)
         else:
             return self.add_item() if self.function == HISTOGRAM else 0
@@ -171,7 +168,9 @@ cdef class Aggregator(Sink):
         cdef size_t key_size = put_text_key(
             data, KEY_BYTES, self.key.data + self.id_start, self.key.size - self.id_start
         )
-        self.put_result(data)
+        self.scratch.size = 0
+        self.put_result(&self.scratch)
+        put_bytes(data, BYTES, self.scratch.data, self.scratch.size)
         return end_pair(self.out, start, key_size, 0)
 
     cdef int put_result(self, Buffer* out) except -1 nogil:
@@ -194,7 +193,7 @@ cdef class Aggregator(Sink):
             return put_decimal(out, int_at(self.value.data))
         if self.function == DOUBLE_SUM:
             with gil:
-                return put_text(out, float_text(float_at(self.value.data) + 0.0, False))
+                return put_str(out, float_text(float_at(self.value.data) + 0.0, False))
         part = body_at(self.value.data, &size)
         return put_translated(out, part, size, IN_UTF8_ORDER)
 
@@ -207,7 +206,7 @@ cdef class Aggregator(Sink):
             squares += (<double>total - mean) * (<double>total - mean)
         fields = [count, totals[0], totals[count // 2], totals[count - 1]]
         fields += [float_text(mean, False), float_text(sqrt(squares / count), False)]
-        return put_text(out, "\t".join(map(str, fields)))
+        return put_str(out, "\t".join(map(str, fields)))
 
     def close(self):
         self.flush()
@@ -218,20 +217,9 @@ cdef inline bint holds(const Buffer* buffer, const uint8_t* data, size_t size) n
     return buffer.size == size and mr_equal(buffer.data, data, size)
 
 
-cdef int put_text(Buffer* out, str text) except -1:
-    cdef bytes data = text.encode()
-    return put_bytes(out, BYTES, <const char*>data, len(data))
-
-
-cdef int put_decimal(Buffer* out, int64_t number) except -1 nogil:
-    cdef char[24] digits
-    return put_bytes(out, BYTES, digits, snprintf(digits, sizeof(digits), "%lld", <long long>number))
-
-
 cdef int put_translated(Buffer* out, const uint8_t* text, size_t size, const uint8_t* table) except -1 nogil:
     cdef size_t i
-    put_header(out, BYTES, size)
-    cdef uint8_t* p = reserve(out, size)
+    cdef uint8_t* p = reserve(out, size + 1)
     for i in range(size):
         p[i] = table[text[i]]
     out.size += size

@@ -4,6 +4,7 @@ from libc.string cimport memcmp, memmove, strlen
 
 from .kernels cimport MR_MAX_VARINT, mr_load64, mr_put_varint, mr_utf8_prefix
 from .memory cimport Buffer, append, append_byte, reserve
+from .text_forms cimport put_hex, put_string
 from .values cimport (
     AS_VALUE, BYTES, DATE, DATETIME, DECIMAL, DESCENDING, DICT, FALSE, FLOAT, LIST, MAX_NESTING, NONE, PICKLE, STR,
     TRUE, TUPLE, append_padded, body_at, decode_text, decode_value, encode_value, float_at, int_at, is_int, put_bytes,
@@ -16,12 +17,6 @@ cdef enum:
     PICKLE_HEAD = 11    # the protocol and the frame, before the first opcode
     PICKLE_LONG1 = 0x8a
     PICKLE_LONG4 = 0x8b
-
-cdef const char* HEX = "0123456789abcdef"
-
-
-cdef inline int put_name(Buffer* out, const char* name) except -1 nogil:
-    return append(out, name, strlen(name))
 
 
 cdef int put_python_text(Buffer* out, str text) except -1:
@@ -59,14 +54,6 @@ cdef inline bint is_surrogate(const uint8_t* p) noexcept nogil:
     return p[0] == SURROGATE_LEAD and p[1] >= 0xa0
 
 
-cdef int put_hex(Buffer* out, const uint8_t* data, size_t size) except -1 nogil:
-    cdef size_t i
-    for i in range(size):
-        append_byte(out, HEX[data[i] >> 4])
-        append_byte(out, HEX[data[i] & 15])
-    return 0
-
-
 cdef int put_quoted(Buffer* out, const uint8_t* data, size_t size, bint is_text) except -1 nogil:
     cdef size_t i, surrogate_end = 0
     cdef uint8_t byte
@@ -77,7 +64,7 @@ cdef int put_quoted(Buffer* out, const uint8_t* data, size_t size, bint is_text)
             surrogate_end = i + 3
         if byte < 0x20 or byte in b'"\\' or i < surrogate_end or (byte >= 0x7f and not is_text):
             append_byte(out, ord("\\"))
-            put_hex(out, data + i, 1)
+            put_hex(out, data + i, 1, False)
         else:
             append_byte(out, byte)
     return append_byte(out, ord('"'))
@@ -127,11 +114,11 @@ cdef int put_literal(Buffer* out, const uint8_t* value) except -1 nogil:
     if is_int(tag):
         return put_integer(out, int_at(value))
     if tag <= TRUE:
-        return put_name(out, <const char*>(b"None" if tag == NONE else b"True" if tag == TRUE else b"False"))
+        return put_string(out, <const char*>(b"None" if tag == NONE else b"True" if tag == TRUE else b"False"))
     if tag == FLOAT:
         return put_repr(out, float_at(value))
     if tag == DATE or tag == DATETIME:
-        put_name(out, <const char*>(b"date" if tag == DATE else b"datetime"))
+        put_string(out, <const char*>(b"date" if tag == DATE else b"datetime"))
         return put_integer(out, mr_load64(value + 1))
     if tag == DESCENDING:
         append_byte(out, ord("~"))
@@ -141,7 +128,7 @@ cdef int put_literal(Buffer* out, const uint8_t* value) except -1 nogil:
     value = body_at(value, &size)
     if tag >= STR:
         if tag != STR:
-            put_name(out, <const char*>(b"b" if tag == BYTES else b"decimal" if tag == DECIMAL else b"pickle"))
+            put_string(out, <const char*>(b"b" if tag == BYTES else b"decimal" if tag == DECIMAL else b"pickle"))
         return put_quoted(out, value, size, tag == STR)
     append_byte(out, ord("(") if tag == TUPLE else ord("[") if tag == LIST else ord("{"))
     for i in range(2 * size if tag == DICT else size):

@@ -1,6 +1,11 @@
 # The bytes on the pipes of an outside program. Each writer and reader owns its buffer and serves one thread.
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
+from .kernels cimport Key, mr_likely
+from .keys cimport KEY_BYTES
+from .sink cimport Sink, key_at, value_at
+from .values cimport BYTES, body_at
+
 
 cdef enum:
     # The type codes of typedbytes.
@@ -17,6 +22,30 @@ cdef enum:
     TYPED_MAP
     TYPED_WRITABLE = 50  # up to 200 they are for applications' own bytes
     TYPED_LIST_END = 255
+
+
+cdef struct BytesPair:
+    # Borrowed from a sink's batch, so both sides have slack.
+    const uint8_t* key
+    size_t key_size
+    const uint8_t* value
+    size_t value_size
+
+
+cdef inline int bytes_pair_at(Sink sink, size_t index, BytesPair* pair) except -1 nogil:
+    cdef Key key = key_at(sink, index)
+    cdef const uint8_t* value = value_at(sink, index)
+    if key.data[0] != KEY_BYTES or value[0] != BYTES:
+        with gil:
+            raise TypeError("a key and its value must both be bytes here")
+    pair.key, pair.key_size = key.data + 1, key.size - 1
+    pair.value = body_at(value, &pair.value_size)
+    return 0
+
+
+cdef inline size_t text_size(size_t size) noexcept nogil:
+    # Of a Text: a vint, then the bytes.
+    return size + 1 if mr_likely(size < 128) else size + 2 + (size >= 1 << 8) + (size >= 1 << 16) + (size >= 1 << 24)
 
 
 cdef inline int32_t int32_at(const uint8_t* p) noexcept nogil:

@@ -12,7 +12,7 @@ from .kernels cimport MR_MAX_VARINT, Key, mr_copy, mr_find_bytes, mr_likely, mr_
 from .keys cimport KEY_BYTES, KEY_NONE, KEY_STR
 from .memory cimport Buffer, append, append_byte, clear, free_buffer, reserve
 from .sink cimport Records, Sink, Span, add_pair, end_pair, key_at, value_at
-from .values cimport BYTES, NONE, STR, append_padded, body_at
+from .values cimport BYTES, NONE, STR, append_padded
 
 import os
 
@@ -130,17 +130,12 @@ cdef class FrameWriter(Sink):
         free_buffer(&self.out)
 
     cdef int consume(self) except -1 nogil:
-        cdef size_t i, size
-        cdef Key key
-        cdef const uint8_t* value
+        cdef size_t i
+        cdef BytesPair pair
         for i in range(self.pending):
-            key, value = key_at(self, i), value_at(self, i)
-            if key.data[0] != KEY_BYTES or value[0] != BYTES:
-                with gil:
-                    raise TypeError("a frame holds only bytes")
-            self.put_frame(key.data + 1, key.size - 1)
-            value = body_at(value, &size)
-            self.put_frame(value, size)
+            bytes_pair_at(self, i, &pair)
+            self.put_frame(pair.key, pair.key_size)
+            self.put_frame(pair.value, pair.value_size)
         return self.write_out() if self.out.size >= WRITE_SIZE else 0
 
     cdef inline int put_frame(self, const uint8_t* data, size_t size) except -1 nogil:
@@ -235,11 +230,6 @@ cdef class PairReader:
 
 cdef int refuse(const char* what) except -1 with gil:
     raise BadOutput(what.decode())
-
-
-cdef inline size_t text_size(size_t size) noexcept nogil:
-    # Of a Text: a vint, then the bytes.
-    return size + 1 if mr_likely(size < 128) else size + 2 + (size >= 1 << 8) + (size >= 1 << 16) + (size >= 1 << 24)
 
 
 @cython.final

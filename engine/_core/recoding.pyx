@@ -1,25 +1,28 @@
 """Hadoop's keys and values in the forms that they take on pipes and in text files."""
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.stdio cimport snprintf
-from libc.string cimport memcpy, strlen
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from .kernels cimport Key, mr_bits_double, mr_double_bits
 from .keys cimport KEY_BYTES, KEY_NONE, key_to_value, put_text_key
 from .memory cimport Buffer, append, append_byte, clear, free_buffer, reserve
 from .pipes cimport (
     TYPED_BOOL, TYPED_BYTE, TYPED_BYTES, TYPED_DOUBLE, TYPED_FLOAT, TYPED_INT, TYPED_LIST, TYPED_LIST_END, TYPED_LONG,
-    TYPED_MAP, TYPED_STRING, TYPED_WRITABLE, int32_at,
+    TYPED_MAP, TYPED_STRING, TYPED_WRITABLE, int32_at, text_size,
 )
-from .sink cimport Sink, end_pair, key_at, value_at
+from .sink cimport Sink, add_pair, end_pair, key_at, value_at
+from .text_forms cimport put_bool, put_decimal, put_hex, put_real, put_string, put_text_form
 from .values cimport BYTES, FALSE, FLOAT, NONE, TRUE, append_padded, body_at, float_at, int_at, is_int, put_header
 from .writables cimport (
     BOOLEAN, BYTE, DOUBLE, INT, LONG, NOTHING, RAW_BYTES, SHORT, SINGLE, TEXT, VINT, VLONG, Kind, fixed_size,
     put_big_endian, put_vint, signed_at,
 )
 
-from engine.formats.writables import CLASSES, PACKAGE, float_text
+from engine.formats import writables
+from engine.formats.writables import CLASSES, PACKAGE
+
+cdef object float_text = writables.float_text
 
 cdef enum:
     ENCODED = -1
@@ -46,9 +49,7 @@ cdef class Recoder(Sink):
     cdef Buffer side
 
     def __init__(self, meter, Sink out not None, int key_kind, int value_kind, Form form):
-        if not (ENCODED <= key_kind <= DOUBLE and ENCODED <= value_kind <= DOUBLE):
-            raise ValueError("there is no such kind")
-        self.out, self.key_kind, self.value_kind, self.form = out, key_kind, value_kind, form
+        self.out, self.key_kind, self.value_kind, self.form = out, known(key_kind), known(value_kind), form
 
     def __dealloc__(self):
         free_buffer(&self.side)
@@ -78,9 +79,8 @@ cdef class Recoder(Sink):
     cdef int recode(self, const uint8_t* value, int kind) except -1 nogil:
         # Into `side`. Returns 0 for a None that stays one.
         cdef Buffer* out = &self.side
-        if not fits(value[0], kind):
-            with gil:
-                raise TypeError("a key or a value is not of the class that the job's input or -io gives")
+        cdef size_t size
+        check_class(value, kind)
         clear(out)
         reserve(out, 1)
         if self.form == RAWBYTES:
@@ -89,9 +89,67 @@ cdef class Recoder(Sink):
             put_typed(out, value, kind)
         elif kind == NOTHING and self.form == IN_FILE:
             return 0
+        elif kind == ENCODED:
+            put_typed_text(out, body_at(value, &size))
         else:
-            put_text_form(out, value, TEXT if kind == RAW_BYTES and self.form == ON_PIPE else kind)
+            put_text_form(out, value, TEXT if kind == RAW_BYTES and self.form == ON_PIPE else kind, float_text)
         return 1
+
+
+@cython.final
+cdef class Sizer(Sink):
+    """Passes pairs of those kinds on to `out`, and adds up what they would take in Hadoop's encoding."""
+
+    cdef Sink out
+    cdef int key_kind, value_kind
+    cdef Buffer side
+    cdef readonly uint64_t stored_bytes
+
+    def __init__(self, meter, Sink out not None, int key_kind, int value_kind):
+        self.out, self.key_kind, self.value_kind = out, known(key_kind), known(value_kind)
+
+    def __dealloc__(self):
+        free_buffer(&self.side)
+
+    cdef int consume(self) except -1 nogil:
+        cdef size_t i
+        cdef Key key
+        for i in range(self.pending):
+            key = key_at(self, i)
+            if self.key_kind == TEXT:
+                self.stored_bytes += text_size(key.size - 1)
+            else:
+                self.scratch.size = 0
+                key_to_value(&self.scratch, &key)
+                self.measure(self.scratch.data, self.key_kind)
+            self.measure(value_at(self, i), self.value_kind)
+            add_pair(self.out, &key, value_at(self, i), self.pairs[i].value_size)
+        return 0
+
+    cdef inline int measure(self, const uint8_t* value, int kind) except -1 nogil:
+        cdef size_t size
+        check_class(value, kind)
+        if kind <= RAW_BYTES:
+            body_at(value, &size)
+            self.stored_bytes += text_size(size) if kind == TEXT else 4 + size
+        else:
+            self.side.size = 0
+            put_serialised(&self.side, value, kind, True)
+            self.stored_bytes += self.side.size
+        return 0
+
+
+cdef int known(int kind) except -2:
+    if not ENCODED <= kind <= DOUBLE:
+        raise ValueError("there is no such kind")
+    return kind
+
+
+cdef inline int check_class(const uint8_t* value, int kind) except -1 nogil:
+    if not fits(value[0], kind):
+        with gil:
+            raise TypeError("a key or a value is not of the class that the job's input or -io gives")
+    return 0
 
 
 cdef inline bint fits(uint8_t tag, int kind) noexcept nogil:
@@ -154,19 +212,6 @@ cdef int put_class_name(Buffer* out, int kind) except -1 with gil:
     return append(out, PyBytes_AS_STRING(name), len(name))
 
 
-cdef int put_text_form(Buffer* out, const uint8_t* value, int kind) except -1 nogil:
-    cdef size_t size
-    if kind <= RAW_BYTES:
-        value = body_at(value, &size)
-        if kind == ENCODED:
-            put_typed_text(out, value)
-            return 0
-        return append_padded(out, value, size) if kind == TEXT else put_hex(out, value, size, True)
-    if kind <= BOOLEAN:
-        return put_string(out, "(null)") if kind == NOTHING else put_bool(out, value[0] == TRUE)
-    return put_real(out, float_at(value), kind == SINGLE) if kind >= SINGLE else put_decimal(out, int_at(value))
-
-
 cdef const uint8_t* put_typed_text(Buffer* out, const uint8_t* p) except NULL nogil:
     # As Java prints the value. Returns its end.
     cdef uint8_t code = p[0]
@@ -188,9 +233,9 @@ cdef const uint8_t* put_typed_text(Buffer* out, const uint8_t* p) except NULL no
     elif code == TYPED_FLOAT:
         bits = int32_at(p)
         memcpy(&single, &bits, 4)
-        put_real(out, single, True)
+        put_real(out, single, True, float_text)
     elif code == TYPED_DOUBLE:
-        put_real(out, mr_bits_double(signed_at(p, 8)), False)
+        put_real(out, mr_bits_double(signed_at(p, 8)), False, float_text)
     else:
         put_decimal(out, signed_at(p, size))
     return p + size
@@ -212,32 +257,3 @@ cdef const uint8_t* put_container_text(Buffer* out, const uint8_t* p, uint8_t co
         done += 1
     append_byte(out, ord("}") if code == TYPED_MAP else ord("]"))
     return p + (code == TYPED_LIST)
-
-
-cdef inline int put_string(Buffer* out, const char* text) except -1 nogil:
-    return append(out, text, strlen(text))
-
-
-cdef int put_bool(Buffer* out, bint truth) except -1 nogil:
-    return put_string(out, "true") if truth else put_string(out, "false")
-
-
-cdef int put_decimal(Buffer* out, int64_t number) except -1 nogil:
-    cdef char* p = <char*>reserve(out, 24)
-    out.size += snprintf(p, 24, "%lld", <long long>number)
-    return 0
-
-
-cdef int put_real(Buffer* out, double number, bint is_single) except -1 with gil:
-    cdef bytes text = float_text(number, is_single).encode()
-    return append(out, PyBytes_AS_STRING(text), len(text))
-
-
-cdef int put_hex(Buffer* out, const uint8_t* data, size_t size, bint spaced) except -1 nogil:
-    cdef const char* digits = "0123456789abcdef"
-    cdef size_t i, step = 2 + spaced
-    cdef uint8_t* p = reserve(out, step * size + 1)
-    for i in range(size):
-        p[step * i], p[step * i + 1], p[step * i + 2] = digits[data[i] >> 4], digits[data[i] & 15], ord(" ")
-    out.size += step * size - (spaced and size > 0)
-    return 0

@@ -5,14 +5,14 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.stdio cimport snprintf
-from libc.string cimport memcmp, memcpy, memmove, memset, strlen
+from libc.string cimport memcmp, memcpy, memmove, memset
 
 from .kernels cimport mr_bits_double, mr_utf8_prefix
 from .keys cimport put_value_as_key
 from .memory cimport Buffer, append, append_byte, clear, free_buffer, reserve
 from .meter cimport READING, USER_CODE, Meter, Phase
 from .sink cimport ObjectSink, Sink, end_pair
+from .text_forms cimport put_text_form
 from .values cimport (
     BYTES, FALSE, NONE, STR, TRUE, append_padded, decode_value, put_bytes, put_float, put_header, put_int,
 )
@@ -163,6 +163,7 @@ cdef class SequenceScanner:
     cdef Slice key, value             # as the file has them
     cdef Buffer pair                  # both in the value codec
     cdef size_t value_start
+    cdef Buffer text                  # one of them in text form
 
     def __init__(
         self, ByteReader source not None, int key_kind, int value_kind, bytes sync not None, bint in_blocks,
@@ -188,6 +189,7 @@ cdef class SequenceScanner:
         for i in range(BLOCK_BUFFERS):
             free_buffer(&self.plain[i])
         free_buffer(&self.pair)
+        free_buffer(&self.text)
 
     cdef inline size_t checked(self, int64_t size) except? 0 nogil:
         if size < 0:
@@ -292,7 +294,7 @@ cdef class SequenceScanner:
 
     cdef int convert(self, Kind kind, Slice stored) except -1 nogil:
         # Returns 0 if the record is passed over.
-        cdef size_t head
+        cdef size_t head, start = self.pair.size
         cdef int64_t number = 0
         cdef bint is_vint = kind == TEXT or kind == VINT or kind == VLONG
         if is_vint:
@@ -305,11 +307,10 @@ cdef class SequenceScanner:
             self.source.fail("the length of a key or a value does not suit its class")
         if self.serialized:
             put_bytes(&self.pair, BYTES, stored.data, stored.size)
-        elif kind == TEXT:
+            return 1
+        if kind == TEXT:
             return self.put_text(stored.data + head, number)
-        elif self.as_text and not (kind == RAW_BYTES and self.keeps_bytes):
-            self.put_text_form(kind, stored.data + head, number)
-        elif kind == RAW_BYTES:
+        if kind == RAW_BYTES:
             put_bytes(&self.pair, BYTES, stored.data + head, number)
         elif kind <= BOOLEAN:
             append_byte(&self.pair, NONE if kind == NOTHING else TRUE if number else FALSE)
@@ -317,6 +318,12 @@ cdef class SequenceScanner:
             put_float(&self.pair, as_float(kind, number))
         else:
             put_int(&self.pair, number)
+        if self.as_text and not (kind == RAW_BYTES and self.keeps_bytes):
+            clear(&self.text)
+            reserve(&self.text, 1)
+            put_text_form(&self.text, self.pair.data + start, kind, self.float_text)
+            self.pair.size = start
+            put_bytes(&self.pair, self.text_tag, self.text.data, self.text.size)
         return 1
 
     cdef inline int put_text(self, const uint8_t* text, size_t size) except -1 nogil:
@@ -332,25 +339,6 @@ cdef class SequenceScanner:
             return 0
         put_bytes(&self.pair, STR, PyBytes_AS_STRING(data), len(data))
         return 1
-
-    cdef int put_text_form(self, Kind kind, const uint8_t* body, int64_t number) except -1 nogil:
-        cdef char[24] digits
-        cdef const char* text = digits
-        if kind == RAW_BYTES:
-            return put_hex(&self.pair, self.text_tag, body, number)
-        if kind >= SINGLE:
-            return self.put_float_text(as_float(kind, number), kind == SINGLE)
-        if kind == NOTHING:
-            text = "(null)"
-        elif kind == BOOLEAN:
-            text = "true" if number else "false"
-        else:
-            snprintf(digits, sizeof(digits), "%lld", <long long>number)
-        return put_bytes(&self.pair, self.text_tag, text, strlen(text))
-
-    cdef int put_float_text(self, double number, bint is_single) except -1 with gil:
-        cdef bytes text = self.float_text(number, is_single).encode()
-        return put_bytes(&self.pair, self.text_tag, PyBytes_AS_STRING(text), len(text))
 
     def feed(self, Sink sink not None):
         """Put every record into the sink."""
@@ -388,14 +376,3 @@ cdef inline double as_float(Kind kind, int64_t bits) noexcept nogil:
         return mr_bits_double(<uint64_t>bits)
     memcpy(&single, &low, 4)
     return single
-
-
-cdef int put_hex(Buffer* out, uint8_t tag, const uint8_t* data, size_t size) except -1 nogil:
-    cdef const char* digits = "0123456789abcdef"
-    cdef size_t i, length = 3 * size - (size > 0)
-    put_header(out, tag, length)
-    cdef uint8_t* p = reserve(out, 3 * size)
-    for i in range(size):
-        p[3 * i], p[3 * i + 1], p[3 * i + 2] = digits[data[i] >> 4], digits[data[i] & 15], ord(" ")
-    out.size += length
-    return 0

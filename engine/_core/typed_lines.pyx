@@ -10,12 +10,13 @@ from libc.stdint cimport uint8_t, uint64_t
 
 from .kernels cimport Key, mr_compare, mr_equal, mr_find_any
 from .keys cimport KEY_STR, key_to_value, put_value_as_key, value_to_key
-from .literals cimport parse_field, put_field, put_hex, put_text_field
+from .literals cimport parse_field, put_field, put_text_field
 from .memory cimport Buffer, append_byte, clear, free_buffer
 from .meter cimport WRITING
 from .scanners cimport Scanner
 from .segments cimport Segments
 from .sink cimport Sink, Span, key_at, value_at
+from .text_forms cimport put_hex
 from .values cimport append_padded, skip_value
 
 from engine.errors import InputError, describe
@@ -80,7 +81,7 @@ cdef class TypedLineWriter(Sink):
             if mr_compare(self.compared.data, self.compared.size, key.data, key.size):
                 append_byte(&self.out, ord("\\"))
                 append_byte(&self.out, ord("#"))
-                return put_hex(&self.out, key.data, key.size)
+                return put_hex(&self.out, key.data, key.size, False)
         return put_field(&self.out, self.scratch.data)
 
     cdef int write_out(self) except -1 with gil:

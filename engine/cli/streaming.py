@@ -6,15 +6,16 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from engine.errors import EngineError, InputError, JobError, OutputError
+from engine.formats.urls import is_url
 from engine.runtime.printing import show
-from engine.runtime.scratch import TemporaryFolder
+from engine.runtime.scratch import TemporaryFolder, default_parent
 from engine.runtime.settings import RunOptions
 from engine.runtime.signals import clean_termination
 from engine.streaming.configuration import Configuration
 from engine.streaming.counters import counter_text
 from engine.streaming.flags import Flags, parse_flags, usage
 from engine.streaming.inputs import HadoopInput, format_name, list_input
-from engine.streaming.paths import comma_list, local_path
+from engine.streaming.paths import comma_list, place_of
 from engine.streaming.strays import ending_strays
 from engine.streaming.task_variables import file_uri
 from engine.streaming.translation import Translation, settings_of
@@ -33,10 +34,12 @@ def main(words: Sequence[str]) -> int:
             raise JobError(f"-{required} is required\n{usage()}")
     settings = settings_of(flags)
     reader = format_name(flags, settings)
-    paths = [local_path(path) for word in flags["input"] for path in comma_list(word)]
-    output = local_path(flags["output"][0])
+    paths = [place_of(path) for word in flags["input"] for path in comma_list(word)]
+    output = place_of(flags["output"][0])
+    for path in (*paths, output):
+        settings.check_store(path)
     try:
-        if os.path.lexists(output):
+        if _exists(output):
             raise OutputError("the output already exists; remove it, or choose another", path=output)
         files = list_input(paths, settings)
     except (InputError, OutputError) as error:
@@ -68,9 +71,18 @@ def main(words: Sequence[str]) -> int:
     return 0
 
 
+def _exists(output: str) -> bool:
+    if not is_url(output):
+        return os.path.lexists(output)
+    from engine.formats.store import Store
+
+    return Store(output, OutputError, "write the output").entry(output) is not None
+
+
 def _scratch_parent(flags: Flags, output: str) -> Path:
-    chosen = flags.one("scratch") or os.environ.get("TMPDIR")
-    return Path(chosen).absolute() if chosen else next(filter(Path.is_dir, Path(output).absolute().parents))
+    if chosen := flags.one("scratch") or os.environ.get("TMPDIR"):
+        return Path(chosen).absolute()
+    return default_parent() if is_url(output) else next(filter(Path.is_dir, Path(output).absolute().parents))
 
 
 def _run_options(flags: Flags, settings: Configuration) -> RunOptions:

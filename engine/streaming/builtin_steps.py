@@ -1,15 +1,37 @@
-"""The mappers and reducers that Hadoop has as classes: `aggregate` and field selection."""
+"""The mappers and reducers that Hadoop has as classes: the identity, `aggregate` and field selection."""
 
 import re
 from typing import Any
 
+from engine._core.relay import Relay
 from engine._core.sink import Sink
-from engine.context import Context
+from engine.context import TASK_GROUP, Context
 from engine.errors import JobError
+from engine.mapper import SinkMapper
 from engine.reducer import SinkReducer
 from engine.streaming.configuration import Configuration
 from engine.streaming.flags import warn
-from engine.streaming.kinds import Kinds, recoded
+from engine.streaming.kinds import Kinds, native_kinds, recoded
+
+
+class SizingMapper(SinkMapper[Any, Any, Any, Any]):
+    """The identity, which counts MAP_OUTPUT_BYTES."""
+
+    one_at_a_time = False
+
+    def __init__(self, given: Kinds) -> None:
+        self._given = given
+
+    def open(self, out: Sink, context: Context) -> Sink:
+        from engine._core.recoding import Sizer
+
+        sizer = Sizer(context.meter, out, *native_kinds(self._given))
+
+        def close(received: int) -> None:
+            sizer.close()
+            context.tally(TASK_GROUP, "MAP_OUTPUT_BYTES", sizer.stored_bytes)
+
+        return Relay(context.meter, lambda: sizer, close, sizer.discard)
 
 
 class Aggregate(SinkReducer[Any, Any, bytes, bytes]):

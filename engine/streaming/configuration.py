@@ -4,7 +4,9 @@ import os
 import re
 
 from engine.errors import JobError, describe
+from engine.formats.urls import is_url
 from engine.streaming.flags import Flags, warn
+from engine.streaming.paths import shown
 
 # By the new name: the old name and the default.
 KNOWN: dict[str, tuple[str | None, str | None]] = {
@@ -93,6 +95,7 @@ _REFUSED = {
     r"io\.compression\.codecs": r"(\s*org\.apache\.hadoop\.io\.compress\.\w+\s*,?)*",
     r"fs\.defaultFS": r"file:/*|local",
 }
+_STORE_SETTINGS = r"fs\.(s3[an]?|gs|azure)\.(.*\.)?(endpoint|key|token|auth|aws(Secret)?AccessKey(Id)?)(\..*)?"
 _MOST_EXPANSIONS = 20
 _LONGEST_VARIABLE = 100_000  # Linux starts no program that has one of 128 KB
 
@@ -107,15 +110,25 @@ class Configuration:
                 if equals:
                     self[name] = value
                 else:
-                    warn(f"-{flag} {name} has no =, and is ignored")
+                    warn(f"-{flag} {shown(name)} has no =, and is ignored")
         for name in self._given:
             for names, harmless in _REFUSED.items():
                 if re.fullmatch(names, name) and not re.fullmatch(f"|{harmless}", self[name].strip()):
                     old = KNOWN.get(name, (None,))[0]
                     also = f" (or {old})" if old else ""
                     raise JobError(
-                        f"the setting {name}{also} could change the result, and {self[name]!r} is not supported"
+                        f"the setting {name}{also} could change the result, and {shown(self[name])!r} is not supported"
                     )
+
+    def check_store(self, url: str) -> None:
+        """Refuse the settings by which Hadoop would reach another server, or reach it as someone else."""
+        for name in self._given:
+            if is_url(url) and re.fullmatch(_STORE_SETTINGS, name):
+                raise JobError(
+                    f"the setting {name} is not supported; give the store's address and credentials in its own way, "
+                    "such as AWS_ENDPOINT_URL and AWS_ACCESS_KEY_ID",
+                    path=str(url),
+                )
 
     def _read(self, path: str) -> None:
         from xml.etree import ElementTree

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from engine.errors import JobError
 from engine.runtime.printing import show
+from engine.streaming.paths import shown
 
 
 class Flag(NamedTuple):
@@ -16,8 +17,8 @@ class Flag(NamedTuple):
 
 
 FLAGS = {
-    "input": Flag("several", "PATH...", "files, folders or globs; each may be a comma list"),
-    "output": Flag("one", "DIR", "a folder that does not exist yet"),
+    "input": Flag("several", "PATH...", "files, folders, globs or URLs; each may be a comma list"),
+    "output": Flag("one", "DIR", "a folder or a URL that does not exist yet"),
     "mapper": Flag("one", "COMMAND", "a program or a class; by default the identity"),
     "combiner": Flag("one", "COMMAND", "a program that runs on each map's sorted pairs"),
     "reducer": Flag("one", "COMMAND", "a program, a class, aggregate or NONE; by default the identity"),
@@ -37,7 +38,7 @@ FLAGS = {
     "D": Flag("each", "NAME=VALUE", "a setting"),
     "jobconf": Flag("each", "NAME=VALUE", "the older form of -D, which it overrides"),
     "conf": Flag("each", "FILE.xml", "settings, which -D overrides"),
-    "fs": Flag("one", "file:///", "only local files are supported"),
+    "fs": Flag("one", "file:///", "a path that is no URL is local"),
     "jt": Flag("one", "local", "jobs run on this machine"),
     "libjars": Flag("each", "JAR,...", "has no effect"),
     "mapdebug": Flag("one", "COMMAND", "has no effect"),
@@ -71,10 +72,10 @@ def parse_flags(words: Sequence[str]) -> Flags:
         word, at = words[at], at + 1
         name = word.removeprefix("-").removeprefix("-")
         if not word.startswith("-"):
-            raise JobError(f"the word {word!r} belongs to no flag; put a command that has arguments in quotes")
+            raise JobError(f"the word {shown(word)!r} belongs to no flag; put a command that has arguments in quotes")
         if name not in FLAGS:
             if not name.startswith("D"):
-                raise JobError(f"the flag {word} is not supported; -help lists those that are")
+                raise JobError(f"the flag {shown(word)} is not supported; -help lists those that are")
             flags["D"].append(name[1:])
             continue
         flag, end = FLAGS[name], at + 1

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
+from engine._core.pipes import BadOutput, FrameReader, FrameWriter
+from engine._core.relay import Relay
 from engine._core.scanners import LineScanner, Scanner
 from engine._core.sink import Sink
 from engine.context import Context
@@ -73,10 +75,10 @@ def _n_lines(settings: Configuration) -> _Format:
     return _Format(NLineInputFormat(lines, encoding=None), LINES)
 
 
-def _sequence(settings: Configuration, as_text: bool = False) -> _Format:
+def _sequence(settings: Configuration) -> _Format:
     from engine.formats.sequence_file import SequenceFileInputFormat
 
-    return _Format(SequenceFileInputFormat(as_text=as_text, encoding=None), TEXTS if as_text else None)
+    return _Format(SequenceFileInputFormat(encoding=None), None)
 
 
 def _xml(settings: Configuration) -> _Format:
@@ -93,7 +95,7 @@ _FORMATS: dict[str, Callable[[Configuration], _Format]] = {
     "KeyValueTextInputFormat": _key_value,
     "NLineInputFormat": _n_lines,
     "SequenceFileInputFormat": _sequence,
-    "SequenceFileAsTextInputFormat": lambda settings: _sequence(settings, as_text=True),
+    "SequenceFileAsTextInputFormat": _sequence,
     "StreamXmlRecordReader": _xml,
 }
 
@@ -133,7 +135,7 @@ class HadoopInput(FileInputFormat[Any, Any]):
     """That the mapper wants the records in."""
 
     def __init__(self, name: str, files: list[File], settings: Configuration) -> None:
-        self.name = name
+        self.name, self.as_text = name, name == "SequenceFileAsTextInputFormat"
         self._usual = _FORMATS[name](settings)
         self._unusual: dict[str, _Format] = {}
         if name == "AutoInputFormat":
@@ -161,8 +163,7 @@ class HadoopInput(FileInputFormat[Any, Any]):
             return [
                 FileSplit(file.path, max(0, cut.start - 1), cut.length - (not cut.start), file.size) for cut in cuts
             ]
-        is_sequence = kinds is None or self.name == "SequenceFileAsTextInputFormat"
-        return _cut(whole, max(self._size, _LEAST_SEQUENCE_SPLIT if is_sequence else 1))
+        return _cut(whole, max(self._size, _LEAST_SEQUENCE_SPLIT if kinds is None else 1))
 
     def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[FileSplit]:
         return self.listed
@@ -179,6 +180,8 @@ class HadoopInput(FileInputFormat[Any, Any]):
 
     def kinds(self) -> Kinds:
         """Of all the records."""
+        if self.as_text:
+            return TEXTS
         found = set()
         for path in {split.path for split in self.listed}:
             format, kinds = self._format_of(path)
@@ -263,17 +266,50 @@ class _Reader(RecordReader[Any, Any]):
             self._done = done
             self._current, kinds = self._format.open(split, self._context)
             with closing(self._current):
-                if TYPED in kinds and self._format.form not in ("TYPEDBYTES", "RAWBYTES"):
-                    # A Recoder trusts the typedbytes that it turns into text.
-                    raise InputError("typedbytes in a file need a mapper program and -io typedbytes", path=split.path)
-                first = recoder(kinds, self._format.form, sink)
                 feed = type(self._current).feed if isinstance(self._current, RecordReader) else RecordReader.feed
-                feed(self._current, first)
-                first.flush()
+                try:
+                    sinks = self._recoders(kinds, sink)
+                    feed(self._current, sinks[0])
+                    for each in sinks[:-1]:
+                        each.close()
+                except BadOutput as error:
+                    what = str(error).partition(";")[0]
+                    raise InputError(f"the file's typedbytes are damaged: it has {what}", path=split.path) from None
+                sink.flush()
+
+    def _recoders(self, kinds: Kinds, out: Sink) -> list[Sink]:
+        """Each feeds the next, and the last is `out`."""
+        sinks = [out]
+
+        def put_first(sink: Sink) -> None:
+            if sink is not sinks[0]:
+                sinks.insert(0, sink)
+
+        put_first(recoder(TEXTS if self._format.as_text else kinds, self._format.form, out))
+        if self._format.as_text:
+            put_first(recoder(kinds, "AS_TEXT", sinks[0]))
+        if TYPED in kinds and (self._format.as_text or self._format.form not in ("TYPEDBYTES", "RAWBYTES")):
+            if kinds.key != kinds.value:
+                what = "a file with typedbytes on only one side needs a mapper program and -io typedbytes"
+                raise InputError(what, path=self._splits[self._done].path)
+            put_first(_typed_checker(sinks[0]))
+        return sinks
 
     @property  # type: ignore[misc]
     def progress(self) -> float:
         return (self._done + float(getattr(self._current, "progress", 0))) / len(self._splits)
+
+
+def _typed_checker(out: Sink) -> Sink:
+    """A Recoder trusts the typedbytes that it turns into text, so those of a file are parsed first."""
+    reader = FrameReader(out, True)
+    writer = FrameWriter(out.meter, lambda block: reader.feed(bytes(block)), False)
+
+    def close(received: int) -> None:
+        writer.close()
+        reader.finish()
+
+    return Relay(out.meter, lambda: writer, close)
 
 
 class _ShortLineReader(LineRecordReader):

@@ -39,10 +39,16 @@ def recoder(kinds: Kinds, form: str | None, out: Sink) -> Sink:
     if form is None or _READY[form].issuperset(kinds):
         return out
     from engine._core import recoding
+
+    return recoding.Recoder(out.meter, out, *native_kinds(kinds), recoding.Form[form])
+
+
+def native_kinds(kinds: Kinds) -> tuple[int, int]:
+    from engine._core import recoding
     from engine.formats.writables import CLASSES
 
     key, value = (recoding.TYPED if name == TYPED else CLASSES.index(name) for name in kinds)
-    return recoding.Recoder(out.meter, out, key, value, recoding.Form[form])
+    return key, value
 
 
 def recoded(kinds: Kinds, form: str | None, sink: Sink) -> Sink:

@@ -1,8 +1,14 @@
-"""The paths on a Hadoop command line."""
+"""The paths and URLs on a Hadoop command line."""
 
+import os
 import re
+from itertools import pairwise
 
 from engine.errors import JobError
+from engine.formats.urls import is_url, parsed
+
+_COMMA_IN_LOGIN = re.compile(r"://[^/:@]*:(?!\d+[/,])(?:(?!://)[^@])*,(?:(?!://)[^@])*@")
+_IN_QUERY = re.compile(r"\?\w+=[^#]*$")
 
 
 def comma_list(text: str) -> list[str]:
@@ -14,14 +20,24 @@ def comma_list(text: str) -> list[str]:
             items.append("")
         else:
             items[-1] += character
+    # Part of a secret would be taken for a path, and shown as missing.
+    if _COMMA_IN_LOGIN.search(text) or any(
+        is_url(url) and _IN_QUERY.search(url) and not (is_url(after) or os.path.exists(after.partition("#")[0]))
+        for url, after in pairwise(items)
+    ):
+        raise JobError("a comma separates paths, so write one in a URL's login or query as %2C")
     return items
 
 
-def local_path(given: str) -> str:
+def place_of(given: str) -> str:
+    """A local path, or a URL that is safe to show. As in Hadoop, nothing is escaped after `file:`."""
     if not given:
         raise JobError("a path is empty")
     if local := re.match(r"file:(//(localhost)?)?(?=/)", given):
         return given[local.end() :]
-    if re.match(r"[A-Za-z][A-Za-z0-9+.-]*://|hdfs:/", given):
-        raise JobError(f"only local files are supported, not {given.partition(':')[0]}:", path=given)
-    return given
+    return parsed(re.sub("^hdfs:/(?!/)", "hdfs:///", given))
+
+
+def shown(word: str) -> str:
+    """A word of the command line, without the credentials of a URL in it."""
+    return re.sub(r"(?s)://.*[@?].*", "://...", word)

@@ -1,14 +1,16 @@
 """The files and archives that a job ships to its tasks."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
 from engine.errors import InputError, JobError, explain
-from engine.runtime.side_files import unpack
+from engine.formats.urls import is_url
+from engine.runtime.side_files import _download, unpack
 from engine.streaming.configuration import Configuration
 from engine.streaming.flags import Flags
-from engine.streaming.paths import local_path
+from engine.streaming.paths import comma_list, place_of, shown
 from engine.streaming.task_variables import file_uri
 from engine.streaming.work_folders import entries_of, link_entries
 
@@ -23,26 +25,29 @@ def ship(flags: Flags, settings: Configuration, folder: Path) -> dict[str, str]:
     folder.mkdir()
     sources: dict[str, str] = {}
     for kind, older_flag, place in [("files", "cacheFile", _copy), ("archives", "cacheArchive", _unpack)]:
-        wanted = [(local_path(path), "") for path in flags["file"]] if kind == "files" else []
+        wanted = [(place_of(path), "") for path in flags["file"]] if kind == "files" else []
         lists = [settings[f"mapreduce.job.cache.{kind}"], *flags[kind]]
-        wanted += [each for text in lists for item in text.split(",") if item for each in _with_alias(item)]
+        wanted += [each for text in lists for item in comma_list(text) if item for each in _with_alias(item)]
         for item in flags[older_flag]:
             if "#" not in item:
-                raise JobError(f"-{older_flag} needs a name: {item}#NAME")
+                raise JobError(f"-{older_flag} needs a name: {shown(item)}#NAME")
             wanted += _with_alias(item)
         placed = {}
         for path, alias in wanted:
-            name, source = alias or os.path.basename(os.path.abspath(path)), os.path.abspath(path)
+            name = alias or os.path.basename(os.path.abspath(path))
+            source = str(path) if is_url(path) else os.path.abspath(path)
             if name in ("", os.curdir, os.pardir) or os.sep in name:
                 raise JobError(f"a shipped file cannot have the name {name!r}", path=path)
             if name in sources and sources[name] != source:
                 raise JobError(f"{sources[name]} and {source} are both shipped as {name!r}")
             if name not in sources:
                 try:
-                    os.stat(path)
-                    place(Path(source), folder / name)
+                    place(_local(path, settings, folder.parent), folder / name)
                 except OSError as error:
                     raise explain(InputError, "ship the file", error, path) from error
+                except InputError as error:
+                    error.path = source  # not that of a downloaded copy
+                    raise
             sources[name] = source
             placed[name] = file_uri(source) + (alias and f"#{alias}")
         if placed:
@@ -53,9 +58,22 @@ def ship(flags: Flags, settings: Configuration, folder: Path) -> dict[str, str]:
     return {name: str(folder / name) for name in sources}
 
 
+def _local(path: str, settings: Configuration, scratch: Path) -> Path:
+    if not is_url(path):
+        os.stat(path)
+        return Path(os.path.abspath(path))
+    settings.check_store(path)
+    copy = _download(path, scratch)
+    copy.chmod(0o755)
+    return copy
+
+
 def _with_alias(item: str) -> list[tuple[str, str]]:
-    path, _, alias = (item, "", "") if os.path.exists(item) else local_path(item).partition("#")
-    if not os.path.exists(path) and any(sign in path for sign in "*?["):
+    if re.search("://[^/]*:[^/]*#[^/]*@", item):
+        raise JobError("a # starts the file's name, so write one in a URL's login as %23")
+    path, _, alias = (item, "", "") if os.path.exists(item) else item.partition("#")
+    path = place_of(path)
+    if not (is_url(path) or os.path.exists(path)) and any(sign in path for sign in "*?["):
         from glob import glob
 
         return [(match, alias) for match in sorted(glob(path)) or [path]]

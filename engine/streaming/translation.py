@@ -8,7 +8,8 @@ from typing import Any
 from engine.errors import JobError
 from engine.job import Job, JobOptions
 from engine.lib.command import Command
-from engine.streaming.builtin_steps import Aggregate, SelectingReducer, field_selection
+from engine.mapper import Chain, parts_of
+from engine.streaming.builtin_steps import Aggregate, SelectingReducer, SizingMapper, field_selection
 from engine.streaming.classes import class_named, looks_like_class
 from engine.streaming.commands import Pipe, StreamCommand, Surroundings
 from engine.streaming.configuration import Configuration
@@ -16,6 +17,7 @@ from engine.streaming.flags import Flags, warn
 from engine.streaming.inputs import HadoopInput
 from engine.streaming.kinds import TEXTS, TYPED, Kinds
 from engine.streaming.outputs import HadoopOutput
+from engine.streaming.paths import shown
 from engine.streaming.programs import find_program, launch_for
 from engine.streaming.shipping import ship
 from engine.streaming.work_folders import WorkFolders
@@ -27,7 +29,7 @@ _IDENTITY = {"IdentityMapper", "IdentityReducer", "ValueAggregatorCombiner"}
 def settings_of(flags: Flags) -> Configuration:
     """With what the flags set on top."""
     if not re.fullmatch(r"file:/*|local", flags.one("fs") or "local"):
-        raise JobError(f"-fs {flags.one('fs')} is not supported; only local files are, as with -fs file:///")
+        raise JobError(f"-fs {shown(flags['fs'][0])} is not supported; leave it out, and give each path as a full URL")
     if flags.one("jt") not in (None, "local"):
         raise JobError(f"-jt {flags.one('jt')} is not supported; jobs run on this machine, as with -jt local")
     settings = Configuration(flags)
@@ -62,6 +64,8 @@ class Translation:
             options["files"] = self._shipped
         reducer = None
         if partitions:
+            if not isinstance(mapper, Command):  # which counts its own bytes
+                mapper = Chain([*parts_of(mapper), SizingMapper(kinds)])
             options |= self._shuffle(kinds)
             options |= {"partitions": partitions, "sort_values": True, "combiner": self._combiner(kinds)}
             reducer, kinds = self._reducer(kinds)
