@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from engine import EngineError
 from engine.streaming.key_specs import KeyFieldPartitioner
+from fuzz.harness import run
 
 
 def test_one_input(data: bytes) -> None:
@@ -13,6 +14,4 @@ def test_one_input(data: bytes) -> None:
 
 
 if __name__ == "__main__":
-    from harness import run
-
     run(test_one_input)

@@ -4,7 +4,9 @@ from contextlib import suppress
 
 from engine._core.meter import Meter
 from engine._core.pipes import BadOutput, FrameReader, LineReader, PairReader
+from engine._core.recoding import TYPED, Form, Recoder
 from engine._core.sink import CallingSink
+from fuzz.harness import run
 
 
 def feed(reader: PairReader, data: bytes, step: int) -> None:
@@ -23,10 +25,12 @@ def test_one_input(data: bytes) -> None:
     cut = [line.split(mark, fields) for line in data.splitlines()]
     assert pairs == [(mark.join(parts[:fields]), b"".join(parts[fields:])) for parts in cut]
     with suppress(BadOutput):
-        feed(FrameReader(out, bool(choice & 1)), data, step)
+        feed(FrameReader(out, False), data, step)
+    as_text = Recoder(out.meter, out, TYPED, TYPED, Form.AS_TEXT)  # it trusts what the reader lets through
+    with suppress(BadOutput):
+        feed(FrameReader(as_text, True), data, step)
+    as_text.close()
 
 
 if __name__ == "__main__":
-    from harness import run
-
     run(test_one_input)
