@@ -60,17 +60,17 @@ def chosen(row: Row, only: list[str] | None) -> list[Program]:
 
 def compare(rows: list[Row], cache: Cache, repeat: int, only: list[str] | None) -> int:
     """Print the table and return the exit status. One row's failure does not waste the others."""
-    table, status = [report.setting(rows, repeat), "", report.HEADER], 0
+    status = 0
+    print(report.setting(rows, repeat), "", report.HEADER, sep="\n")
     for row in rows:
         try:
             if programs := chosen(row, only):
                 results = run_row(row, programs, cache, repeat)
-                table.append(report.lines(row, cache.path(row.input).stat().st_size, results))
+                print(report.line(row, cache.path(row.input).stat().st_size, results), flush=True)
         except BenchmarkError as error:
             print(f"{row.name}: FAILED: {error}", file=sys.stderr)
-            table.append(f"| {row.name} | | **failed** | | | | **no** |")
+            print(f"| {row.name} | | **failed** | | |")
             status = 1
-    print("\n".join(table))
     return status
 
 

@@ -34,7 +34,7 @@ class Faster(Goal):
     """`Faster(4, "duckdb", "polars")`: four times the speed of the fastest of them."""
 
     def __str__(self) -> str:
-        return f"{self.bound:g}x {'the fastest of ' if len(self.others) > 1 else ''}{', '.join(self.others)}"
+        return f"{self.bound:g}x {'the fastest peer' if len(self.others) > 1 else self.others[0]}"
 
     def judge(self, results: Results) -> Verdict:
         ratio = min(results[name].seconds for name in self.others) / results[OURS].seconds
@@ -45,7 +45,7 @@ class AtMost(Goal):
     """`AtMost(1.25, "map", "reduce")`: at most 1.25 times the sum of their times."""
 
     def __str__(self) -> str:
-        return f"at most {self.bound:g}x the time of {' + '.join(self.others)}"
+        return f"at most {self.bound:g}x {' + '.join(self.others)}"
 
     def judge(self, results: Results) -> Verdict:
         ratio = results[OURS].seconds / sum(results[name].seconds for name in self.others)
@@ -69,9 +69,12 @@ class WithinBudget(Goal):
     ALLOWANCE = 50
 
     def __str__(self) -> str:
-        return f"within {self.bound:g} MB + {self.ALLOWANCE} MB a process"
+        return f"{self.bound:g} MB + {self.ALLOWANCE} a process"
 
     def judge(self, results: Results) -> Verdict:
         used = results[OURS].memory / MB
         allowed = self.bound + self.ALLOWANCE * results[OURS].processes
         return Verdict(f"{used:.0f} of {allowed:g} MB", used <= allowed)
+
+
+TWICE = Faster(2, "duckdb", "polars")

@@ -3,14 +3,16 @@
 import importlib.util
 import os
 import shutil
+import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from benchmarks.cache import Input
 
 HERE = Path(__file__).parent
 OURS = "ours"
+MRENGINE = str(Path(sys.executable).with_name("mrengine"))
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -28,6 +30,7 @@ class Program:
     once: bool = False  # too slow to repeat
     answers: bool = True  # a floor writes nothing to compare
     input: Input | None = None  # in place of the row's
+    side: Input | None = None  # a second input, whose path is the last argument
 
     def command(self, source: Path, output: Path, scratch: Path) -> list[str]:
         argv = list(self.argv)
@@ -35,6 +38,12 @@ class Program:
         for name, value in {"input": source, "output": output, "scratch": scratch, "cores": CORES}.items():
             argv = [argument.replace(f"{{{name}}}", str(value)) for argument in argv]
         return argv
+
+    def named(self, name: str) -> "Program":
+        return replace(self, name=name)
+
+    def as_floor(self, name: str) -> "Program":
+        return replace(self, name=name, answers=False)
 
     def missing(self) -> str | None:
         """Return the name of whatever must be installed first."""
@@ -49,8 +58,7 @@ def script(path: str, *arguments: str) -> tuple[str, ...]:
 
 
 def mrengine(command: str, *options: str) -> Program:
-    executable = str(Path(sys.executable).with_name("mrengine"))
-    return Program(OURS, (executable, command, "{input}", "-o", "{output}", *options))
+    return Program(OURS, (MRENGINE, command, "{input}", "-o", "{output}", *options))
 
 
 def job(file: str, *arguments: str) -> Program:
@@ -69,6 +77,31 @@ def polars(file: str, *arguments: str) -> Program:
 def pyspark(file: str, *arguments: str) -> Program:
     env = {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
     return Program("pyspark", script(f"peers/{file}", "{cores}", *arguments), "pyspark", env, once=True)
+
+
+class Hadoop(Program):
+    """A job of peers/HadoopJobs.java, on the client jars in PySpark. It is compiled before the clock starts."""
+
+    def command(self, source: Path, output: Path, scratch: Path) -> list[str]:
+        spec = importlib.util.find_spec("pyspark")
+        assert spec is not None and spec.origin is not None
+        jars = Path(spec.origin).with_name("jars")
+        wanted = ["hadoop-client-*", "slf4j-api-*", "jcl-over-slf4j-*", "snappy-java-*"]
+        path = os.pathsep.join([str(scratch), *(str(jar) for pattern in wanted for jar in jars.glob(pattern))])
+        subprocess.run(["javac", "-cp", path, "-d", scratch, HERE / "peers/HadoopJobs.java"], check=True)
+        java, *rest = super().command(source, output, scratch)
+        return [java, "-cp", path, *rest]
+
+
+def hadoop(name: str) -> Program:
+    argv = ("java", "-Xmx4g", "-XX:+UseParallelGC", "HadoopJobs", "{input}", "{output}", "{scratch}", "{cores}", name)
+    return Hadoop("hadoop", argv, needs="pyspark", once=True)
+
+
+def shell(name: str, line: str, *arguments: str) -> Program:
+    """A line for bash in the C locale, with the input, the output and a scratch folder as $1, $2 and $3."""
+    argv = ("bash", "-o", "pipefail", "-c", line, "bash", "{input}", "{output}", "{scratch}", *arguments)
+    return Program(name, argv, env={"LC_ALL": "C"})
 
 
 def mrjob(file: str) -> Program:

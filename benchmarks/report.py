@@ -11,8 +11,8 @@ from benchmarks.program import CORES, OURS
 from benchmarks.row import Row
 
 HEADER = """\
-| Job | Input | Ours | Peers and floors | Goal | Found | Met |
-|---|--:|---|---|---|--:|---|"""
+| Row | Input | Ours | Peers and floors | Found (goal); misses in bold |
+|---|--:|---|---|---|"""
 
 
 def setting(rows: Iterable[Row], repeat: int) -> str:
@@ -23,31 +23,24 @@ def setting(rows: Iterable[Row], repeat: int) -> str:
             software.append(f"{name} {metadata.version(name)}")
     return (
         f"{platform.system()} {platform.machine()}, {CORES} cores; {', '.join(software)}.\n"
-        f"Whole-process time (median of {repeat}; the slowest peers run once), then the peak resident "
-        "memory of all processes together."
+        f"Whole-process time (median of {repeat}; the slowest programs run once), and the peak resident "
+        "memory of all our processes together."
     )
 
 
-def lines(row: Row, size: int, results: Results) -> str:
-    """Return a line for each goal; the first also has the times."""
-    ours = cost(results[OURS]) if OURS in results else "not run"
-    others = "<br>".join(f"{name} {cost(result)}" for name, result in results.items() if name != OURS)
-    lead = [row.name, f"{size / 1e6:,.{0 if size >= 1e7 else 1}f} MB", ours, others]
-    goals = [judged(goal, results) for goal in row.goals] or [["", "", ""]]
-    table = [lead + goals[0], *([""] * len(lead) + cells for cells in goals[1:])]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in table)
+def line(row: Row, size: int, results: Results) -> str:
+    ours = f"{seconds(results[OURS])}, {results[OURS].memory / MB:,.0f} MB" if OURS in results else "not run"
+    others = ", ".join(f"{name} {seconds(result)}" for name, result in results.items() if name != OURS)
+    goals = "; ".join(judged(goal, results) for goal in row.goals)
+    return f"| {row.name} | {size / 1e6:,.{0 if size >= 1e7 else 1}f} MB | {ours} | {others} | {goals} |"
 
 
-def cost(result: Measurement) -> str:
-    time = f"{result.seconds:.{3 if result.seconds < 1 else 2}f} s"
-    if not result.processes:  # it ended before the first sample
-        return time
-    processes = f"{result.processes} process{'es' if result.processes > 1 else ''}"
-    return f"{time} ({result.memory / MB:,.0f} MB, {processes})"
+def seconds(result: Measurement) -> str:
+    return f"{result.seconds:.{3 if result.seconds < 1 else 2}f} s"
 
 
-def judged(goal: Goal, results: Results) -> list[str]:
+def judged(goal: Goal, results: Results) -> str:
     if any(name not in results for name in (OURS, *goal.others)):
-        return [str(goal), "", "not measured"]
+        return f"not measured ({goal})"
     found, met = goal.judge(results)
-    return [str(goal), found, "yes" if met else "**no**"]
+    return f"{found if met else f'**{found}**'} ({goal})"

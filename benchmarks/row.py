@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from benchmarks import rows
 from benchmarks.cache import Input
 from benchmarks.goals import Goal
+from benchmarks.inputs.sizes import LABELS
 from benchmarks.program import Program
 
 
@@ -18,6 +19,8 @@ class Row:
     programs: Sequence[Program]  # ours, the peers and the floors
     goals: Sequence[Goal]
     reference: Program  # gives the right answer; it runs once for each input, untimed
+    ordered: bool = True  # whether the order of the answer's lines counts
+    once: bool = False  # too slow to repeat
 
     def __post_init__(self) -> None:
         names = {program.name for program in self.programs}
@@ -25,6 +28,21 @@ class Row:
             raise ValueError(f"row {self.name}: two programs have one name")
         if unknown := {name for goal in self.goals for name in goal.others} - names:
             raise ValueError(f"row {self.name}: a goal names {sorted(unknown)}, which the row does not run")
+
+
+def at_sizes(
+    name: str,
+    sizes: Sequence[Input],
+    programs: Sequence[Program],
+    goals: Sequence[Goal],
+    reference: Program | None = None,
+    ordered: bool = True,
+) -> list[Row]:
+    """A row for each size, from the smallest. The goals hold from 100 MB up; the reference is the second program."""
+    return [
+        Row(f"{name}-{label}", source, programs, goals if at else [], reference or programs[1], ordered, once=at == 2)
+        for at, (label, source) in enumerate(zip(LABELS, sizes, strict=False))
+    ]
 
 
 def tenth(program: Program, smaller: Input) -> Program:

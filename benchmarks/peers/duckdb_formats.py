@@ -12,6 +12,8 @@ JOBS = {
     "json-in": (f"SELECT shop, sum(cents) FROM {ORDERS} GROUP BY shop ORDER BY shop", TEXT),
     "json-out": (f"SELECT * FROM {PAIRS}", "FORMAT json"),
     "key-value": (f"SELECT key, count(*) FROM {PAIRS} GROUP BY key ORDER BY key", TEXT),
+    "wide-values": (f"SELECT * FROM {PAIRS} ORDER BY key", TEXT),
+    "gzip-out": (f"SELECT * FROM {PAIRS}", f"{TEXT}, COMPRESSION gzip"),
 }
 
 source, output, name = sys.argv[1:]

@@ -1,4 +1,4 @@
-"""The jobs of rows/library.py in DuckDB: duckdb_library.py INPUT OUTPUT NAME [PATTERN]."""
+"""Jobs over text in DuckDB: duckdb_library.py INPUT OUTPUT NAME [PATTERN]."""
 
 import sys
 
@@ -7,7 +7,6 @@ import duckdb
 source, output, name, *pattern = sys.argv[1:]
 LINES = """read_csv($source, columns = {'line': 'VARCHAR'}, delim = '\x01', quote = '', escape = '',
                     header = false, auto_detect = false)"""
-FLIGHTS = "read_csv($source, header = true, all_varchar = true)"
 WORDS = f"SELECT unnest(string_split(line, ' ')) AS key FROM {LINES}"
 
 
@@ -27,13 +26,10 @@ QUERIES = {
     ),
     "top": ranked(WORDS) + " LIMIT 100",
     "sort-by-value": ranked(WORDS),
-    "distinct": f"SELECT dest, count(DISTINCT tailnum) FROM {FLIGHTS} GROUP BY dest ORDER BY dest",
-    "map-only": f"SELECT tailnum, distance::INTEGER FROM {FLIGHTS}",
-    "chain": f"""SELECT origin || '-' || dest AS route, count(*) FROM {FLIGHTS}
-                 WHERE distance::INTEGER > 1000 GROUP BY route ORDER BY route""",
-    "join": f"""SELECT tailnum, owner, time_hour FROM {FLIGHTS} JOIN (
-                    SELECT tailnum, min(carrier) AS owner FROM {FLIGHTS} WHERE month = '1' GROUP BY tailnum
-                ) USING (tailnum) ORDER BY tailnum, time_hour""",
+    "count-lines": f"SELECT line, count(*) FROM {LINES} GROUP BY line ORDER BY line",
+    "failures": f"""SELECT split_part(f[4], '/', 3) AS key, count(*)
+                    FROM (SELECT string_split(line, ' ') AS f FROM {LINES})
+                    WHERE f[5] >= '400' GROUP BY key ORDER BY key""",
 }
 
 parameters = {"output": output} | ({"pattern": pattern[0]} if pattern else {})

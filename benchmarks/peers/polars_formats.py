@@ -13,7 +13,10 @@ else:
     result = pl.scan_csv(source, has_header=False, separator="\t", quote_char=None, schema=schema)
     if name == "key-value":
         result = result.group_by("key").len().sort("key")
+    elif name == "wide-values":
+        result = result.sort("key")
 if name == "json-out":
     result.sink_ndjson(output, engine="streaming")
 else:
-    result.sink_csv(output, include_header=False, separator="\t", quote_style="never", engine="streaming")
+    packing = {"compression": "gzip", "compression_level": 1, "check_extension": False} if name == "gzip-out" else {}
+    result.sink_csv(output, include_header=False, separator="\t", quote_style="never", engine="streaming", **packing)

@@ -1,4 +1,4 @@
-"""The jobs of rows/library.py in Polars: polars_library.py INPUT OUTPUT NAME [PATTERN]."""
+"""Jobs over text in Polars: polars_library.py INPUT OUTPUT NAME [PATTERN]."""
 
 import sys
 
@@ -13,10 +13,6 @@ def lines() -> pl.LazyFrame:
     return pl.scan_csv(
         source, has_header=False, separator="\x01", quote_char=None, schema=schema, empty_string_is_null=False
     )
-
-
-def flights() -> pl.LazyFrame:
-    return pl.scan_csv(source, infer_schema=False, schema_overrides={"distance": pl.Int64, "month": pl.Int64})
 
 
 def words(frame: pl.LazyFrame) -> pl.LazyFrame:
@@ -43,17 +39,11 @@ def query() -> pl.LazyFrame:
             return ranked(words(lines())).head(100)
         case "sort-by-value":
             return ranked(words(lines()))
-        case "distinct":
-            return flights().group_by("dest").agg(pl.col("tailnum").n_unique()).sort("dest")
-        case "map-only":
-            return flights().select("tailnum", "distance")
-        case "chain":
-            route = pl.concat_str("origin", "dest", separator="-").alias("route")
-            return flights().filter(pl.col("distance") > 1000).group_by(route).len().sort("route")
+        case "count-lines":
+            return lines().group_by("key").len().sort("key")
         case _:
-            owners = flights().filter(month=1).group_by("tailnum").agg(owner=pl.col("carrier").min())
-            joined = flights().join(owners, on="tailnum").select("tailnum", "owner", "time_hour")
-            return joined.sort("tailnum", "time_hour")
+            failed = lines().select(key.str.split(" ")).filter(key.list.get(4) >= "400")
+            return failed.group_by(key.list.get(3).str.split("/").list.get(2)).len().sort("key")
 
 
 query().sink_csv(output, include_header=False, separator="\t", quote_style="never", engine="streaming")

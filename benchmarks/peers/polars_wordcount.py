@@ -1,4 +1,4 @@
-"""Word count in Polars: polars_wordcount.py INPUT OUTPUT [--only-spaces]."""
+"""Word count in Polars: polars_wordcount.py INPUT OUTPUT [--only-spaces [--lower]]."""
 
 import sys
 
@@ -7,11 +7,14 @@ import polars as pl
 # What str.split() splits at, besides the space. Replacing these is quicker than extract_all.
 OTHER_SPACE = r"[[\s\x1c-\x1f]--[ ]]"
 
-source, output, *only_spaces = sys.argv[1:]
+source, output, *options = sys.argv[1:]
 text = pl.col("text")
+spaced = (
+    text.str.to_lowercase() if "--lower" in options else text if options else text.str.replace_all(OTHER_SPACE, " ")
+)
 (
     pl.scan_csv(source, has_header=False, separator="\x01", quote_char=None, schema={"text": pl.String})
-    .select((text if only_spaces else text.str.replace_all(OTHER_SPACE, " ")).str.split(" "))
+    .select(spaced.str.split(" "))
     .explode("text")
     .filter(text != "")
     .group_by("text")

@@ -1,87 +1,97 @@
 """Input and output formats, compression, and many small files."""
 
 import sys
-from collections.abc import Iterator
 from dataclasses import replace
 
 from benchmarks import inputs
-from benchmarks.cache import Input
-from benchmarks.goals import AtMost, Faster
-from benchmarks.inputs import formatted, generated
-from benchmarks.program import HERE, Program, duckdb, job, mrengine, polars, pyspark, script
-from benchmarks.row import Row
+from benchmarks.goals import TWICE, AtMost, Faster
+from benchmarks.inputs import formatted, shapes
+from benchmarks.inputs.sizes import COPIES, Sizes
+from benchmarks.program import COPY, HERE, MRENGINE, OURS, Program, duckdb, hadoop, job, polars, shell
+from benchmarks.row import Row, at_sizes
+from benchmarks.rows.wordcount import COUNTER, DUCKDB_SPACES, NATIVE, POLARS_SPACES
 
-WORDCOUNT = mrengine("wordcount")
-DUCKDB_WORDCOUNT = duckdb("duckdb_wordcount.py", "--only-spaces")
-POLARS_WORDCOUNT = polars("polars_wordcount.py", "--only-spaces")
-COUNTER = Program("counter", script("peers/counter_wordcount.py", "{cores}"))
-
-ORDERS = Input("orders-200k.jsonl", formatted.json_orders(200_000), scaled=False)
-PAIRS = Input("pairs-1m.tsv", formatted.key_value_lines(1_000_000), scaled=False)
-SIZES = {  # the ending of the rows' names: JSON lines, key-value lines, prose
-    "": (
-        Input("orders.jsonl", generated.repeated(ORDERS, 12)),
-        Input("pairs.tsv", generated.repeated(PAIRS, 8)),
-        inputs.PROSE,
-    ),
-    "-100kb": (
-        Input("orders-100kb.jsonl", generated.head(ORDERS, 100_000), scaled=False),
-        Input("pairs-100kb.tsv", generated.head(PAIRS, 100_000), scaled=False),
-        inputs.PROSE_100KB,
-    ),
-}
+SEQUENCES = shapes.PAIRS.each(formatted.sequence_file)
+SMALL_FILES = formatted.also_in_parts(inputs.PROSE_ONCE, "small-files.txt", 20_000)
+DECODER = Program("decoder", (sys.executable, str(HERE / "floors/decoder_alone.py"), "{input}"), answers=False)
+OPEN_ALONE = Program("open-alone", (sys.executable, str(HERE / "floors/open_alone.py"), "{input}.parts"), answers=False)
+THROUGH_CAT = shell(
+    "cat-and-count",
+    '"$4" cat "$1" > "$3/plain" && "${@:5}" "$3/plain" "$2" --only-spaces',
+    MRENGINE,
+    *DUCKDB_SPACES.argv[:2],
+)
 
 
-def compressed(source: Input, codec: str, extension: str) -> Input:
-    return Input(source.name + extension, formatted.compressed(source, codec), source.scaled)
+def beside_peers(name: str, sizes: Sizes) -> list[Row]:
+    programs = [job("formats.py", name), duckdb("duckdb_formats.py", name), polars("polars_formats.py", name), COPY]
+    return at_sizes(f"formats-{name}", sizes, programs, [TWICE])
 
 
-def rows_of_size(ending: str, orders: Input, pairs: Input, prose: Input) -> Iterator[Row]:
-    twice = [Faster(2, "duckdb", "polars")]
-    for name, source in {"json-in": orders, "json-out": pairs, "key-value": pairs}.items():
-        peers = [duckdb("duckdb_formats.py", name), polars("polars_formats.py", name)]
-        yield Row(f"formats-{name}{ending}", source, [job("formats.py", name), *peers], twice, peers[0])
-    for codec, extension in {"gzip": ".gz", "zstd": ".zst"}.items():
-        programs = [WORDCOUNT, DUCKDB_WORDCOUNT, POLARS_WORDCOUNT]
-        yield Row(f"formats-{codec}{ending}", compressed(prose, codec, extension), programs, twice, DUCKDB_WORDCOUNT)
-    spark = pyspark("pyspark_sequence_file.py")
-    source = Input(f"{pairs.name}.snappy.seq", formatted.sequence_file(pairs, "snappy"), pairs.scaled)
-    yield Row(
-        f"formats-sequence{ending}", source, [job("formats.py", "sequence"), spark], [Faster(2, "pyspark")], spark
-    )
+def packed(codec: str, extension: str) -> Sizes:
+    small, medium = (formatted.compressed(source, codec, extension) for source in shapes.PROSE[:2])
+    return Sizes(small, medium, formatted.joined(shapes.PROSE.large.name + extension, medium, COPIES))
 
 
-def other_codec(codec: str, extension: str, source: Input) -> Row:
-    """DuckDB does not read these, so the row shows what the codec adds to the plain file's time."""
-    plain = replace(WORDCOUNT, name="plain", input=source)
-    return Row(f"formats-{codec}", compressed(source, codec, extension), [WORDCOUNT, plain], [], THROUGH_CAT)
+def decoded(codec: str, extension: str, *peers: Program, sizes: int = 3) -> list[Row]:
+    """Word count of one compressed file. Its floor is the decoder, plus the count of the plain file."""
+    floor = AtMost(1.25, "decoder", "plain")
+    goals = [floor, Faster(2, "duckdb")] if codec == "gzip" else [floor]
+    reference = peers[0] if peers else THROUGH_CAT
+    rows = at_sizes(f"formats-{codec}", packed(codec, extension)[:sizes], [NATIVE], [], reference)
+    return [
+        replace(
+            row,
+            programs=[NATIVE, *peers, DECODER, replace(NATIVE.as_floor("plain"), input=plain)],
+            goals=goals if plain != shapes.PROSE.small else [],
+        )
+        for row, plain in zip(rows, shapes.PROSE, strict=False)
+    ]
+
+
+def beside_hadoop(name: str, sizes: Sizes) -> list[Row]:
+    return at_sizes(f"formats-{name}", sizes, [job("formats.py", name), hadoop(name), COPY], [Faster(2, "hadoop")])
 
 
 def in_parts(program: Program, pattern: str = "") -> Program:
     return replace(program, argv=tuple(word.replace("{input}", "{input}.parts" + pattern) for word in program.argv))
 
 
-THROUGH_CAT = Program(
-    "cat-and-counter",
-    (
-        *("sh", "-c", '"$0" -m engine cat "$1" > "$2" && "$0" "$3" "$2" "$4" {cores}', sys.executable),
-        *("{input}", "{scratch}/plain.txt", str(HERE / "peers/counter_wordcount.py"), "{output}"),
-    ),
-)
-OPEN_ALONE = Program("open-alone", (sys.executable, str(HERE / "floors/open_alone.py"), "{input}.parts"), answers=False)
-
 ROWS = [
-    *(row for ending, sources in SIZES.items() for row in rows_of_size(ending, *sources)),
-    other_codec("bzip2", ".bz2", inputs.PROSE_ONCE),
-    other_codec("xz", ".xz", inputs.PROSE_ONCE),
-    other_codec("deflate", ".deflate", inputs.PROSE_ONCE),
-    other_codec("snappy", ".snappy", inputs.PROSE_ONCE),
-    other_codec("lz4", ".lz4", inputs.PROSE_ONCE),
+    *beside_peers("json-in", shapes.ORDERS),
+    *beside_peers("json-out", shapes.PAIRS),
+    *beside_peers("key-value", shapes.PAIRS),
+    *beside_peers("wide-values", shapes.WIDE_PAIRS),
+    *beside_peers("gzip-out", shapes.PAIRS),
+    *decoded("gzip", ".gz", DUCKDB_SPACES),
+    *decoded("zstd", ".zst", DUCKDB_SPACES),
+    *decoded("snappy", ".snappy"),
+    # These repeat the rows above, or their decoder takes a minute for 2 GB.
+    *decoded("lz4", ".lz4", sizes=2),
+    *decoded("deflate", ".deflate", sizes=2),
+    *decoded("bzip2", ".bz2", sizes=2),
+    *decoded("xz", ".xz", sizes=2),
+    *beside_hadoop("sequence-in", SEQUENCES),
+    *beside_hadoop("sequence-out", shapes.PAIRS),
+    *at_sizes("formats-n-lines", shapes.CRLF, [job("formats.py", "n-lines"), DUCKDB_SPACES, POLARS_SPACES], [TWICE]),
+    *at_sizes(
+        "command-cat",
+        packed("gzip", ".gz"),
+        [shell(OURS, '"$4" cat "$1" > "$2"', MRENGINE), shell("gzip", 'gzip -dc "$1" > "$2"'), DECODER],
+        [Faster(2, "gzip")],
+    ),
     Row(
         "formats-small-files",
-        formatted.also_in_parts(inputs.PROSE_ONCE, "small-files.txt", 20_000),
-        [in_parts(WORDCOUNT), replace(WORDCOUNT, name="one-file"), OPEN_ALONE, in_parts(DUCKDB_WORDCOUNT, "/*")],
+        SMALL_FILES,
+        [in_parts(NATIVE), NATIVE.named("one-file"), OPEN_ALONE, in_parts(DUCKDB_SPACES, "/*")],
         [AtMost(1, "one-file", "one-file", "open-alone"), Faster(2, "duckdb")],
+        reference=COUNTER,
+    ),
+    Row(
+        "formats-whole-files",
+        SMALL_FILES,
+        [in_parts(job("formats.py", "whole-files")), OPEN_ALONE, in_parts(DUCKDB_SPACES, "/*")],
+        [Faster(2, "duckdb")],
         reference=COUNTER,
     ),
 ]

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from benchmarks import inputs
 from benchmarks.cache import Cache, Input
 from benchmarks.goals import AtMost, WithinBudget
+from benchmarks.inputs import formatted
 from benchmarks.inputs.generated import Writer
 from benchmarks.program import Program, duckdb, gnu_sort, job, mrengine, script
 from benchmarks.row import Row, tenth
+from benchmarks.rows.formats import in_parts
 
 Numbers = NDArray[np.int64]
 STEP = 1 << 18
@@ -85,6 +87,13 @@ ROWS = [
         "limit-1000-partitions",
         inputs.PROSE,
         [job("partitioned.py", "words", "1000")],
+        BUDGET,
+        duckdb("duckdb_wordcount.py", "--only-spaces"),
+    ),
+    Row(
+        "limit-100000-files",
+        formatted.also_in_parts(inputs.PROSE_ONCE, "many-files.txt", 100_000),
+        [in_parts(mrengine("wordcount", "--memory", "256MB"))],
         BUDGET,
         duckdb("duckdb_wordcount.py", "--only-spaces"),
     ),

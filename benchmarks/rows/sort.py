@@ -2,7 +2,7 @@
 
 from benchmarks import inputs
 from benchmarks.goals import AtMost, Faster, WithinBudget
-from benchmarks.program import COPY, duckdb, gnu_sort, mrengine, polars
+from benchmarks.program import COPY, duckdb, gnu_sort, hadoop, mrengine, polars
 from benchmarks.row import Row, tenth
 
 GNU_SORT = gnu_sort()
@@ -13,7 +13,7 @@ BUDGETED = [OURS_256MB, gnu_sort("256M")]
 BUDGETED_GOALS = [Faster(2, "gnu-sort"), WithinBudget(256)]
 
 ROWS = [
-    Row("sort-random", inputs.RANDOM_LINES, IN_MEMORY, IN_MEMORY_GOALS, GNU_SORT),
+    Row("sort-random", inputs.RANDOM_LINES, [*IN_MEMORY, hadoop("sort")], IN_MEMORY_GOALS, GNU_SORT),
     Row("sort-source", inputs.SOURCE, IN_MEMORY, IN_MEMORY_GOALS, GNU_SORT),
     Row("sort-random-256mb", inputs.RANDOM_LINES, BUDGETED, BUDGETED_GOALS, GNU_SORT),
     Row("sort-source-256mb", inputs.SOURCE, BUDGETED, BUDGETED_GOALS, GNU_SORT),

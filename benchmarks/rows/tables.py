@@ -1,13 +1,12 @@
 """CSV and TSV: Python mappers over columns, batch mappers, and Fields."""
 
-from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
 
 from benchmarks import inputs
 from benchmarks.cache import Cache, Input
-from benchmarks.goals import Faster
+from benchmarks.goals import TWICE, Faster
 from benchmarks.inputs import generated
 from benchmarks.program import Program, duckdb, job, polars
 from benchmarks.row import Row
@@ -41,21 +40,15 @@ def peers(name: str) -> list[Program]:
     return [duckdb("duckdb_tables.py", name), polars("polars_tables.py", name)]
 
 
-def step(name: str, program: Program) -> Program:
-    return replace(program, name=name)
-
-
 FLIGHTS_2GB = Input("flights-2gb.csv", generated.repeated(inputs.NYCFLIGHTS, 64, header=True))
-FLIGHTS_100KB = Input("flights-100kb.csv", generated.head(inputs.NYCFLIGHTS, 100_000), scaled=False)
 LATE, DISTANCE, SPENT = peers("late"), peers("distance"), peers("spent")
 FIELDS = job("tables.py", "distance-fields")
-TWICE = [Faster(2, "duckdb", "polars")]
 
 ROWS = [
     Row(
         "tables-columns",
         inputs.FLIGHTS,
-        [job("tables.py", "late-columns"), step("line-split", job("tables.py", "late-split"))],
+        [job("tables.py", "late-columns"), job("tables.py", "late-split").named("line-split")],
         [Faster(3, "line-split")],
         reference=LATE[0],
     ),
@@ -66,21 +59,21 @@ ROWS = [
         [Faster(2, "duckdb"), Faster(1.5, "polars")],
         reference=LATE[0],
     ),
-    Row("tables-million-keys", Input("sales.csv", write_sales), [job("batches.py", "spent"), *SPENT], TWICE, SPENT[0]),
+    Row(
+        "tables-million-keys", Input("sales.csv", write_sales), [job("batches.py", "spent"), *SPENT], [TWICE], SPENT[0]
+    ),
     Row(
         "tables-steps",  # of docs/faster.md; ours is the last, Fields
         inputs.FLIGHTS,
         [
-            step("plain", job("tables.py", "distance-split")),
-            step("columns", job("tables.py", "distance-columns")),
-            step("batch", job("batches.py", "distance")),
+            job("tables.py", "distance-split").named("plain"),
+            job("tables.py", "distance-columns").named("columns"),
+            job("batches.py", "distance").named("batch"),
             FIELDS,
             *DISTANCE,
         ],
-        TWICE,
+        [TWICE],
         reference=DISTANCE[0],
     ),
-    Row("tables-tsv", with_tabs(inputs.FLIGHTS), [FIELDS, *DISTANCE], TWICE, DISTANCE[0]),
-    Row("tables-csv-100kb", FLIGHTS_100KB, [FIELDS, *DISTANCE], TWICE, DISTANCE[0]),
-    Row("tables-tsv-100kb", with_tabs(FLIGHTS_100KB), [FIELDS, *DISTANCE], TWICE, DISTANCE[0]),
+    Row("tables-tsv", with_tabs(inputs.FLIGHTS), [FIELDS, *DISTANCE], [TWICE], DISTANCE[0]),
 ]

@@ -6,6 +6,7 @@ from benchmarks.program import (
     PYTHON_START,
     Program,
     duckdb,
+    hadoop,
     job,
     mapper_alone,
     mrengine,
@@ -32,8 +33,8 @@ ROWS = [
     Row(
         "wordcount-prose",
         inputs.PROSE,
-        [NATIVE, DUCKDB_SPACES, POLARS_SPACES],
-        [Faster(4, "duckdb", "polars")],
+        [NATIVE, DUCKDB_SPACES, POLARS_SPACES, hadoop("wordcount")],
+        [Faster(4, "duckdb", "polars"), Faster(2, "hadoop")],
         reference=COUNTER,
     ),
     Row(

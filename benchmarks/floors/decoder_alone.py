@@ -1,0 +1,11 @@
+"""Decompress a file with the library that the engine uses, and drop the bytes: decoder_alone.py INPUT."""
+
+import sys
+from collections import deque
+
+from engine.formats.compression import codec_of
+
+codec = codec_of(sys.argv[1])
+assert codec is not None
+with open(sys.argv[1], "rb") as file:
+    deque(codec.plain_chunks(file), maxlen=0)
