@@ -138,6 +138,30 @@ def test_a_map_only_job_writes_its_own_format(write):
     assert pipe(path, "b\na\n", "map")[0] == "b\t1.5\t2\na\t1.5\t2\n"
 
 
+def test_commands_serve_as_its_stages_and_leave_nothing(write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = "from engine import Job\nfrom engine.lib import Command\njob = Job(Command('cat'), Command('uniq'))"
+    path, before = write(source, "j.py"), set(tmp_path.iterdir())
+    assert pipe(path, "b\t1\na\t2\nb\t1\n", "map", "sort", "reduce")[0] == "a\t2\nb\t1\n"
+    assert set(tmp_path.iterdir()) == before
+
+
+@pytest.mark.parametrize(
+    ("format", "takes_later_parts"),
+    [("TextInputFormat()", True), ("DelimitedInputFormat()", True), ("DelimitedInputFormat(header=True)", False),
+     ("CsvInputFormat()", False), ("ParagraphInputFormat()", False), ("WholeFileInputFormat()", False)],
+)  # fmt: skip
+def test_a_map_knows_its_file_under_a_streaming_job(write, monkeypatch, format, takes_later_parts):
+    job = f"Job(lambda key, value, context: [(context.split.path, 1)], input_format=formats.{format})"
+    path = write(f"from engine import Job, formats\njob = {job}", "j.py")
+    monkeypatch.setenv("mapreduce_map_input_file", "file:/data/a.gz")
+    monkeypatch.setenv("mapreduce_map_input_start", "0")
+    assert set(pipe(path, "a\nb\n", "map")[0].splitlines()) == {"/data/a.gz\t1"}
+    monkeypatch.setenv("mapreduce_map_input_start", "4")
+    done = mrengine("task", "map", path, input=b"c\n")
+    assert (done.returncode == 0, b"split.minsize" not in done.stderr) == (takes_later_parts, takes_later_parts)
+
+
 @pytest.mark.parametrize(
     ("job", "role", "text", "message"),
     [

@@ -33,6 +33,7 @@ from engine.runtime.stage import Shuffle, Stage
 from engine.runtime.state import Kind
 from engine.runtime.task import Host, Task, TaskContext
 from engine.streaming.task_context import INPUT_NAME, ReportingContext
+from engine.streaming.task_input import piped_splits
 
 ROLES = ("map", "combine", "reduce")
 
@@ -51,7 +52,7 @@ def run_role(role: str, job: Pipeline[Any, Any], output: BinaryIO) -> None:
     reading = stage.input_format or TextInputFormat()
     task: Task = _Reducing(role)
     if role == "map":
-        task = MapTask(role, [[(0, split) for split in reading.splits([STANDARD_INPUT], 1 << 62)]])
+        task = MapTask(role, [[(0, split) for split in piped_splits(reading)]])
         stage = Stage(stage.mapper, map_only=True, files=stage.files)
     with ExitStack() as stack:
         files, folder = {}, Path()

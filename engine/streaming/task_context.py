@@ -58,7 +58,7 @@ class ReportingContext(TaskContext):
 
     def located(self, error: EngineError, offset: int | None) -> EngineError:
         # A pipe cannot be read again to count its lines.
-        if error.path in (None, STANDARD_INPUT):
+        if error.path in (None, STANDARD_INPUT, getattr(self.split, "path", None)):
             error.path = INPUT_NAME if offset is None or error.line is not None else f"{INPUT_NAME}, byte {offset}"
         return error
 

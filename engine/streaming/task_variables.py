@@ -5,6 +5,7 @@ import os
 from engine.context import Context
 from engine.formats.urls import is_url
 from engine.runtime.task import TaskContext
+from engine.streaming.task_context import ReportingContext
 
 _OLD_NAMES = {
     "mapreduce_map_input_file": "map_input_file",
@@ -25,6 +26,8 @@ def file_uri(path: str | os.PathLike[str]) -> str:
 
 
 def task_variables(context: Context) -> dict[str, str]:
+    if isinstance(context, ReportingContext):  # whatever runs `mrengine task` has set its own
+        return {}
     is_map, split = context.partition is None, context.split
     job, number = "local0_0001", context.partition or 0
     variables: dict[str, object] = {}
