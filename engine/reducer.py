@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeAlias
 
 from engine._core.folds import Fold
+from engine._core.groups import Groups
 from engine._core.meter import Meter
 from engine._core.reducing import Values as Values
-from engine._core.sink import Sink
+from engine._core.sink import CallingSink, Sink
 from engine.context import Context
 from engine.mapper import K1, K2, V1, V2, K_co, K_contra, Step, V_co, V_contra
 
@@ -44,10 +45,25 @@ class SinkReducer(Reducer[K_contra, V_contra, K_co, V_co]):
 
     def reduce(self, key: K_contra, values: Iterator[V_contra], context: Context) -> Iterable[tuple[K_co, V_co]]:
         # For Python code that calls it, as a subclass does through super().
-        from engine.runtime.in_memory import reduce_natively
+        from engine.one_key import as_groups
 
-        pairs: list[tuple[Any, Any]] = reduce_natively(self, key, values, context)
+        meter = context.meter
+        pairs: list[tuple[K_co, V_co]] = []
+        out = CallingSink(meter, lambda *pair: pairs.append(pair))
+        self.feed(as_groups(key, values, meter, self.fold(meter), self.distinct), out, context)
+        out.close()
         return pairs
+
+    def feed(self, groups: Groups, out: Sink, context: Context) -> None:
+        """Reduce the groups, which are folded already, into `out`."""
+        sink = self.open(out, context)
+        try:
+            groups.feed(sink)
+            if sink is not out:
+                sink.close()
+        except BaseException:
+            sink.discard()
+            raise
 
 
 class SameTypeReducer(SinkReducer[Any, Any, Any, Any]):

@@ -12,9 +12,11 @@ from engine.callables import bind
 from engine.context import Context
 from engine.errors import EngineError, InputError, TaskError, blame
 from engine.mapper import Mapper, Step, parts_of, takes_batches
-from engine.reducer import Reducer, takes_groups
+from engine.reducer import Reducer, SinkReducer, takes_groups
 from engine.runtime.plan import is_native
 from engine.runtime.task import TaskContext
+
+_IDENTITY: SinkReducer[Any, Any, Any, Any] = SinkReducer()
 
 
 def _hook(step: Any, name: str, role: str, out: Sink, context: Context) -> None:
@@ -125,21 +127,10 @@ def reduce(reducer: Any, groups: Groups, out: Sink, context: Context, combining:
     role = "combiner" if combining else "reducer"
     _hook(reducer, "setup", role, out, context)
     if reducer is None or takes_groups(reducer):
-        reduce_natively(reducer, groups, out, context)
+        (_IDENTITY if reducer is None else reducer).feed(groups, out, context)
     else:
         function: Callable[..., Any]
         function, passed = (reducer.reduce, context) if isinstance(reducer, Reducer) else bind(reducer, context)
         reduce_groups(groups, function, passed, out, combining)
     _hook(reducer, "cleanup", role, out, context)
     out.flush()
-
-
-def reduce_natively(reducer: Any, groups: Groups, out: Sink, context: Context) -> None:
-    sink = out if reducer is None else reducer.open(out, context)
-    try:
-        groups.feed(sink)
-        if sink is not out:
-            sink.close()
-    except BaseException:
-        sink.discard()
-        raise

@@ -1,0 +1,33 @@
+"""The values of one key as a native reducer takes them, for Python code that calls one."""
+
+from collections.abc import Iterable
+
+from engine._core.collector import Collector
+from engine._core.folds import Fold
+from engine._core.groups import Groups
+from engine._core.merge import Folded, Merger
+from engine._core.meter import Meter
+from engine._core.order import Order
+from engine._core.segments import Segments
+from engine._core.sort_buffer import SortBuffer
+from engine._core.value_order import ValueSorter
+from engine.errors import JobError
+
+_MEMORY = 1 << 30
+
+
+def as_groups(key: object, values: Iterable[object], meter: Meter, fold: Fold | None, distinct: bool) -> Groups:
+    def refuse(buffer: SortBuffer) -> None:
+        raise JobError("the values are too many for a call of a native reducer's reduce(); make it the job's reducer")
+
+    order = Order(sort_values=distinct)
+    collector = Collector(meter, _MEMORY, order, fold, refuse)
+    sink = ValueSorter(meter, collector, None) if distinct else collector
+    for value in values:
+        sink.put(key, value)
+    sink.flush()
+    buffer = collector.finish()
+    segments: Segments = Merger(meter, [(buffer, 0, buffer.count)], 0)
+    if fold is not None:
+        segments = Folded(meter, segments, order, fold, True)
+    return Groups(segments, order, distinct)
