@@ -12,12 +12,12 @@ from engine.context import Context
 from engine.errors import JobError, describe
 from engine.formats import writables
 from engine.formats.compression import Codec, codec_named
-from engine.formats.encodings import checked_encoding, undecodable
-from engine.formats.file_input import FileInputFormat
+from engine.formats.decoding import DecodingInputFormat
+from engine.formats.encodings import undecodable
 from engine.formats.file_output import FileOutputFormat
 from engine.formats.file_split import FileSplit
 from engine.formats.input import RecordReader
-from engine.formats.lines import MAX_RECORD_SIZE, record_limit
+from engine.formats.lines import MAX_RECORD_SIZE
 from engine.formats.output import OutputTask, RecordWriter, SinkWriter
 from engine.formats.sequence_header import MOST_HEADER_BYTES, SYNC_SIZE, Header, read_header
 from engine.sizes import Size, parse_size
@@ -25,7 +25,7 @@ from engine.sizes import Size, parse_size
 _MOST_BLOCK_SIZE = 128 << 20
 
 
-class SequenceFileInputFormat(FileInputFormat[Any, Any]):
+class SequenceFileInputFormat(DecodingInputFormat[Any, Any]):
     """The (key, value) records of SequenceFiles, as str, bytes, int, float, bool or None.
 
     With `as_text` each is Hadoop's text form, except that `keep_bytes` leaves a BytesWritable as it is.
@@ -34,9 +34,6 @@ class SequenceFileInputFormat(FileInputFormat[Any, Any]):
 
     native = True
     as_text = keep_bytes = serialized = False
-    encoding: str | None = "utf-8"
-    errors = "strict"
-    max_record_size = MAX_RECORD_SIZE
 
     def __init__(
         self,
@@ -49,11 +46,8 @@ class SequenceFileInputFormat(FileInputFormat[Any, Any]):
         max_record_size: Size = MAX_RECORD_SIZE,
         recursive: bool = False,
     ) -> None:
-        super().__init__(recursive=recursive)
+        super().__init__(encoding=encoding, errors=errors, max_record_size=max_record_size, recursive=recursive)
         self.as_text, self.keep_bytes, self.serialized = as_text, keep_bytes, serialized
-        self.encoding = None if encoding is None else checked_encoding(encoding, errors)
-        self.errors = errors
-        self.max_record_size = record_limit(max_record_size)
 
     def splittable(self, path: str) -> bool:
         return True

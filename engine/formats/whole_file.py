@@ -5,32 +5,13 @@ from typing import Any
 
 from engine.context import Context
 from engine.errors import InputError
-from engine.formats.encodings import checked_encoding, undecodable
-from engine.formats.file_input import FileInputFormat
+from engine.formats.decoding import DecodingInputFormat
+from engine.formats.encodings import undecodable
 from engine.formats.file_split import FileSplit
-from engine.formats.lines import MAX_RECORD_SIZE, record_limit
-from engine.sizes import Size
 
 
-class WholeFileInputFormat(FileInputFormat[str, Any]):
+class WholeFileInputFormat(DecodingInputFormat[str, Any]):
     """(path, content) for each file, decompressed, with its line ends as they are. `encoding=None` gives bytes."""
-
-    encoding: str | None = "utf-8"
-    errors = "strict"
-    max_record_size = MAX_RECORD_SIZE
-
-    def __init__(
-        self,
-        *,
-        encoding: str | None = "utf-8",
-        errors: str = "strict",
-        max_record_size: Size = MAX_RECORD_SIZE,
-        recursive: bool = False,
-    ) -> None:
-        super().__init__(recursive=recursive)
-        self.encoding = None if encoding is None else checked_encoding(encoding, errors)
-        self.errors = errors
-        self.max_record_size = record_limit(max_record_size)
 
     def reader(self, split: FileSplit, context: Context) -> Iterator[tuple[str, Any]]:
         content = self._content(split)

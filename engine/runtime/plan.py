@@ -46,7 +46,6 @@ class Template:
 
     def __init__(self, step: Any) -> None:
         self.native = is_native(step)
-        self.is_identity = step is None
         self._source = step if self.native else pickled(step)
 
     def fresh(self) -> Any:

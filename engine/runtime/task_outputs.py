@@ -88,14 +88,14 @@ class TaskOutputs:
         self._part: _Open | None = None
         self._extras: dict[str, _Open] = {}
         self._pieces: dict[str, int] = {}
-        self._suffix, self._partition, self._piece = "m-00000", 0, 0
+        self._suffix, self._partition = "m-00000", 0
         self.failed = False
         self.bytes_written = 0
         self.tasks: list[OutputTask] = []
 
     def open_part(self, partition: int, piece: int, side: str) -> Sink:
         """`side` is "m" in a map task and "r" in a reduce task."""
-        self._suffix, self._partition, self._piece = f"{side}-{partition:05}", partition, piece
+        self._suffix, self._partition = f"{side}-{partition:05}", partition
         self._part = self._open(self._plan.output_format, f"part-{partition:05}", piece, is_part=True)
         return self._part.sink
 
