@@ -43,6 +43,31 @@ def test_a_reader_that_leaves_early_is_no_error(write, scratch):
 
 
 @pytest.mark.parametrize(
+    ("closed", "arguments", "message"),
+    [
+        (0, ["sort", "-"], b"cannot read the input"),
+        (1, ["sort", "in.txt"], b"cannot write the output"),
+        (1, ["cat", "in.txt"], b"cannot write the output"),
+        (1, ["jobs"], b"cannot write the output"),
+        (2, ["sort", "gone.txt"], b""),
+    ],
+)
+def test_a_closed_stream_is_an_error(write, tmp_path, nothing_left, monkeypatch, closed, arguments, message):
+    monkeypatch.setenv("MRENGINE_HISTORY", str(tmp_path / "history"))
+    write("a\n")
+    done = mrengine(*arguments, cwd=tmp_path, preexec_fn=lambda: os.close(closed))
+    assert (done.returncode, done.stdout) == (1, b"")
+    assert message in done.stderr and b"Traceback" not in done.stderr
+    nothing_left()
+
+
+def test_a_job_with_an_output_folder_needs_no_streams(write, tmp_path):
+    arguments = ["grep", "a", write("a a"), "-o", tmp_path / "out", "--workers", 2]
+    assert mrengine(*arguments, preexec_fn=lambda: os.closerange(0, 3)).returncode == 0
+    assert (tmp_path / "out/part-00000").read_text() == "a\t2\n"
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["gone.txt"], "gone.txt: cannot read the input: No such file"),

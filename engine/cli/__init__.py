@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from engine.cli.standard_streams import fill_closed_streams
 from engine.errors import EngineError, OutputError
 from engine.printable import printable_lines
 
@@ -28,6 +29,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    fill_closed_streams()
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or words[0] not in COMMANDS:
         parser = argparse.ArgumentParser(prog="mrengine", description="MapReduce on all the cores of one machine.")

@@ -1,14 +1,13 @@
 """Print files and output folders as text: decompressed, and SequenceFiles as key<TAB>value lines."""
 
-import io
 from argparse import ArgumentParser, Namespace
 from typing import BinaryIO
 
 from engine._core.meter import Meter
 from engine._core.sequence_reader import ByteReader, SequenceScanner
 from engine._core.text_writer import TextWriter
+from engine.cli.standard_streams import standard_output
 from engine.context import Context
-from engine.errors import OutputError, explain
 from engine.formats.file_split import FileSplit
 from engine.formats.sequence_file import SequenceFileInputFormat, sequence_scanner
 from engine.formats.sequence_header import is_sequence_file, read_header
@@ -22,13 +21,10 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     format = SequenceFileInputFormat(as_text=True, encoding=None, recursive=arguments.recursive)
     splits = [format.whole_split(file) for file in format.files(arguments.paths)]
-    try:
-        with io.BufferedWriter(io.FileIO(1, "w", closefd=False)) as out:
-            unended = False
-            for split in splits:
-                unended = _print(split, format, out, unended)
-    except OSError as error:
-        raise explain(OutputError, "write the output", error) from error
+    with standard_output() as out:
+        unended = False
+        for split in splits:
+            unended = _print(split, format, out, unended)
 
 
 def _print(split: FileSplit, format: SequenceFileInputFormat, out: BinaryIO, unended: bool) -> bool:

@@ -5,6 +5,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 
+from engine.cli.standard_streams import standard_output
 from engine.errors import JobError
 from engine.monitor.amounts import counted, duration, moment, size
 from engine.monitor.findings import findings, job_time_spent
@@ -43,9 +44,8 @@ def run(arguments: Namespace) -> None:
         found = job = history.job(arguments.id)
         lines = list(_details(job))
     text = "".join(f"{line}\n" for line in ([json.dumps(found, indent=2)] if arguments.json else lines))
-    encoding = sys.stdout.encoding or "utf-8"
-    sys.stdout.write(printable_lines(text).encode(encoding, "backslashreplace").decode(encoding))
-    sys.stdout.flush()
+    with standard_output() as out:
+        out.write(printable_lines(text).encode(getattr(sys.stdout, "encoding", "utf-8"), "backslashreplace"))
 
 
 def _table(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:

@@ -1,0 +1,30 @@
+"""The command's standard streams, which may be closed or full."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from engine.errors import OutputError, explain
+
+
+def fill_closed_streams() -> None:
+    """Or the next file to be opened would be taken for one. Using input or output still fails; messages are dropped."""
+    for descriptor, mode in enumerate([os.O_WRONLY, os.O_RDONLY, os.O_WRONLY]):
+        try:
+            os.fstat(descriptor)
+        except OSError:
+            os.set_inheritable(os.open(os.devnull, mode), True)
+    if sys.stderr is None:  # print() would fall back to standard output
+        sys.stderr = open(2, "w", closefd=False)  # noqa: SIM115
+
+
+@contextmanager
+def standard_output() -> Iterator[BinaryIO]:
+    try:
+        with io.BufferedWriter(io.FileIO(1, "w", closefd=False)) as out:
+            yield out
+    except OSError as error:
+        raise explain(OutputError, "write the output", error) from error
