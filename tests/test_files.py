@@ -1,6 +1,9 @@
 """Which files are read, and what is written where."""
 
+import gzip
 import os
+import random
+import time
 from datetime import date
 from decimal import Decimal
 
@@ -67,6 +70,18 @@ def test_no_records_give_an_empty_part(write, tmp_path, map_only, name):
     write("", name)
     files = Job(words, map_only=map_only).run(tmp_path / name.split("/")[0], tmp_path / "out").files
     assert [(file.name, file.read_bytes()) for file in files] == [("part-00000", b"")]
+
+
+def test_one_compressed_file_feeds_all_workers(write, tmp_path):
+    def mapper(offset, line):
+        (tmp_path / f"worker-{os.getpid()}").touch()
+        while len(list(tmp_path.glob("worker-*"))) < 2:
+            time.sleep(0.01)
+        yield "lines", 1
+
+    text = random.Random(1).randbytes(300_000).hex("\n", 1000)
+    path = write(gzip.compress(text.encode()), "in.gz")
+    assert list(Job(mapper, Sum()).run(path, workers=2, split_size="100KB")) == [("lines", 300)]
 
 
 def written(tmp_path, pairs, map_only=True, **options):
@@ -145,6 +160,20 @@ def test_overwrite_spares_what_no_job_wrote(write, tmp_path, name):
     with pytest.raises(OutputError, match="not overwritten"):
         Job().run(write("a"), tmp_path / "out", overwrite=True)
     assert precious.read_text() == "mine"
+
+
+def test_overwrite_spares_an_empty_folder(write, tmp_path):
+    Job().run(write("a"), tmp_path / "out")
+    (tmp_path / "out/mine/empty").mkdir(parents=True)
+    with pytest.raises(OutputError, match=r"holds 'mine/empty/'.*not overwritten"):
+        Job().run(write("b"), tmp_path / "out", overwrite=True)
+    assert (tmp_path / "out/mine/empty").is_dir()
+
+
+@pytest.mark.parametrize("output", ["in/out", "in/new/newer/out"])
+def test_a_new_output_may_lie_in_an_input_folder(tree, output):
+    [part] = Job(Words(), Sum()).run("in", output).files
+    assert (str(part), part.read_text()) == (f"{output}/part-00000", "in/a\t1\nin/b\t1\n")
 
 
 @pytest.mark.parametrize("workers", [None, 2])

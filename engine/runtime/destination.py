@@ -6,6 +6,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -147,14 +148,15 @@ class OutputFolder(JobOutput):
             raise OutputError("the output path is empty")
         self.path = Path(os.path.realpath(os.path.expanduser(self.given)))
         self._check_place()
-        self._new_parents = [parent for parent in self.path.parents if not os.path.exists(parent)]
-        self._staging = TemporaryFolder(self.path.parent, "the output")
+        # Missing parents are made at the commit. Until then, they would show in an input folder that holds them.
+        self._new_parents = list(takewhile(lambda parent: not os.path.exists(parent), self.path.parents))
+        self._staging = TemporaryFolder(self.path.parents[len(self._new_parents)], "the output")
         super().__init__(self.given, overwrite, self._staging.path)
 
     def _check_place(self) -> None:
         if os.path.lexists(self.path):
             self._check_may_replace(self.path.is_dir())
-            names = list(files_under(self.path))
+            names = list(files_under(self.path, empty_folders=True))
             self._check_is_a_result(names, (self.path / MANIFEST).read_bytes() if MANIFEST in names else b"")
 
     def _holds(self, path: str) -> bool:
@@ -162,9 +164,15 @@ class OutputFolder(JobOutput):
 
     def commit(self, marks_success: bool = True) -> list[Path]:
         names = self._add_marks(marks_success)
-        while not self._move_in():
-            pass
-        self._new_parents = []
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            while not self._move_in():
+                pass
+        except BaseException:
+            for parent in self._new_parents:
+                with contextlib.suppress(OSError):
+                    parent.rmdir()
+            raise
         return [Path(os.path.expanduser(self.given), name) for name in names if not name.startswith(("_", "."))]
 
     def _move_in(self) -> bool:
@@ -201,9 +209,6 @@ class OutputFolder(JobOutput):
         with contextlib.suppress(OutputError):
             self.close_file()
         self._staging.remove()
-        with contextlib.suppress(OSError):
-            for parent in self._new_parents:
-                parent.rmdir()
 
 
 def numbered(name: str, is_taken: Callable[[str], bool]) -> str:
@@ -216,12 +221,14 @@ def numbered(name: str, is_taken: Callable[[str], bool]) -> str:
     return free
 
 
-def files_under(folder: Path, prefix: str = "") -> Iterable[str]:
-    """The relative names of all but the folders, in name order."""
+def files_under(folder: Path, prefix: str = "", empty_folders: bool = False) -> Iterable[str]:
+    """The relative names of all but the folders, in name order. An empty folder's, if asked for, ends in a slash."""
     with os.scandir(folder) as scan:
         entries = sorted(scan, key=lambda entry: entry.name)
+    if empty_folders and prefix and not entries:
+        yield prefix
     for entry in entries:
         if entry.is_dir(follow_symlinks=False):
-            yield from files_under(folder / entry.name, prefix + entry.name + os.sep)
+            yield from files_under(folder / entry.name, prefix + entry.name + os.sep, empty_folders)
         else:
             yield prefix + entry.name
