@@ -3,7 +3,7 @@
 import atexit
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from typing import Generic, Self
 
 from engine.context import Counters
@@ -11,7 +11,7 @@ from engine.errors import Cancelled
 from engine.mapper import K_co, V_co
 from engine.result import Result
 from engine.runtime.driver import JobRun
-from engine.runtime.signals import Terminated, clean_termination
+from engine.runtime.signals import Terminated, clean_termination, guard_background_job
 from engine.runtime.state import Progress
 
 
@@ -25,11 +25,19 @@ class JobHandle(Generic[K_co, V_co]):
         self._state = run.state
         self._future: Future[Result[K_co, V_co]] = Future()
         atexit.register(self.cancel)  # for Ctrl-C while the ended program waits for the job
-        threading.Thread(target=self._work, args=(run, observer), name="mrengine job").start()
-
-    def _work(self, run: JobRun, observer: AbstractContextManager[None]) -> None:
+        end_guard = guard_background_job(run.state.stop)
         try:
-            with observer:
+            threading.Thread(target=self._work, args=(run, observer, end_guard), name="mrengine job").start()
+        except RuntimeError:  # no more threads
+            end_guard()
+            atexit.unregister(self.cancel)
+            raise
+
+    def _work(self, run: JobRun, observer: AbstractContextManager[None], end_guard: Callable[[], None]) -> None:
+        try:
+            with ExitStack() as stack:
+                stack.callback(end_guard)
+                stack.enter_context(observer)
                 result: Result[K_co, V_co] = Result(run.run_in_background())
         except BaseException as error:
             self._future.set_exception(error)

@@ -203,6 +203,31 @@ Job(mapper).{start}
     nothing_left()
 
 
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("then", ["time.sleep(1000)", "handles[0].wait()", "pass"])
+def test_a_signal_stops_every_submitted_job(write, tmp_path, nothing_left, number, then):
+    program = f"""
+import pathlib, time
+from engine import Job
+def mapper(offset, line):
+    pathlib.Path("started-" + line).touch()
+    time.sleep(1000)
+handles = [Job(mapper).submit(name, "out") for name in "ab"]
+{then}
+"""
+    write("a", "a"), write("b", "b")
+    with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path) as driver:
+        wait_for(lambda: len(list(tmp_path.glob("started-*"))) == 2)
+        driver.send_signal(number)
+        assert driver.wait(60) == -number
+    nothing_left()
+
+
+def test_signals_are_given_back_after_a_submitted_job(write):
+    Job().submit(write("a")).wait()
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
 def test_the_next_run_sweeps_after_a_killed_one_and_spares_a_live_one(write, tmp_path, scratch):
     def leftovers():
         return {*scratch.glob(".mrengine-*"), *tmp_path.glob(".mrengine-*")}
@@ -230,6 +255,17 @@ def test_cancel(write, tmp_path, nothing_left):
     with pytest.raises(Cancelled):
         handle.wait()
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
+    nothing_left()
+
+
+def test_large_scratch_files_go_with_a_failed_job(write, tmp_path, scratch, nothing_left):
+    def reducer(key, values):
+        raise ValueError(sum(path.stat().st_size > 4 << 20 for path in scratch.rglob("*")))
+
+    job = Job(lambda offset, line: [(n, bytes(10_000)) for n in range(3000)], reducer)
+    with pytest.raises(TaskError) as caught:
+        job.run(write("a"), tmp_path / "out", memory="16MB")
+    assert caught.value.__cause__.args[0] >= 2
     nothing_left()
 
 
@@ -327,7 +363,30 @@ def test_an_input_that_changes(write, tmp_path, nothing_left, damage, message, s
     nothing_left()
 
 
-@pytest.mark.skipif("MRENGINE_SANITIZE" in os.environ, reason="the sanitizer holds freed memory back")
+measures_memory = pytest.mark.skipif("MRENGINE_SANITIZE" in os.environ, reason="the sanitizer holds freed memory back")
+
+
+@measures_memory
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+@pytest.mark.parametrize(("count", "width"), [(1_500_000, 100), (150, 1_000_000)])
+def test_the_budget_holds_with_one_hot_key(write, count, width):
+    program = f"""
+import pathlib, re, sys
+from engine import Job
+def peak():
+    return int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1]) << 10
+def mapper(offset, line):
+    return (("hot", b"%{width}d" % number) for number in range({count}))
+before = peak()
+[(_, total)] = Job(mapper, lambda key, values: [(key, sum(map(len, values)))]).run(sys.argv[1], memory="24MB")
+print(total, peak() - before)
+"""
+    total, growth = map(int, subprocess.check_output([sys.executable, "-c", program, write("a")]).split())
+    assert total == count * width
+    assert growth < 48 << 20
+
+
+@measures_memory
 def test_nothing_grows_over_a_thousand_jobs(write):
     good, bad = write(TEXT[:2000], "good"), write(TEXT[:2000].encode() + b"\xff", "bad")
 

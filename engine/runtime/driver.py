@@ -21,7 +21,7 @@ from engine.runtime.local import LocalRunner
 from engine.runtime.plan import Folders, Plan, Source, Template, is_native, pickled, unpickled
 from engine.runtime.printing import show
 from engine.runtime.runner import Runner, StageRun
-from engine.runtime.scratch import TemporaryFolder, default_parent, remove_tree
+from engine.runtime.scratch import TemporaryFolder, default_parent, remove_large_files, remove_tree
 from engine.runtime.settings import Settings
 from engine.runtime.side_files import place_side_files
 from engine.runtime.signals import holding_interrupts
@@ -104,6 +104,7 @@ class JobRun:
         scratch = TemporaryFolder(Path(parent).expanduser().absolute(), "scratch files (scratch=, --scratch)")
         unless_kept = cleanup.enter_context(ExitStack())
         unless_kept.callback(scratch.remove)
+        unless_kept.callback(remove_large_files, scratch.path)
         if is_url(self.output):
             from engine.runtime.remote_output import RemoteOutput
 

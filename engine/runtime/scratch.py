@@ -5,11 +5,14 @@ import fcntl
 import io
 import os
 import re
+import threading
 from pathlib import Path
 from typing import Any
 
 from engine.errors import OutputError, explain
+from engine.runtime.machine import available_cores
 
+_LARGE_FILE = 4 << 20
 _NAME = re.compile(r"\.mrengine-[0-9a-f]{16}")
 
 
@@ -51,6 +54,33 @@ def remove_tree(folder: Path) -> None:
             with contextlib.suppress(OSError):
                 remove_tree(folder / name) if is_folder else os.unlink(folder / name)
         folder.rmdir()
+
+
+def remove_large_files(folder: Path) -> None:
+    """On all cores, since freeing the cached pages of gigabytes is most of the wait for a stopped job."""
+    large = []
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with contextlib.suppress(OSError):
+                if os.lstat(path := os.path.join(parent, name)).st_size >= _LARGE_FILE:
+                    large.append(path)
+    if len(large) < 2:
+        return
+    waiting = iter(large)
+
+    def remove() -> None:
+        for path in waiting:
+            with contextlib.suppress(OSError):
+                os.unlink(path)
+
+    helpers = []
+    with contextlib.suppress(RuntimeError):  # no thread can start while the interpreter exits
+        for _ in range(min(len(large), available_cores()) - 1):
+            (helper := threading.Thread(target=remove, name="mrengine")).start()
+            helpers.append(helper)
+    remove()
+    for helper in helpers:
+        helper.join()
 
 
 def _lock(folder: Path, own: bool) -> int | None:

@@ -3,10 +3,18 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
-_USUAL = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL, signal.SIGHUP: signal.SIG_DFL}
+_FATAL = (signal.SIGTERM, signal.SIGHUP)
+_USUAL: dict[signal.Signals, Any] = {signal.SIGINT: signal.default_int_handler, **dict.fromkeys(_FATAL, signal.SIG_DFL)}
+_PATIENCE = 30  # seconds; the interrupted thread may hold a lock that a job needs for its clean-up
+
+Stop = Callable[[BaseException], None]
+_background: dict[threading.Event, Stop] = {}
+os.register_at_fork(after_in_child=_background.clear)
 
 
 class Terminated(BaseException):
@@ -39,8 +47,48 @@ def holding_interrupts(held: bool = True) -> Iterator[None]:
         switch(outer)
 
 
+def _die_of(number: int, frame: object = None) -> None:
+    """What the signal does by default, once the jobs in the background have cleaned up."""
+    jobs = _background.copy()
+    for other in _free_signals():
+        if other in _FATAL:
+            signal.signal(other, signal.SIG_IGN)
+    for stop in jobs.values():
+        stop(Terminated())
+    deadline = time.monotonic() + _PATIENCE
+    for ended in jobs:
+        ended.wait(max(0, deadline - time.monotonic()))
+    signal.signal(number, signal.SIG_DFL)
+    os.kill(os.getpid(), number)
+
+
+def _free_signals() -> list[signal.Signals]:
+    """Those that this thread can take, and that have no handler of the user's."""
+    if threading.current_thread() is not threading.main_thread():
+        return []
+    return [number for number, usual in _USUAL.items() if signal.getsignal(number) in (usual, _die_of)]
+
+
+def _set_resting_handlers(numbers: list[signal.Signals]) -> None:
+    for number in numbers:
+        signal.signal(number, _die_of if _background and number in _FATAL else _USUAL[number])
+
+
+def guard_background_job(stop: Stop) -> Callable[[], None]:
+    """Have SIGTERM and SIGHUP stop a job and wait for it. Its thread calls the result when it has cleaned up."""
+    ended = threading.Event()
+    _background[ended] = stop
+    _set_resting_handlers(_free_signals())
+
+    def end() -> None:
+        del _background[ended]
+        ended.set()
+
+    return end
+
+
 @contextmanager
-def clean_termination(stop: Callable[[BaseException], None] = lambda _: None) -> Iterator[None]:
+def clean_termination(stop: Stop = lambda _: None) -> Iterator[None]:
     """Turn SIGTERM and SIGHUP into an exception, and die of them afterwards. A handler of the user's is left alone.
 
     They and Ctrl-C also call `stop`, since a bare `except:` in a mapper would swallow the exception.
@@ -58,14 +106,12 @@ def clean_termination(stop: Callable[[BaseException], None] = lambda _: None) ->
             raise error
         _interrupts.pending = error
 
-    in_main = threading.current_thread() is threading.main_thread()
-    taken = {number: usual for number, usual in _USUAL.items() if in_main and signal.getsignal(number) == usual}
+    taken = _free_signals()
     try:
         for number in taken:
             signal.signal(number, handle)
         yield
     finally:
-        for number, usual in taken.items():
-            signal.signal(number, usual)
+        _set_resting_handlers(taken)
         if fatal:
-            os.kill(os.getpid(), fatal[0])
+            _die_of(fatal[0])
