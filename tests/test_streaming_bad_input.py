@@ -135,6 +135,17 @@ def test_harmless_settings_are_accepted():
     assert output() == "$(x); y\t\n"
 
 
+def test_a_job_runs_with_no_workers():
+    run("-workers", "0", "-mapper", "cat")
+    assert output() == "a b\t\nb\t\n"
+
+
+def test_a_counter_group_may_be_named_like_the_engines():
+    report = run("-mapper", "sh -c 'cat; echo reporter:counter:task,MAP_INPUT_RECORDS,7 >&2'")
+    assert "\ttask\n\t\tMAP_INPUT_RECORDS=7\n" in report
+    assert "Map input records=2\n" in report
+
+
 def test_bad_paths_give_status_5():
     assert "absent" in run("-input", "absent", status=5)
     os.mkdir("out")

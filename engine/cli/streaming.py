@@ -89,10 +89,12 @@ def _run_options(flags: Flags, settings: Configuration) -> RunOptions:
     workers = flags.one("workers")
     if workers is not None and not workers.isdecimal():
         raise JobError(f"-workers must be a whole number, not {workers!r}")
+    count, timeout = None if workers is None else int(workers), "mapreduce.task.timeout"
+    watched = count != 0 or timeout in settings  # with no workers nothing can end a task, so the default lapses
     return {
-        "workers": None if workers is None else int(workers),
+        "workers": count,
         "memory": flags.one("memory"),
         "scratch": flags.one("scratch"),
-        "task_timeout": settings.number("mapreduce.task.timeout") / 1000 or None,
+        "task_timeout": watched * settings.number(timeout) / 1000 or None,
         "progress": not flags["quiet"],
     }

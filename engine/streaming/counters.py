@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from engine.context import TASK_GROUP, Counters
+from engine.streaming.reports import OWN_TASK_GROUP
 from engine.streaming.task_variables import file_uri
 
 _MAP_SIDE = {
@@ -37,7 +38,7 @@ def counter_text(counters: Counters, splits: Sequence[Any], partitions: int) -> 
     labels = _MAP_SIDE | _SHUFFLE if partitions else _MAP_SIDE
     launched = {"Launched map tasks": len(splits)} | ({"Launched reduce tasks": partitions} if partitions else {})
     users = {group: dict(amounts) for group, amounts in counters.items()}
-    users[TASK_GROUP] = {name: amount for name, amount in users.get(TASK_GROUP, {}).items() if not name.isupper()}
+    users[TASK_GROUP] = users.pop(OWN_TASK_GROUP, {})
     groups = [
         ("Job Counters ", launched),
         ("Map-Reduce Framework", {label: built_in[name] for name, label in labels.items()}),

@@ -4,8 +4,10 @@ import codecs
 import re
 from collections import Counter
 
-from engine.context import Context
+from engine.context import TASK_GROUP, Context
 
+OWN_TASK_GROUP = f"{TASK_GROUP}, reported"
+"""Stands for a program's group that is named like the engine's. No reported name has a comma."""
 _LONGEST_LINE = 64 << 10
 _TAIL_SIZE, _TAIL_LINES = 4096, 10
 _MOST_WARNINGS = 10
@@ -69,7 +71,8 @@ class Reports:
         kind, _, fields = line[len(self._prefix) :].partition(b":")
         match = _COUNTER.fullmatch(fields.strip(_BLANKS)) if kind == b"counter" else None
         if match and -(1 << 63) <= (amount := int(match[3] + match[4])) < 1 << 63:
-            self._context.increment(_text(match[1]), _text(match[2]), amount * times)
+            group = _text(match[1])
+            self._context.increment(OWN_TASK_GROUP if group == TASK_GROUP else group, _text(match[2]), amount * times)
         elif self._warnings < _MOST_WARNINGS:
             self._warnings += 1
             self._context.log(f"mrengine: warning: ignored {_text(line[:200])!r}; a counter is GROUP,NAME,INTEGER\n")
