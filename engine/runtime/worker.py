@@ -91,7 +91,10 @@ def main(channel: int, lifeline: int) -> None:
     for descriptor in (channel, lifeline):
         os.set_inheritable(descriptor, False)
     threading.Thread(target=die_with_pipe, args=(lifeline,), daemon=True).start()
-    faulthandler.enable()
+    if sys.version_info >= (3, 14):
+        faulthandler.enable(c_stack=False)  # it would push the user's frames out of the worker's last words
+    else:
+        faulthandler.enable()
     faulthandler.register(signal.SIGUSR1)
     sys.stdout = sys.stderr
     connection = Connection(channel)
