@@ -65,7 +65,6 @@ cdef class RowScanner:
     cdef int scan(self) except -1 nogil
     cdef int leave_unfinished(self) except -1 nogil
     cdef int refuse(self, size_t start, bint unclosed) except -1 nogil
-    cdef bint is_ready(self, const uint8_t* text, size_t size) noexcept nogil
     cdef int decode(self) except -1 nogil
 
 

@@ -6,10 +6,10 @@ from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memchr, memcmp, memmove
 
-from .kernels cimport MR_SLACK, mr_ascii_prefix, mr_find_any, mr_utf8_prefix
-from .memory cimport Buffer, append, append_byte, clear, free_buffer, reserve
+from .decoding cimport append_decoded, is_ready
+from .kernels cimport MR_SLACK, mr_find_any
+from .memory cimport Buffer, append_byte, clear, free_buffer, reserve
 from .meter cimport Meter
-from .values cimport append_padded
 
 cdef enum:
     READ_SIZE = 128 << 10
@@ -81,15 +81,15 @@ cdef class RowScanner:
     cdef int advance(self) except -1 nogil:
         cdef Block* block = &self.block
         cdef const Row* last
+        cdef size_t start
         block.count = 0
         while not block.count and not self.finished:
             self.fill()
             self.scan()
             if block.count and self.is_text:
                 last = &block.rows[block.count - 1]
-                if not self.is_ready(
-                    block.text + block.rows[0].start, last.start + row_size(block, last) - block.rows[0].start
-                ):
+                start = block.rows[0].start
+                if not is_ready(block.text + start, last.start + row_size(block, last) - start, self.is_utf8):
                     self.decode()
         return block.count > 0
 
@@ -176,9 +176,6 @@ cdef class RowScanner:
         (self.faults.unclosed if unclosed else self.faults.too_long)(self.position, head)
         return 0
 
-    cdef inline bint is_ready(self, const uint8_t* text, size_t size) noexcept nogil:
-        return (mr_utf8_prefix(text, size) if self.is_utf8 else mr_ascii_prefix(text, size)) == size
-
     cdef int decode(self) except -1 with gil:
         # Makes the block anew, of fields that are unquoted and decoded.
         cdef Block* block = &self.block
@@ -187,25 +184,19 @@ cdef class RowScanner:
         cdef uint8_t gap = self.dialect.separator[0] if self.dialect.separator[0] < 0x80 else ord(",")
         cdef Row row
         cdef Cell cell
-        cdef bytes data
         clear(&self.decoded)
         for i in range(block.count):
             row, start = block.rows[i], self.decoded.size
             for j in range(row.width):
                 cell = cell_at(block, &row, j)
-                if self.is_ready(block.text + cell.start, cell.size):
-                    append_padded(&self.decoded, block.text + cell.start, cell.size)
-                else:
-                    data = PyBytes_FromStringAndSize(<const char*>block.text + cell.start, cell.size)
-                    try:
-                        data = data.decode(self.encoding, self.errors).encode("utf-8", "surrogatepass")
-                    except UnicodeDecodeError as error:
-                        data = PyBytes_FromStringAndSize(<const char*>block.text + row.start, row_size(block, &row))
-                        self.faults.undecodable(block.offsets[i], data, error)
-                        break
-                    if self.decoded.size + len(data) > 4 * <size_t>MOST_RECORD_BYTES:
-                        raise MemoryError("a record is too large once it is decoded")
-                    append(&self.decoded, PyBytes_AS_STRING(data), len(data))
+                try:
+                    append_decoded(
+                        &self.decoded, block.text + cell.start, cell.size, self.is_utf8, self.encoding, self.errors
+                    )
+                except UnicodeDecodeError as error:
+                    data = PyBytes_FromStringAndSize(<const char*>block.text + row.start, row_size(block, &row))
+                    self.faults.undecodable(block.offsets[i], data, error)
+                    break
                 ends[row.first + j] = self.decoded.size
                 append_byte(&self.decoded, gap)
             else:

@@ -1,14 +1,15 @@
 """The record readers: lines, paragraphs, and their decoding."""
 cimport cython
 from cpython.buffer cimport PyBUF_WRITE
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcmp, memmove
 
-from .kernels cimport mr_ascii_prefix, mr_count_line_ends, mr_find_bytes, mr_space_size, mr_utf8_prefix, MR_SLACK
-from .memory cimport Buffer, append, append_byte, clear, free_buffer, reserve
+from .decoding cimport append_decoded, is_ready
+from .kernels cimport mr_count_line_ends, mr_find_bytes, mr_space_size, MR_SLACK
+from .memory cimport Buffer, append_byte, clear, free_buffer, reserve
 from .meter cimport READING, Meter, Phase
 from .sink cimport Records, Sink, Span, record_text
 from .values cimport append_padded
@@ -312,16 +313,13 @@ cdef class Decoder(Scanner):
     def __dealloc__(self):
         free_buffer(&self.text)
 
-    cdef inline bint is_ready(self, const uint8_t* text, size_t size) noexcept nogil:
-        return (mr_utf8_prefix(text, size) if self.is_utf8 else mr_ascii_prefix(text, size)) == size
-
     cdef int advance(self) except -1 nogil:
         cdef const Records* raw = &self.source.records
         cdef const Span* last
         while self.source.advance():
             self.position = self.source.position
             last = &raw.spans[raw.count - 1]
-            if self.is_ready(raw.data + raw.spans[0].start, last.start + last.size - raw.spans[0].start):
+            if is_ready(raw.data + raw.spans[0].start, last.start + last.size - raw.spans[0].start, self.is_utf8):
                 self.records = raw[0]
                 self.handed = 0
             else:
@@ -334,23 +332,16 @@ cdef class Decoder(Scanner):
     cdef int decode(self, const Records* raw) except -1 with gil:
         cdef size_t i, start
         cdef Span span
-        cdef bytes data
         self.start_block(raw.count)
         clear(&self.text)
         for i in range(raw.count):
             span, start = raw.spans[i], self.text.size
-            if self.is_ready(raw.data + span.start, span.size):
-                append_padded(&self.text, raw.data + span.start, span.size)
-            else:
+            try:
+                append_decoded(&self.text, raw.data + span.start, span.size, self.is_utf8, self.encoding, self.errors)
+            except UnicodeDecodeError as error:
                 data = PyBytes_FromStringAndSize(<const char*>raw.data + span.start, span.size)
-                try:
-                    data = data.decode(self.encoding, self.errors).encode("utf-8", "surrogatepass")
-                except UnicodeDecodeError as error:
-                    self.undecodable(span.offset, data, error)
-                    continue
-                if self.text.size + len(data) > 3 * <size_t>MOST_RECORD_BYTES:
-                    raise MemoryError("a record is too large once it is decoded")
-                append(&self.text, PyBytes_AS_STRING(data), len(data))
+                self.undecodable(span.offset, data, error)
+                continue
             add_span(&self.records, start, self.text.size - start, span.offset)
             append_byte(&self.text, ord("\n"))
         self.records.data = self.text.data
