@@ -6,7 +6,8 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memset
 
 from .columns cimport (
-    BOOLS, BYTESES, FLOATS, INTS, NONES, STRS, TUPLES, Column, Columns, ColumnSink, Kind, cell_in, put_columns, text_of,
+    BOOLS, BYTESES, FLOATS, INTS, NONES, STRS, TUPLES, Column, Columns, ColumnSink, Kind, cell_in, column_of,
+    put_columns, text_of,
 )
 from .kernels cimport MR_SLACK, Key, mr_copy
 from .keys cimport decode_key
@@ -233,7 +234,8 @@ def put_arrays(Sink out not None, list keys, list values, size_t count):
     cdef size_t needed, key_count = len(keys)
     try:
         for kind, items, missing, text, width, step in keys + values:
-            column = Column(<Kind><int>kind, NULL, NULL, NULL, width, step)
+            column = column_of(<Kind><int>kind, NULL)
+            column.width, column.step = width, step
             needed = count if step else 1
             if column.kind == STRS or column.kind == BYTESES:
                 column.items, column.text = checked_cells(items, text, needed), start_of(text, 0)

@@ -44,11 +44,16 @@ cdef class ColumnSink(Sink):
 
 
 cdef inline Column column_of(Kind kind, const void* items) noexcept nogil:
-    return Column(kind, items, NULL, NULL, 0, 1)
+    # For Column(kind, ...) Cython would write an unused function into every module, and the compiler would warn.
+    cdef Column column
+    column.kind, column.items, column.missing, column.text, column.width, column.step = kind, items, NULL, NULL, 0, 1
+    return column
 
 
 cdef inline Column tuple_of(size_t width) noexcept nogil:
-    return Column(TUPLES, NULL, NULL, NULL, width, 1)
+    cdef Column column = column_of(TUPLES, NULL)
+    column.width = width
+    return column
 
 
 cdef inline Cell cell_in(const Column* column, size_t row) noexcept nogil:
