@@ -35,7 +35,12 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, obj: Any) -> Any:
         if type(obj) is CodeType:  # cloudpickle drops the file name, which tracebacks and pdb need
             return marshal.loads, (marshal.dumps(obj),)
-        return super().reducer_override(obj)
+        reduced = super().reducer_override(obj)
+        if reduced is not NotImplemented and isinstance(obj, type) and hasattr(obj, "__struct_config__"):
+            from engine._core.struct_pickling import with_fields
+
+            return with_fields(obj, reduced)
+        return reduced
 
 
 class _DefiningPickler(_Pickler):
