@@ -2,9 +2,11 @@
 
 import weakref
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any, Generic, Self
 
+from engine._core.meter import Meter
 from engine._core.stored_pairs import StoredPairs
 from engine.errors import JobError
 from engine.mapper import K_co, V_co
@@ -39,24 +41,27 @@ class Result(Generic[K_co, V_co]):
 
     def to_numpy(self) -> tuple[Any, Any]:
         """(keys, values), when there is no output path. Each is an array, or for tuples a tuple of arrays."""
+        from engine._core.pair_columns import PairColumns
         from engine.arrays.gathering import columns_of
 
-        keys, values = [], []
-        for key, value in self:
-            keys.append(key)
-            values.append(value)
+        gathered = PairColumns(Meter())
+        for pairs in self._stored_pairs(None):
+            pairs.feed(gathered)
+        keys, values = gathered.columns()
         return columns_of(keys), columns_of(values)
 
     def _pairs(self, name: str | None) -> Iterator[tuple[Any, Any]]:
+        return chain.from_iterable(self._stored_pairs(name))
+
+    def _stored_pairs(self, name: str | None) -> Iterator[StoredPairs]:
         if self._stored is None:
             raise JobError("the pairs went to the job's output; run it with no output to iterate over them")
         self._check_open()
-        return self._read([path for path in self._stored if extra_output_of(path.name) == name])
+        return (self._open(path) for path in self._stored if extra_output_of(path.name) == name)
 
-    def _read(self, paths: list[Path]) -> Iterator[tuple[Any, Any]]:
-        for path in paths:
-            self._check_open()
-            yield from StoredPairs(path, 0, path.stat().st_size)
+    def _open(self, path: Path) -> StoredPairs:
+        self._check_open()
+        return StoredPairs(path, 0, path.stat().st_size)
 
     def _check_open(self) -> None:
         if not self._free.alive:

@@ -1,6 +1,7 @@
 import csv
 import io
 import random
+from collections import deque
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -102,6 +103,47 @@ def test_a_converted_column_is_an_array_of_objects(write):
     assert found == ["(1, Decimal('1.10'))", "(2, None)", "(3, Decimal('3'))"]
 
 
+@pytest.mark.parametrize("kind", [int, float, Decimal])
+@pytest.mark.parametrize(
+    ("chosen", "expected"),
+    [
+        (lambda n: n < 2, ["a", "d"]),
+        (lambda n: n >= 0, ["a", "c", "d"]),
+        (lambda n: n == 0, ["d"]),
+        (lambda n: n != 0, ["a", "b", "c"]),
+        (lambda n: np.full(4, 2) > n + 1, ["d"]),
+        (lambda n: (n <= 0) | (n > 2), ["c", "d"]),
+        (lambda n: np.where(n < 2, True, False), ["a", "d"]),
+    ],
+)
+def test_a_missing_number_is_not_selected_as_zero(write, kind, chosen, expected):
+    path, table = write("s,n\na,1\nb,NA\nc,3\nd,0\n"), CsvInputFormat(columns={"s": str, "n": kind})
+    assert mapped(Batches(lambda b: [(b["s"][chosen(b["n"])], 1)]), path, table) == [repr((s, 1)) for s in expected]
+
+
+def test_functions_that_ignore_masks_refuse_a_missing_number(write):
+    path, table = write("n\n4\nNA\n6\n"), CsvInputFormat(columns={"n": int})
+    for function in (np.median, np.bincount, lambda n: np.concatenate([n, n]), lambda n: np.where(n > 5, 5, n)):
+        with pytest.raises(TaskError, match="would take a missing value for a number"):
+            mapped(Batches(lambda b, f=function: [(0, f(b["n"]))]), path, table)
+    aware = (np.ma.median, np.mean, np.min, lambda n: np.count_nonzero(n[::2]), lambda n: np.ma.dot(n, n))
+    assert mapped(Batches(lambda b: [(0, tuple(f(b["n"]) for f in aware))]), path, table) == [
+        "(0, (5.0, 5.0, 4, 2, 52))"
+    ]
+    as_floats = CsvInputFormat(columns={"n": float})
+    assert mapped(Batches(lambda b: [(0, np.asarray(b["n"]))]), path, as_floats) == ["(0, 4.0)", "(0, nan)", "(0, 6.0)"]
+
+
+class Nullable:
+    """It converts as a Polars column of integers does."""
+
+    def to_list(self):
+        return [2**60 + 1, None]
+
+    def __array__(self, dtype=None, copy=None):
+        return np.array(self.to_list(), float)
+
+
 @pytest.mark.parametrize(
     ("array", "expected"),
     [
@@ -116,6 +158,11 @@ def test_a_converted_column_is_an_array_of_objects(write):
         (np.array([]), []),
         (np.int8(3), [3]),
         (np.ma.masked, [None]),
+        (["a", np.ma.masked], ["a", None]),
+        ({"a": 1, "b": 2}.values(), [1, 2]),
+        (deque([1, 2]), [1, 2]),
+        (b"ab", [b"ab"]),
+        (Nullable(), [2**60 + 1, None]),
     ],
 )
 def test_dtypes(write, array, expected):
@@ -202,3 +249,29 @@ def test_result_to_numpy():
         [None, 3],
     ]
     assert [column.dtype.kind for column in (names, numbers, floats, ints)] == ["T", "O", "f", "i"]
+
+
+@pytest.mark.parametrize(
+    ("items", "dtypes"),
+    [
+        ([], "float64"),
+        ([0, 200, -(2**63), 2**63 - 1] * 300, "int64"),
+        ([0.5, -0.0, 1.0], "float64"),
+        ([1, 2**63], "object"),
+        ([True, False], "bool"),
+        ([0.5, None], "float64"),
+        ([(1, (0.5, "a")), (2, (1.5, "b"))], ("int64", ("float64", "StringDType()"))),
+        ([(1, (0.5, "a")), (2, (1.5, "b")), (3,)], "object"),
+        ([1, (1,)], "object"),
+        ([(), ()], "object"),
+    ],
+)
+def test_result_columns_hold_the_pairs(items, dtypes):
+    def described(column):
+        if not isinstance(column, tuple):
+            return str(column.dtype), column.tolist()
+        kinds, fields = zip(*map(described, column), strict=True)
+        return kinds, list(zip(*fields, strict=True))
+
+    job = Job(input_format=ListFormat([(item, item) for item in items]), map_only=True)
+    assert repr([described(column) for column in job.run("x", workers=0).to_numpy()]) == repr([(dtypes, items)] * 2)

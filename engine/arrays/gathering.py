@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from engine._core.batches import Memory
 from engine._core.columns import Kind
+from engine.arrays.masked_column import MaskedColumn
 from engine.arrays.text_column import TextColumn
 
 
@@ -27,7 +28,9 @@ def table_column(kind: Kind, items: Memory, missing: Memory, text: Memory, objec
         data = data.astype(object)
         for row, value in (objects or {}).items():
             data[row] = value
-    return np.ma.MaskedArray(data, mask)
+    elif kind is Kind.FLOATS:
+        np.putmask(data, mask, np.nan)
+    return MaskedColumn(data, mask)
 
 
 def array_of(items: list[Any]) -> NDArray[Any]:
@@ -50,13 +53,13 @@ def array_of(items: list[Any]) -> NDArray[Any]:
         dtype = np.int64
     elif kinds <= {bool, int, float} and not any(type(item) is int and abs(item) > 1 << 53 for item in items):
         dtype = np.float64
-    filler = "" if kinds == {str} else 0
+    filler = "" if kinds == {str} else np.nan if dtype is np.float64 else 0
     filled = [filler if item is None else item for item in items] if has_none else items
     try:
         array = np.fromiter(filled, object, len(items)) if dtype is object else np.array(filled, dtype)
     except (OverflowError, UnicodeEncodeError):
         array = np.fromiter(filled, object, len(items))
-    return np.ma.MaskedArray(array, [item is None for item in items]) if has_none else array
+    return MaskedColumn(array, [item is None for item in items]) if has_none else array
 
 
 def _width(items: list[Any]) -> int:
@@ -65,8 +68,12 @@ def _width(items: list[Any]) -> int:
     return widths.pop() if len(widths) == 1 else 0
 
 
-def columns_of(items: list[Any]) -> Any:
-    """One array, or for tuples of one length a tuple of columns."""
+def columns_of(items: list[Any] | memoryview | tuple[Any, ...]) -> Any:
+    """One array, or for tuples of one length a tuple of columns, of what a PairColumns has gathered."""
+    if isinstance(items, memoryview):
+        return np.frombuffer(items, np.float64 if items.format == "d" else np.int64)
+    if isinstance(items, tuple):
+        return tuple(map(columns_of, items))
     width = _width(items)
     return tuple(columns_of([item[i] for item in items]) for i in range(width)) if width else array_of(items)
 

@@ -1,6 +1,6 @@
 """Puts what a batch mapper yields into a sink."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, KeysView, Sequence, ValuesView
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -13,7 +13,6 @@ from engine._core.mapping import emit
 from engine._core.objects import from_numpy
 from engine._core.sink import Sink
 from engine.arrays.text_column import TextColumn
-from engine.batch import Batch
 from engine.errors import WrongYield
 
 _NUMBERS: dict[str, tuple[Kind, Any]] = {
@@ -65,11 +64,14 @@ def _checked(part: Any) -> Any:
         return None
     if isinstance(part, np.generic):
         return from_numpy(part)
-    if isinstance(part, TextColumn | list):
+    if isinstance(part, TextColumn | list | str | bytes | bytearray | memoryview):
         return part
     if hasattr(part, "__array__"):
-        return _checked_array(np.asanyarray(part))
-    return list(part) if isinstance(part, range | Iterator | Batch) else part
+        array = _checked_array(np.asanyarray(part))
+        # A column of Polars or Arrow becomes floats if it has a null, with NaN for that.
+        to_list = getattr(part, "to_list", None) or getattr(part, "to_pylist", None)
+        return to_list() if to_list and array.dtype.kind == "f" and np.isnan(array).any() else array
+    return list(part) if isinstance(part, Sequence | KeysView | ValuesView | Iterator) else part
 
 
 def _checked_array(array: NDArray[Any]) -> Any:
@@ -138,6 +140,7 @@ def _objects(part: Any, count: int) -> Iterable[Any]:
         return map(part._make, rows) if hasattr(part, "_make") else rows
     if isinstance(part, np.ndarray) and part.dtype.kind in "Mm":  # tolist() would make integers of nanoseconds
         return map(_checked, part)
-    if isinstance(part, np.ndarray | TextColumn):
-        return part.tolist()
-    return part if isinstance(part, list) else repeat(part, count)
+    if not _is_column(part):
+        return repeat(part, count)
+    masked = np.ma.masked  # what iteration over a masked array gives
+    return [None if item is masked else item for item in (part if isinstance(part, list) else part.tolist())]
