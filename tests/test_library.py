@@ -132,6 +132,7 @@ def test_rankings_equal_sorted(descending):
         (lambda: NGrams(1, "a b"), "has 2 words"),
         (lambda: Regex("("), "not a regular expression"),
         (lambda: Regex("a", 1), "no group 1"),
+        (lambda: Regex("(a)", 1.0), "no group 1.0"),
         (lambda: Job(combiner=Distinct(count=True)), "cannot be a combiner"),
         (lambda: run_mapper(NGrams(), [(0, 5)]), "NGrams takes text or bytes, not the int"),
     ],
@@ -195,3 +196,8 @@ def test_testing_follows_the_rules_of_a_real_run():
         run_job(Job(lambda offset, line: [([line], 1)]), ["a"])
     with pytest.raises(JobError, match="a record must be"):
         run_mapper(Words(), [5])
+
+
+def test_testing_does_not_blame_an_input_format():
+    with pytest.raises(TaskError, match="the mapper failed: TypeError: Words takes text"):
+        run_mapper(Words(), [(0, 1)])

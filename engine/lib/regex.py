@@ -22,7 +22,7 @@ class Regex(SinkMapper[object, str | bytes, Any, int]):
             self.pattern: re.Pattern[Any] = re.compile(pattern, flags)
         except (re.error, TypeError, ValueError, OverflowError, RecursionError) as error:
             raise JobError(f"the pattern {pattern!r} is not a regular expression: {error}") from None
-        if group not in self.pattern.groupindex and group not in range(self.pattern.groups + 1):
+        if not isinstance(group, int | str) or group not in [*self.pattern.groupindex, *range(self.pattern.groups + 1)]:
             raise JobError(f"the pattern {self.pattern.pattern!r} has no group {group!r}")
         self.group = group
         self._needed = _needed_bytes(self.pattern)
