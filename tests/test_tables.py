@@ -226,3 +226,32 @@ def test_undecodable_bytes(write):
 def test_wrong_options(options):
     with pytest.raises(JobError):
         CsvInputFormat(**options)
+
+
+@pytest.mark.parametrize("rows", [1, 5000])
+@pytest.mark.parametrize(
+    ("head", "row"),
+    [
+        ("City,,\nid,city,n\n", "1,Rome,3\n"),
+        ("City\n\nid,city,n\n", "1,Rome,3\n"),
+        ("City\t\nid\tcity\n", "1\tRome\n"),
+        ("city\n", "Rome\n"),
+        ('"id", "city"\n', '"1", "Rome"\n'),
+    ],
+)
+def test_a_title_that_is_the_columns_name(write, head, row, rows):
+    job = Job(input_format=CsvInputFormat(columns=["city"]), map_only=True)
+    assert [row for _, row in job.run(write(head + row * rows), split_size=9000, workers=0)] == [("Rome",)] * rows
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "message"),
+    [
+        ("City\n\nid;city\n1;Rome\n", ["city"], "line 3: this line may be the header"),
+        ("a;b\n1.557;2\n", {"a": Decimal}, "a point may mark thousands"),
+        ('a, b, c\n1, "x, y", \n', ["a", "b"], "with a space before them"),
+    ],
+)
+def test_what_could_be_misread_is_refused(write, text, columns, message):
+    with pytest.raises(InputError, match=message):
+        Job(input_format=CsvInputFormat(columns=columns)).run(write(text))

@@ -209,6 +209,7 @@ cdef class TupleRecords(ListRecords):
     cdef list words, objects
     cdef size_t width, narrowest, widest
     cdef bint skips_blank
+    cdef bint spaced  # quotes after a space hide no separator, so even a blank field too many is a fault
     cdef readonly size_t empty_rows
     cdef Buffer source_store, column_store, items, states
     cdef Source* sources
@@ -231,6 +232,7 @@ cdef class TupleRecords(ListRecords):
             column = column_of(given.kind, NULL)
             append(&self.source_store, &source, sizeof(Source))
             append(&self.column_store, &column, sizeof(Column))
+            self.spaced |= source.spaced
             self.narrowest = max(self.narrowest, source.field + 1)
         self.sources, self.columns = <Source*>self.source_store.data, <Column*>self.column_store.data + 1
         self.width = len(columns)
@@ -276,7 +278,9 @@ cdef class TupleRecords(ListRecords):
             if row.is_empty or (self.skips_blank and self.is_blank_from(row, 0)):
                 self.empty_rows += 1
                 self.meter.ticks += 1
-            elif row.width < self.narrowest or (row.width > self.widest and not self.is_blank_from(row, self.widest)):
+            elif row.width < self.narrowest or (
+                row.width > self.widest and (self.spaced or not self.is_blank_from(row, self.widest))
+            ):
                 self.refuse_width(i)
             else:
                 block.rows[kept], block.offsets[kept] = row[0], block.offsets[i]

@@ -28,6 +28,11 @@ class Wanted(NamedTuple):
     missing: tuple[bytes, ...]
 
     @property
+    def reads_points(self) -> bool:
+        """Whether it takes every point for a decimal one. By name, so that `decimal` need not be imported."""
+        return isinstance(self.convert, type) and self.convert.__name__ in ("float", "float64", "Decimal", "Fraction")
+
+    @property
     def missing_may_parse(self) -> bool:
         """Whether a field has to be compared with the missing words before it is parsed, and not only if that fails."""
         if self.kind in (Kind.INTS, Kind.FLOATS):
@@ -138,6 +143,8 @@ class RowRules:
                 what = f"{has}, too few for the column {column.label!r}; check the separator"
                 return self._refuse("short rows", what, offset, row)
         what = f"{has} and the header only {self._named}; look for a separator in a field without quotes"
+        if b' "' in row:
+            what += " or with a space before them"
         return self._refuse("long rows", what, offset, row)
 
     def _refuse(self, kind: str, what: str, offset: int, row: bytes, cause: Exception | None = None) -> None:

@@ -14,6 +14,7 @@ from engine.formats.lines import TextOptions
 
 MOST_HEAD_BYTES = 4 << 20
 _MOST_ROWS = 100
+_TITLE_REACH = 16 << 10
 _USUAL_SEPARATORS = (b",", b";", b"\t", b"|")
 _NO_END = (1 << 63) - 1
 
@@ -24,12 +25,17 @@ class Header(NamedTuple):
     offset: int
     """Of its row. The data starts after it."""
 
+    @property
+    def may_be_title(self) -> bool:
+        return sum(bool(name.strip()) for name in self.names) == 1
+
 
 @lru_cache(4096)
 def _plain(name: str) -> str:
     import unicodedata
 
-    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("\ufeff", "").split())
+    plain = unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("\ufeff", "")
+    return "".join(plain.split()).strip('"')  # quotes stay on a name that has a space before them
 
 
 def places_of(name: str, names: Sequence[object]) -> list[int]:
@@ -52,6 +58,10 @@ def place_of(name: str, names: Sequence[object]) -> int:
 
 def _listed(names: Sequence[object]) -> str:
     return ", ".join(f"{name!r:.60}" for name in names[:40]) + ", ..." * (len(names) > 40)
+
+
+def _line_at(offset: int, head: bytes) -> int:
+    return len(head[:offset].splitlines()) + 1
 
 
 class _Unfinished(Exception):
@@ -84,7 +94,8 @@ class HeaderSearch:
         for header in self._rows_at_any_separator(head, is_whole):
             absent = [name for name in self._names if not places_of(name, header.names)]
             if not absent:
-                return header
+                in_doubt = self._names and header.may_be_title
+                return self._below_title(header, head, is_whole, path) if in_doubt else header
             if best is None or (len(absent), -len(header.names)) < (len(best[0]), -len(best[1].names)):
                 best = absent, header
         if not is_whole and len(head) < MOST_HEAD_BYTES:
@@ -96,6 +107,29 @@ class HeaderSearch:
         raise InputError(
             f"no header ends in the first {MOST_HEAD_BYTES >> 20} MB; look for an unclosed quote", path=path
         )
+
+    def _below_title(self, lone: Header, head: bytes, is_whole: bool, path: str) -> Header | None:
+        """A name that stands alone is a title if a later row has it among others."""
+        if not is_whole and len(head) <= _TITLE_REACH:
+            return None
+        near = head[:_TITLE_REACH]  # the same for every reader of the file, however much it has read
+        headers = [
+            row
+            for separator in self._separators
+            if separator in near
+            for row in self._rows(near, len(head) <= _TITLE_REACH, separator)
+            if not row.may_be_title and all(places_of(name, row.names) for name in self._names)
+        ]
+        header = min(headers, key=lambda row: row.offset, default=lone)
+        separator = header.separator.decode(errors="replace")
+        if header.separator != lone.separator and separator not in "".join(lone.names):
+            raise InputError(
+                f"this line may be the header, under a title, or a value of the one column {self._names[0]!r}; "
+                f"give {separator!r} as the separator, or else give the column by its index with header=True",
+                path=path,
+                line=_line_at(header.offset, head),
+            )
+        return header
 
     def _rows_at_any_separator(self, head: bytes, is_whole: bool) -> Iterator[Header]:
         yield from islice(self._rows(head, is_whole, self._separators[0]), 1)  # nearly always the header
@@ -125,7 +159,7 @@ class HeaderSearch:
         return InputError(
             f"the header has no column {' or '.join(map(repr, absent))}; it has {_listed(nearest.names)}; {advice}",
             path=path,
-            line=len(head[: nearest.offset].splitlines()) + 1,
+            line=_line_at(nearest.offset, head),
         )
 
     def unclosed(self, offset: int, start: bytes) -> None:

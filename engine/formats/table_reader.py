@@ -112,7 +112,7 @@ class TableRecordReader(RecordReader[int, Any]):
         spaced = by_name and all(name.startswith(" ") for name in header.names[1:] if name)
         foreign = header.separator == b";" != options.separator
         sources = [
-            Source(field, c.kind, c.missing, c.missing_may_parse, spaced and field > 0, foreign and c.convert is float)
+            Source(field, c.kind, c.missing, c.missing_may_parse, spaced and field > 0, foreign and c.reads_points)
             for field, c in zip(fields, options.columns, strict=True)
         ]
         self._rules = RowRules(options.columns, sources, len(header.names), options.skips_bad_rows, self._context)
