@@ -11,6 +11,7 @@ import sqlite3
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,7 @@ def customer(number: int, name: str) -> Iterator[tuple[int, tuple[int, str]]]:
     yield number, (CUSTOMER, name)
 
 
-def order(offset: int, row: tuple[int | None, str, Decimal]) -> Iterator[tuple[int | None, tuple[int, str, Decimal]]]:
+def order(offset: int, row: tuple[int | None, date, Decimal]) -> Iterator[tuple[int | None, tuple[int, date, Decimal]]]:
     yield row[0], (ORDER, row[1], row[2])
 
 
@@ -61,7 +62,8 @@ def statement(number: int | None, records: Iterator[Any], context: Context) -> I
 
 
 def inputs(database: str, orders: str) -> list[Input]:
-    table = CsvInputFormat(columns={"customer": int, "date": str, "amount": Decimal})
+    columns = {"customer": int, "date": date.fromisoformat, "amount": Decimal}
+    table = CsvInputFormat(columns=columns, missing={"date": [], "amount": []})  # an order must have both
     return [Input(orders, table, order), Input(database, Customers(), customer)]
 
 

@@ -7,12 +7,14 @@ import runpy
 import sqlite3
 from collections import Counter, defaultdict
 from contextlib import closing
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from random import Random
 
 import pytest
 
+from engine import InputError
 from tests.support import mrengine
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -105,8 +107,11 @@ def test_join(write, tmp_path):
     known = [row for row in csv.reader(io.StringIO(text)) if row[0] in names]
     for number, day, amount in sorted((int(row[0]), row[1], Decimal(row[2])) for row in known):
         totals[number] += amount
-        expected.append((names[str(number)], (day, amount, totals[number])))
+        expected.append((names[str(number)], (date.fromisoformat(day), amount, totals[number])))
     join = example("join")
     result = run(join["job"], join["inputs"](tmp_path / "shop.db", write(text)))
     assert list(result) == expected
     assert result.counters["Join"]["orders with no customer"] == 3000 - len(known) > 0
+    for row in ("1,31/01/2024,5", "1,2024-01-31,"):
+        with pytest.raises(InputError, match="line 2: the column"):
+            run(join["job"], join["inputs"](tmp_path / "shop.db", write(f"customer,date,amount\n{row}\n")))
