@@ -4,12 +4,14 @@ import functools
 import gzip
 import http.server
 import io
+import os
 import pickle
 import subprocess
 import sys
 import threading
 import traceback
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -59,6 +61,19 @@ def test_unsupported_urls_are_refused_unshown(url):
     with pytest.raises(JobError) as caught:
         COUNT.run(url)
     assert "hush" not in str(caught.value)
+
+
+@pytest.mark.parametrize("url", ["s3://key:hush@b/x", "sftp://me:hush@host/x", "https://host/x?hush", "oss://b?k=hush"])
+@pytest.mark.parametrize("wrap", [Path, os.path.normpath, os.path.abspath, " {}".format])
+def test_a_url_taken_for_a_path_is_refused_unshown(url, wrap, write):
+    for use in (lambda path: COUNT.run(path), lambda path: Job(files=path).run(write("a"))):
+        with pytest.raises(JobError, match="a URL must be text") as caught:
+            use(wrap(url))
+        assert "hush" not in str(caught.value)
+
+
+def test_a_local_folder_may_be_named_like_a_scheme(write):
+    assert list(COUNT.run(write("a", "s3:/me@home"))) == [("a", 1)]
 
 
 def test_file_urls_need_no_fsspec(write, tmp_path):

@@ -1,5 +1,6 @@
 """URLs as text. Their credentials are taken off at the door, so nothing that shows a path can show them."""
 
+import os
 import re
 
 from engine.errors import JobError
@@ -9,6 +10,8 @@ _SCHEME = re.compile(r"(\w+::)*[a-zA-Z][a-zA-Z0-9+.-]+://")
 _USER = re.compile(r"([^/?]*|[^/:@]*:(?!\d+/)[^@]*)@")
 _USER_OF_A_BUCKET = re.compile(r"([^/?]*|[^/:@]*:[^@]*)@")
 _OPTIONS = re.compile(r"\?(?=\w+=)")
+# What pathlib makes of a URL, perhaps after a folder.
+_FLATTENED = re.compile(r"(?:^|[/\s])([a-zA-Z][a-zA-Z0-9+.-]+):(?=/)")
 
 S3 = ("s3", "s3a")
 WEB = ("http", "https")
@@ -33,7 +36,10 @@ def scheme_of(url: str) -> str:
 
 def parsed(given: str) -> str:
     """A path as it is, a `file://` URL as its path, and any other URL as text that is safe to show."""
-    if isinstance(given, PrivateUrl) or not is_url(given):
+    if isinstance(given, PrivateUrl):
+        return given
+    if not is_url(given):
+        _refuse_flattened_url(given)
         return given
     scheme, _, rest = given.partition("://")
     scheme = scheme.lower()
@@ -47,6 +53,15 @@ def parsed(given: str) -> str:
         user, rest = match[1], rest[match.end() :]
     rest, *query = rest.split("?", 1) if scheme in WEB else _OPTIONS.split(rest, maxsplit=1)
     return _private(f"{scheme}://{rest}", user, "".join(query))
+
+
+def _refuse_flattened_url(path: str) -> None:
+    """Taken for a local path, it would show its credentials in messages, and as an output in the names of folders."""
+    for match in _FLATTENED.finditer(path) if ":/" in path else ():
+        scheme, rest = match[1], path[match.end() :]
+        is_like_url = scheme.lower() in (*BUCKETS, *WEB, "hdfs", "webhdfs") or "@" in rest or _OPTIONS.search(rest)
+        if is_like_url and not os.path.lexists(os.path.expanduser(path[: match.end()])):
+            raise JobError(f"a URL must be text that starts with {scheme}://; pathlib.Path drops one of those slashes")
 
 
 def child(url: str, name: str) -> str:
