@@ -4,7 +4,6 @@ It is SeaweedFS if `weed` is on the PATH, and moto otherwise.
 """
 
 import json
-import os
 import shutil
 import socket
 import socketserver
@@ -13,11 +12,15 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import pytest
 
 HOST = "127.0.0.1"
 KEY, SECRET = "dummy-key-id", "dummy/Secret+Value"
 READER = "dummy-reader-id"
 """A key that may not write."""
+_SEAWEED_PARTS = ("s3", "master", "volume", "filer")
 
 
 def free_ports(count):
@@ -31,14 +34,13 @@ def _seaweed_command(folder, port, others):
         for key, actions in [(KEY, ["Admin", "Read", "List", "Write"]), (READER, ["Read", "List"])]
     ]
     (folder / "s3.json").write_text(json.dumps({"identities": identities}))
-    ports = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
+    ports = [f"{part}.port{kind}" for part in _SEAWEED_PARTS for kind in ("", ".grpc")]
     options = dict(zip(ports, [port, *others], strict=True)) | {
         "ip": HOST,
         "ip.bind": HOST,
         "dir": folder,
         "master.telemetry": "false",
-        "master.volumeSizeLimitMB": 256,
-        "volume.max": 1000,
+        "volume.max": 8,
         "volume.minFreeSpace": 0,
         "filer.localSocket": "filer.sock",
         "s3.localSocket": "s3.sock",
@@ -74,33 +76,49 @@ class S3Server:
 @contextmanager
 def running_s3(folder):
     """It has the bucket "data"."""
-    port, *others = free_ports(8)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        # One volume, so that SeaweedFS is not still making others when the tests begin.
+        patch.setenv("WEED_MASTER_VOLUME_GROWTH_COPY_1", "1")
+        for attempt in "123":  # another connection can take a free port before the server binds it
+            with _started(folder / attempt) as (process, server):
+                if _becomes_ready(process, server):
+                    yield server
+                    return
+        pytest.fail("The S3 server did not start:\n" + (folder / attempt / "log").read_text()[-3000:])
+
+
+@contextmanager
+def _started(folder):
+    folder.mkdir()
+    port, *others = ports = free_ports(8)
     is_seaweed = shutil.which("weed") is not None
+    server = S3Server(port, checks_keys=is_seaweed)
     moto = [sys.executable, "-m", "moto.server", "-H", HOST, "-p", str(port)]
-    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     with (folder / "log").open("wb") as log:
         command = _seaweed_command(folder, port, others) if is_seaweed else moto
         process = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
     try:
-        server = S3Server(port, checks_keys=is_seaweed)
-        deadline = time.monotonic() + 90
-        while not _is_ready(server):
-            assert process.poll() is None and time.monotonic() < deadline, (folder / "log").read_text()[-3000:]
-            time.sleep(0.3)
-        yield server
+        yield process, server
     finally:
         process.kill()
         process.wait()
+        for part, grpc_port in zip(_SEAWEED_PARTS, ports[1::2], strict=True):  # no option moves these
+            Path(f"/tmp/seaweedfs-{part}-grpc-{grpc_port}.sock").unlink(missing_ok=True)
 
 
-def _is_ready(server):
-    with suppress(Exception):
-        socket.create_connection((HOST, server.port)).close()
-        with suppress(FileExistsError):
-            server.fs.call_s3("create_bucket", Bucket="data")
-        for round in range(3):  # SeaweedFS takes a first write while it is still making its volumes, and then stalls
-            server.fs.pipe({f"data/ready/{round}-{number}": b"x" * 200_000 for number in range(8)})
-        return True
+def _becomes_ready(process, server):
+    deadline = time.monotonic() + 90
+    while process.poll() is None and time.monotonic() < deadline:
+        with suppress(Exception):
+            socket.create_connection((HOST, server.port)).close()
+            with suppress(FileExistsError):
+                server.fs.call_s3("create_bucket", Bucket="data")
+            # SeaweedFS takes the write that makes its first volume, and then no other until it is 15 seconds old.
+            for name in ("data/first", "data/second"):
+                server.fs.pipe_file(name, b"x" * 200_000)
+            return True
+        time.sleep(0.2)
     return False
 
 

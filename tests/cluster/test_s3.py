@@ -13,7 +13,7 @@ import pytest
 from engine import InputError, Job, OutputError, TaskError
 from engine.formats import TextInputFormat, WholeFileInputFormat
 from engine.lib import Sum
-from tests.cluster.s3_server import KEY, READER, SECRET, free_ports, proxy, running_s3
+from tests.cluster.s3_server import KEY, READER, SECRET, free_ports, proxy
 from tests.support import mrengine, words
 
 pytestmark = pytest.mark.cluster
@@ -24,10 +24,9 @@ COUNT = Job(words, Sum(), partitions=2)
 
 
 @pytest.fixture(scope="module")
-def s3(tmp_path_factory):
-    with running_s3(tmp_path_factory.mktemp("s3")) as server:
-        server.fs.pipe({"data/text.txt": TEXT, "data/small.txt": b"a b\na\n"})
-        yield server
+def s3(s3_server):
+    s3_server.fs.pipe({"data/text.txt": TEXT, "data/small.txt": b"a b\na\n"})
+    return s3_server
 
 
 @pytest.fixture
