@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import os
 import random
 import signal
@@ -9,6 +10,7 @@ import socket
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -18,6 +20,7 @@ from benchmarks.spark_cluster import ENVIRONMENT, HOST, SETTINGS, standalone
 from engine import Cancelled, EngineError, Input, InputError, Job, TaskError
 from engine.formats import TextInputFormat, TextOutputFormat
 from engine.lib import NGrams, SortByValue, Sum, Words
+from tests.cluster.s3_server import KEY, SECRET
 from tests.support import listed, mrengine, words
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(200, func_only=True)]
@@ -32,12 +35,17 @@ EXACT = ["MAP_INPUT_RECORDS", "MAP_OUTPUT_RECORDS", "REDUCE_INPUT_GROUPS", "REDU
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+def cluster_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("spark")
+
+
+@pytest.fixture(scope="module")
+def cluster(cluster_folder):
     more = {"PYTHONPATH": str(Path(__file__).parents[2]), "AWS_EC2_METADATA_DISABLED": "true"}
     with pytest.MonkeyPatch.context() as patch:
         for name, value in (ENVIRONMENT | more).items():
             patch.setenv(name, value)
-        with standalone(tmp_path_factory.mktemp("spark")) as cluster:
+        with standalone(cluster_folder) as cluster:
             yield cluster
 
 
@@ -64,6 +72,14 @@ def spark(cluster):
 @pytest.fixture
 def runner(spark):
     return engine.SparkRunner(spark)
+
+
+@pytest.fixture
+def history(tmp_path_factory, monkeypatch):
+    """Turns the history on, and gives a function that reads its records."""
+    folder = tmp_path_factory.mktemp("history")
+    monkeypatch.setenv("MRENGINE_HISTORY", str(folder))
+    return lambda: [json.loads(path.read_text()) for path in sorted(folder.rglob("job.json"))]
 
 
 @pytest.fixture
@@ -175,9 +191,67 @@ def test_streaming_from_the_command_line(cluster, write, tmp_path):
     assert contents(tmp_path / "there") == contents(tmp_path / "here")
 
 
-def test_one_sorted_file_is_reduced_in_parallel(text, same):
+def test_one_sorted_file_is_reduced_in_parallel(text, same, history):
     result = same(Job(Words(), Sum()), text, workers=3)
+    (record,) = [record for record in history() if "runner" in record["settings"]]
+    assert [attempt["kind"] for attempt in record["stages"][0]["attempts"]].count("reduce") == 3
     assert len(result.files) == 1
+
+
+def test_progress_counters_and_history_follow_the_job(write, runner, tmp_path, history):
+    def gated(offset, line, context):
+        print("read", line)
+        context.increment("test", "lines")
+        while line == "b" and not (tmp_path / "gate").exists():
+            time.sleep(0.05)
+        yield line, 1
+
+    job = Job(gated, Sum()).then(Job(lambda key, value: [(value, key)], map_only=True))
+    handle = job.submit([write("a", "a.txt"), write("b", "b.txt")], runner=runner, split_size=2, workers=2)
+    try:
+        while not any(record["counters"].get("test") for record in history()):
+            time.sleep(0.1)
+        assert handle.progress == (0, 2, 0.5, 0)
+        assert handle.counters["test"] == {"lines": 1}
+        assert [record["state"] for record in history()] == ["running"]
+    finally:
+        (tmp_path / "gate").touch()
+    assert list(handle.wait()) == [(1, "a"), (1, "b")]
+    assert handle.progress == (1, 2, 1, 1)
+
+    (record,) = history()
+    assert (record["state"], record["counters"]["test"]) == ("succeeded", {"lines": 2})
+    assert [phase["share"] for stage in record["stages"] for phase in stage["phases"]] == [1, 1, 1]
+    attempts = [(a["kind"], a["state"], a["log_bytes"]) for a in record["stages"][0]["attempts"]]
+    assert attempts == [("map", "succeeded", len("read a\n"))] * 2 + [("reduce", "succeeded", 0)]
+    assert b"SparkRunner" in mrengine("jobs", "show", record["id"]).stdout
+
+
+def test_a_job_is_planned_for_the_executors_that_are_still_starting():
+    from engine.runtime.spark.cluster import Cluster
+    from engine.runtime.state import JobState
+
+    class NewContext:
+        """An executor of eight cores arrives at each of the third to fifth looks."""
+
+        master, looks = "spark://", 0
+        defaultParallelism = property(lambda self: max(2, 8 * self.executors()))
+        _jsc = property(lambda self: SimpleNamespace(sc=lambda: self))
+
+        def executors(self):
+            return min(max(0, self.looks - 2), 3)
+
+        def getExecutorMemoryStatus(self):
+            self.looks += 1
+            return SimpleNamespace(size=lambda: 1 + self.executors())
+
+        def getConf(self):
+            return {}
+
+        def isStopped(self):
+            return False
+
+    assert Cluster(NewContext(), JobState(), 300).slots() == 24
 
 
 def test_a_speculated_task_counts_once(text, same, tmp_path):
@@ -186,7 +260,8 @@ def test_a_speculated_task_counts_once(text, same, tmp_path):
     def straggle(offset, line, context):
         context.increment("test", "lines")
         if offset == 0 and take(ticket):
-            time.sleep(30)
+            while not again.exists():
+                time.sleep(0.05)
         elif offset == 0:
             again.touch()
         yield line[:2], 1
@@ -255,15 +330,20 @@ def test_output_goes_by_the_driver_where_executors_cannot_reach_it(text, runner,
     assert there.getvalue() == here.getvalue()
 
 
-def test_input_and_output_by_url(text, runner, tmp_path, tmp_path_factory):
-    from tests.cluster.s3_server import running_s3
+def test_input_output_and_side_files_by_url(text, runner, tmp_path, s3_server, history, cluster_folder):
+    def ending(offset, line, context):
+        return words(offset, line + context.file("end").read_text() if offset == 0 else line)
 
-    job = Job(Words(), Sum(), partitions=2)
+    s3 = s3_server
+    s3.fs.pipe({"data/spark/in.txt": text.read_bytes(), "data/spark/end": b" end"})
+    job = Job(ending, Sum(), partitions=2, files=s3.url("data/spark/end"))
+    job.run(s3.url("data/spark/in.txt"), s3.url("data/spark/out"), runner=runner, workers=3)
+    records = history()
     job.run(text, tmp_path / "here")
-    with running_s3(tmp_path_factory.mktemp("s3")) as s3:
-        s3.fs.pipe_file("data/in.txt", text.read_bytes())
-        job.run(s3.url("data/in.txt"), s3.url("data/out"), runner=runner, workers=3)
-        assert s3.files("data/out") == contents(tmp_path / "here")
+    assert s3.files("data/spark/out") == contents(tmp_path / "here")
+    logs = [path.read_text() for path in [*cluster_folder.glob("*.log"), *cluster_folder.rglob("stderr")]]
+    assert "s3://data/spark/in.txt" in repr(records)
+    assert len(logs) > 3 and KEY not in repr([records, logs]) and SECRET not in repr([records, logs])
 
 
 def test_typed_pairs_and_an_empty_input(write, runner):
@@ -271,7 +351,7 @@ def test_typed_pairs_and_an_empty_input(write, runner):
     assert list(Job(words, Sum()).run(write(""), runner=runner)) == []
 
 
-def test_a_users_error_is_located_and_not_retried(write, runner, tmp_path, nothing_left):
+def test_a_users_error_is_located_and_not_retried(write, runner, tmp_path, nothing_left, history):
     def fail(offset, line):
         with (tmp_path / "tries").open("a") as tries:
             tries.write(line)
@@ -281,6 +361,9 @@ def test_a_users_error_is_located_and_not_retried(write, runner, tmp_path, nothi
         Job(fail).run(write("1\n0\n"), tmp_path / "out", runner=runner)
     assert isinstance(caught.value.__cause__, ZeroDivisionError)
     assert (tmp_path / "tries").read_text() == "10"
+    (record,) = history()
+    (attempt,) = record["stages"][0]["attempts"]
+    assert (record["state"], attempt["state"]) == ("failed", "failed") and "ZeroDivisionError" in attempt["error"]
     nothing_left()
 
 

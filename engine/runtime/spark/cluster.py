@@ -21,7 +21,7 @@ T = TypeVar("T")
 DISTRIBUTION = "mapreduce-engine"
 VERSION = version(DISTRIBUTION)
 _UNFIT = "an executor has "
-_POLL = 0.05
+_POLL, _QUIET, _LONGEST_START = 0.05, 1, 30  # seconds
 
 
 class _Lists(AccumulatorParam):  # type: ignore[misc]
@@ -74,13 +74,33 @@ class Cluster:
         if context._jsc is None or context._jsc.sc().isStopped():
             raise EngineError("the Spark session has been stopped, or has lost its master")
 
-    @property
     def slots(self) -> int:
+        """How many tasks can run at once. A new session says two until its executors have arrived."""
+        is_local = self._context.master.partition("[")[0] == "local"
+        if not (is_local or self._executors() or self._is_on("spark.dynamicAllocation.enabled")):
+            self._await_executors()
         return int(self._context.defaultParallelism)
+
+    def _executors(self) -> int:
+        with suppress(Exception):  # if Spark is gone, the next action says so
+            return int(self._context._jsc.sc().getExecutorMemoryStatus().size()) - 1  # one is the driver
+        return -1
+
+    def _await_executors(self) -> None:
+        """Until they stop arriving."""
+        count, deadline = 0, time.monotonic() + min(self._patience, _LONGEST_START)
+        while time.monotonic() < deadline:
+            time.sleep(_POLL)
+            self._state.check()
+            if (now := self._executors()) != count:
+                count, deadline = now, time.monotonic() + _QUIET
 
     @property
     def speculates(self) -> bool:
-        return bool(self._context.getConf().get("spark.speculation", "false").lower() == "true")
+        return self._is_on("spark.speculation")
+
+    def _is_on(self, setting: str) -> bool:
+        return bool(self._context.getConf().get(setting, "false").lower() == "true")
 
     def accumulator(self) -> Any:
         accumulator = self._context.accumulator([], _Lists())

@@ -37,7 +37,6 @@ class Pairs(NamedTuple):
 class SparkStage:
     def __init__(self, run: StageRun, cluster: Cluster, memory: int) -> None:
         self._run, self._plan, self._cluster, self._memory = run, run.plan, cluster, memory
-        self._slots = max(1, run.settings.workers) if run.settings.workers_chosen else cluster.slots
         self._noted: set[str] = set()
         self._executors: dict[str, int] = {}
         self._heard = 0
@@ -76,6 +75,11 @@ class SparkStage:
             mapped.unpersist()
         progress.finished.add("reduce")
         return Pairs(rdd, len(receipts), sum(receipt.size for receipt in receipts))
+
+    def _slots(self) -> int:
+        """Asked for each phase, since executors come and go."""
+        settings = self._run.settings
+        return max(1, settings.workers) if settings.workers_chosen else self._cluster.slots()
 
     def _side_files(self) -> bytes:
         """One archive, which each task unpacks."""
@@ -117,7 +121,7 @@ class SparkStage:
         if self._has_part_per_task:
             rows = [[item] for item in work]
         else:
-            rows = [work] if self._has_one_writer or not work else list(_rows(work, self._slots))
+            rows = [work] if self._has_one_writer or not work else list(_rows(work, self._slots()))
         tasks = [pickled(self._map_task(number, row)) for number, row in enumerate(rows)]
         return self._cluster.step(self._cluster.spread(tasks), "map_input", self._shared)
 
@@ -127,7 +131,7 @@ class SparkStage:
 
     def _reduce(self, mapped: Any, receipts: Sequence[Receipt]) -> Any:
         total = sum(receipt.size for receipt in receipts)
-        size = max(_LEAST_REDUCE_BYTES, total / _whole_waves(total, _MOST_REDUCE_BYTES, self._slots))
+        size = max(_LEAST_REDUCE_BYTES, total / _whole_waves(total, _MOST_REDUCE_BYTES, self._slots()))
         all_spans = list(spans(self._plan.shuffle.partitions, _cuts(receipts, size)))
         prefix = self._run.task_prefix("r")
         tasks = [ReduceSpan(f"{prefix}{number:05}", span, self._memory) for number, span in enumerate(all_spans)]
