@@ -24,12 +24,15 @@ test: $(VENV)/built $(VENV)/has-test $(VENV)/has-remote
 test-peers: $(VENV)/built $(VENV)/has-test $(VENV)/has-test-peers
 	$(BIN)/pytest -q -m peer
 
-## The tests on a Spark cluster and an S3 server, which they start on 127.0.0.1. They need Java.
+## The tests on a Spark cluster and an S3 server, which they start on 127.0.0.1. Java comes from apt if it is missing.
 ## The server is SeaweedFS if it is installed or micromamba can get it, and moto otherwise.
 SEAWEED := $(abspath $(VENV))/seaweedfs
 test-cluster: $(VENV)/built $(VENV)/has-test $(VENV)/has-test-cluster
+	@command -v "$${JAVA_HOME:+$$JAVA_HOME/bin/}java" > /dev/null || \
+		{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq default-jre-headless procps > /dev/null; } || \
+		{ echo "Spark needs Java 17 or later: install it, or run this as root on Debian or Ubuntu."; exit 1; }
 	@command -v weed > /dev/null || test -x $(SEAWEED)/bin/weed || \
-		{ command -v micromamba > /dev/null && micromamba create -q -y -p $(SEAWEED) -c conda-forge seaweedfs; } || \
+		{ command -v micromamba > /dev/null && micromamba create -q -y -p $(SEAWEED) -c conda-forge seaweedfs=4.18; } || \
 		echo "SeaweedFS cannot be had, so the S3 tests use moto."
 	PATH="$$PATH:$(SEAWEED)/bin" AWS_EC2_METADATA_DISABLED=true SPARK_LOCAL_IP=127.0.0.1 \
 		$(BIN)/pytest -q -m cluster --timeout 600
