@@ -45,6 +45,10 @@ class TaskError(EngineError):
     """Users' code failed, or a task kept dying. The original exception, if there is one, is the `__cause__`."""
 
 
+class Killed(TaskError):
+    """A task's worker or outside program died, so another attempt may succeed."""
+
+
 class Cancelled(EngineError):
     """The job was cancelled."""
 

@@ -1,6 +1,7 @@
 """Streaming jobs whose programs fail, flood, hang or leave processes behind, and the rarer options."""
 
 import os
+import re
 import signal
 import struct
 import subprocess
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from engine import Job
+from engine import Job, chain
 from engine.errors import EngineError
 from engine.lib import Command
 
@@ -75,6 +76,37 @@ def test_a_failed_command_is_reported(nothing_left):
 def test_a_program_that_cannot_start_is_named(script, named, write, nothing_left):
     assert named in run("-mapper", "m.sh", *(["-file", write(script, "m.sh")] if script else []), status=1)
     nothing_left()
+
+
+DIES_ONCE = """case $mapreduce_task_attempt_id in *_0) head -n 50000; kill -9 $$;; esac
+echo reporter:counter:G,N,1 >&2; cat
+"""
+
+
+@pytest.mark.parametrize("role", ["-mapper", "-combiner", "-reducer"])
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_a_killed_command_runs_again(role, workers, write):
+    write("".join(f"{number}\n" for number in range(300_000)))
+    write(DIES_ONCE, "m.sh")
+    results = []
+    for command in ("sh m.sh", "sh -c 'echo reporter:counter:G,N,1 >&2; cat'"):
+        steps = {"-mapper": "cat", "-reducer": "cat", role: command}
+        report = run("-workers", workers, *(word for step in steps.items() for word in step))
+        results.append((output(), re.findall(r"\t(N=\d+|.*put records=\d+)", report)))
+        Path("out").rename(f"out-{len(results)}")
+    assert results[0] == results[1]
+
+
+def test_only_a_killed_command_runs_again(write):
+    tries = write("", "tries")
+    assert "on each of 4 attempts" in run("-mapper", "sh -c 'echo >> tries; kill -9 $$'", status=1)
+    run("-mapper", "sh -c 'echo >> tries; exit 1'", status=1)
+    assert tries.read_text() == "\n" * 5
+
+
+def test_a_killed_command_runs_again_in_a_worker(write):
+    job = Job(chain(Command(["sh", "-c", DIES_ONCE]), words), map_only=True)
+    assert list(job.run(write("k\tv\n"), workers=1)) == [("v", 1)]
 
 
 def test_a_url_is_given_to_a_command_as_it_is():

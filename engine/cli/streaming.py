@@ -95,6 +95,7 @@ def _run_options(flags: Flags, settings: Configuration) -> RunOptions:
         "workers": count,
         "memory": flags.one("memory"),
         "scratch": flags.one("scratch"),
+        "attempts": min(settings.number(f"mapreduce.{side}.maxattempts", 1) for side in ("map", "reduce")),
         "task_timeout": watched * settings.number(timeout) / 1000 or None,
         "progress": not flags["quiet"],
     }

@@ -15,7 +15,7 @@ from engine._core.relay import Relay
 from engine._core.sink import Sink
 from engine._core.text_writer import TextWriter
 from engine.context import Context
-from engine.errors import JobError, TaskError
+from engine.errors import JobError, Killed, TaskError
 from engine.mapper import SinkMapper
 from engine.reducer import SinkReducer
 from engine.runtime.task import TaskContext
@@ -42,6 +42,7 @@ class Command(SinkMapper[Any, Any, Any, Any], SinkReducer[Any, Any, Any, Any]):
 
     per_split = per_partition = True
     one_at_a_time = parallel = False
+    runs_program = True
     is_combiner = False
     report_prefix = b"reporter:"
 
@@ -136,9 +137,10 @@ class _Run:
 
     def _wait(self) -> None:
         self._status = status = self._child.finish()
+        if status < 0 and self._command.check:
+            raise self._failure(f"was killed by signal {-status} ({signal.strsignal(-status)})", Killed)
         if status and self._command.check:
-            how = f"was killed by signal {-status} ({signal.strsignal(-status)})" if status < 0 else None
-            raise self._failure(how or f"failed with exit status {status}")
+            raise self._failure(f"failed with exit status {status}")
         self._pairs.finish()
         if self._child.abandoned_output:
             self._context.log(f"mrengine: warning: killed what `{self._command.shown}` left holding its output\n")
@@ -162,10 +164,10 @@ class _Run:
     def stop(self) -> None:
         self._cleanup.close()
 
-    def _failure(self, what: str) -> TaskError:
+    def _failure(self, what: str, kind: type[TaskError] = TaskError) -> TaskError:
         context = self._context
         whose = "" if context.partition is None else f" of partition {context.partition}"
         path = getattr(context.split, "path", None)
-        error = TaskError(f"the {self._role} `{self._command.shown}`{whose} {what}", path=path and str(path))
+        error = kind(f"the {self._role} `{self._command.shown}`{whose} {what}", path=path and str(path))
         error.details = self._reports.last_lines()
         return error

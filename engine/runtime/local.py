@@ -164,7 +164,9 @@ class _LocalStage:
                 self._assembler.finish(index, partial(self._run.accept, outcome))
 
             assignment = Assignment(task, done, writes_output=True)
-            if self._plan.output_format.joinable and not self._plan.output_format.part_per_split:
+            format = self._plan.output_format
+            # What is written straight through cannot be taken back if a program is killed.
+            if format.joinable and not (format.part_per_split or self._plan.program_writes_output):
                 assignment.write_in_turn = partial(self._assembler.write, index)
             return assignment
 

@@ -46,6 +46,7 @@ class Template:
 
     def __init__(self, step: Any) -> None:
         self.native = is_native(step)
+        self.runs_program = any(getattr(part, "runs_program", False) for part in parts_of(step))
         self._source = step if self.native else pickled(step)
 
     def fresh(self) -> Any:
@@ -100,6 +101,11 @@ class Plan:
             and (self.combiner is None or self.combiner.native)
             and (self.output_format.native if self.map_only else self.shuffle.native)
         )
+
+    @property
+    def program_writes_output(self) -> bool:
+        steps = [source.mapper for source in self.sources] if self.map_only else [self.reducer]
+        return any(step.runs_program for step in steps)
 
     @property
     def native_reduce(self) -> bool:

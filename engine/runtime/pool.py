@@ -1,4 +1,4 @@
-"""Runs the tasks of one phase, on threads or in worker processes, and tries a task again if its worker is lost."""
+"""Runs the tasks of one phase, on threads or in worker processes, and tries a killed one again."""
 
 import threading
 import time
@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from engine._core.meter import Meter, Stopped
-from engine.errors import TaskError
+from engine.errors import Killed, TaskError
 from engine.runtime.machine import available_cores
 from engine.runtime.plan import Plan, pickled, unpickled
 from engine.runtime.printing import diverted
@@ -82,9 +82,10 @@ class Pool:
                         return
                     assignment.allowance = self._allowance
                     if place is Place.PROCESSES:
-                        assignment.on_done(self._run_remotely(plan, shipped, assignment, worker))
+                        attempt = partial(self._run_remotely, shipped, assignment, worker)
                     else:
-                        assignment.on_done(self._run_here(plan, assignment, worker, native))
+                        attempt = partial(self._run_here, plan, assignment, worker, native)
+                    assignment.on_done(self._retrying(plan, assignment, attempt))
             except BaseException as error:
                 self._state.stop(error)
 
@@ -146,11 +147,11 @@ class Pool:
         attempt.end("succeeded", report=outcome.report)
         return outcome
 
-    def _run_here(self, plan: Plan, assignment: Assignment, worker: int, native: bool) -> Outcome:
-        attempt = self._begin(assignment, 0, worker)
+    def _run_here(self, plan: Plan, assignment: Assignment, worker: int, native: bool, number: int) -> Outcome:
+        attempt = self._begin(assignment, number, worker)
         if (write := assignment.write_in_turn) is not None:
             assignment.write_part = lambda name, data: write(name, data, context.meter)
-        context: TaskContext = TaskContext(plan, assignment.task, 0, assignment)
+        context: TaskContext = TaskContext(plan, assignment.task, number, assignment)
         assignment.log = log = partial(self._state.log, attempt)
         self._running[attempt] = context
         attempt.live = context.report
@@ -173,38 +174,43 @@ class Pool:
             self._processes[worker] = WorkerProcess(self._definitions, cores)
         return self._processes[worker]
 
-    def _run_remotely(self, plan: Plan, shipped: bytes, assignment: Assignment, worker: int) -> Outcome:
+    def _run_remotely(self, shipped: bytes, assignment: Assignment, worker: int, number: int) -> Outcome:
         from engine.runtime.worker_process import WorkerLost
 
-        settings, task = self._settings, assignment.task
+        process, task = self.process_of(worker), assignment.task
+        attempt = self._begin(assignment, number, worker)
+        log = partial(self._state.log, attempt)
+        try:
+            with self._state.stoppable(process.kill):
+                run = partial(process.run, shipped, task, attempt, assignment, log, self._settings.task_timeout)
+                return self._settle(attempt, run)
+        except WorkerLost as lost:
+            if self._processes.pop(worker, None):
+                process.close()
+            error = Killed(f"the task {task.name} {lost}", path=attempt.report.path or _only_path(task))
+            error.details = lost.last_words
+            raise error from None
+
+    def _retrying(self, plan: Plan, assignment: Assignment, attempt: Callable[[int], Outcome]) -> Outcome:
         unsafe = assignment.writes_output and not plan.output_format.retry_safe
         number = 0
         while True:
-            process = self.process_of(worker)
-            attempt = self._begin(assignment, number, worker)
-            log = partial(self._state.log, attempt)
             try:
-                with self._state.stoppable(process.kill):
-                    run = partial(process.run, shipped, task, attempt, assignment, log, settings.task_timeout)
-                    return self._settle(attempt, run)
-            except WorkerLost as lost:
-                if self._processes.pop(worker, None):
-                    process.close()
+                return attempt(number)
+            except Killed as killed:
                 self._state.check()
                 number += 1
-                if number == settings.attempts or unsafe:
+                if number == self._settings.attempts or unsafe:
                     tries = f"on each of {number} attempts" if number > 1 else "on its only attempt"
-                    if number < settings.attempts:
+                    if number < self._settings.attempts:
                         tries += "; its output format does not say that a retry is safe (retry_safe)"
-                    error = TaskError(
-                        f"the task {task.name} {lost}, {tries}", path=attempt.report.path or _only_path(task)
-                    )
-                    error.details = lost.last_words
+                    error = TaskError(f"{killed.message}, {tries}", path=killed.path)
+                    error.details = killed.details
                     raise error from None
             self._allowance.take(-assignment.skips)
             assignment.skips = 0
             for root, kind in zip(plan.folders, ("runs", "parts", "extras"), strict=True):
-                remove_tree(root / f"{task.name}.{attempt.number}.{kind}")
+                remove_tree(root / f"{assignment.task.name}.{number - 1}.{kind}")
 
     def close(self) -> None:
         for process in list(self._processes.values()):
