@@ -13,6 +13,7 @@
 
 #define MR_SLACK 64
 #define MR_MAX_VARINT 10
+#define MR_ZEROS 0x3030303030303030u /* "00000000" */
 #define mr_likely(x) __builtin_expect(!!(x), 1)
 #define mr_prefetch(p) __builtin_prefetch(p)
 

@@ -9,8 +9,6 @@
 static const double TENS[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
                               1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
-static inline int is_digit(uint8_t byte) { return (uint8_t)(byte - '0') < 10; }
-
 /* Moves *p and *end past the spaces around a number and its sign, and returns whether that is a minus. */
 static inline int take_sign(const uint8_t **p, const uint8_t **end) {
     while (*p < *end && **p == ' ') ++*p;
@@ -22,7 +20,13 @@ static inline int take_sign(const uint8_t **p, const uint8_t **end) {
 
 /* Appends the digits at `p` to *value, which may wrap round, and returns where they end. */
 static inline const uint8_t *take_digits(const uint8_t *p, const uint8_t *end, uint64_t *value) {
-    for (; p < end && is_digit(*p); p++) *value = 10 * *value + (uint64_t)(*p - '0');
+    static const uint32_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    for (size_t count = 8; count == 8 && p < end; p += count) {
+        const uint64_t word = mr_load64(p) ^ MR_ZEROS, others = mr_non_digits(word);
+        count = others ? (size_t)__builtin_ctzll(others) / 8 : 8;
+        if (count > (size_t)(end - p)) count = (size_t)(end - p);
+        *value = *value * powers[count] + mr_join_digits(word << (32 - 4 * count) << (32 - 4 * count));
+    }
     return p;
 }
 

@@ -24,16 +24,21 @@ static inline size_t mr_put_ordered(uint8_t *p, double number, int more) {
     return size;
 }
 
-/* Returns the size. `mask` is 0xff if the bytes are inverted, and else 0. */
+/* Returns the size. `mask` is 0xff if the bytes are inverted, and else 0. Needs slack. */
 static inline size_t mr_get_ordered(const uint8_t *p, uint8_t mask, double *number, int *more) {
-    uint64_t word = 0;
-    size_t size = 0;
-    uint8_t byte;
-    do {
-        byte = p[size] ^ mask;
-        word |= (uint64_t)(byte & 0xfe) << 56 >> 7 * size;
-    } while (++size < MR_ORDERED_SIZE && byte & 1);
-    *more = size == MR_ORDERED_SIZE && byte & 0x40;
+    const uint64_t lows = 0x0101010101010101u, bytes = mr_load_be64(p) ^ mask * lows, lasts = ~bytes & lows;
+    size_t size = lasts ? 1 + (size_t)__builtin_clzll(lasts) / 8 : 8;
+    uint64_t word = (bytes & ~lows & ~(uint64_t)0 << (64 - 8 * size)) >> 1;
+    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+    word = ((word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4) << 8;
+    *more = 0;
+    if (!lasts) {
+        const uint8_t ninth = p[8] ^ mask, tenth = ninth & 1 ? p[9] ^ mask : 0;
+        word |= (uint64_t)((ninth & 0xfe) | tenth >> 7);
+        size = 9 + (ninth & 1);
+        *more = tenth >> 6 & 1;
+    }
     *number = mr_bits_double(word & MR_SIGN ? word ^ MR_SIGN : (MR_SIGN - word) | MR_SIGN);
     return size;
 }

@@ -7,13 +7,14 @@ from libc.stdlib cimport strtod
 from libc.string cimport memchr, memcmp, strlen
 from posix.strings cimport strncasecmp
 
+from .digits cimport spell_int
 from .folds cimport Fold
 from .kernels cimport mr_equal
 from .keys cimport KEY_BYTES, put_text_key
 from .memory cimport Buffer, append_byte, clear, free_buffer, reserve
 from .pipes cimport BytesPair, bytes_pair_at
 from .sink cimport Sink, end_pair
-from .text_forms cimport put_decimal, put_str
+from .text_forms cimport put_str
 from .values cimport (
     BYTES, append_padded, body_at, float_at, int_at, put_bytes, put_float, put_header, put_int, skip_value,
 )
@@ -178,7 +179,7 @@ cdef class Aggregator(Sink):
         cdef uint64_t wrapped = 0
         cdef size_t size
         if self.function == DISTINCT_COUNT:
-            return put_decimal(out, self.distinct)
+            return spell_int(out, self.distinct)
         if self.function == HISTOGRAM:
             return self.put_histogram(out)
         if self.function == LONG_SUM:
@@ -187,10 +188,10 @@ cdef class Aggregator(Sink):
             while part < self.value.data + self.value.size:
                 wrapped += <uint64_t>int_at(part)
                 part = skip_value(part)
-            return put_decimal(out, <int64_t>wrapped)
+            return spell_int(out, <int64_t>wrapped)
         self.fold.put_result(&self.value, 1)
         if self.function <= LONG_MIN:
-            return put_decimal(out, int_at(self.value.data))
+            return spell_int(out, int_at(self.value.data))
         if self.function == DOUBLE_SUM:
             with gil:
                 return put_str(out, float_text(float_at(self.value.data) + 0.0, False))

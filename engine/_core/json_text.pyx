@@ -1,11 +1,12 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memchr
 
+from .digits cimport spell_int, spell_usual_float
 from .kernels cimport mr_equal, mr_load32, mr_load64, mr_utf8_prefix
 from .memory cimport Buffer, append, append_byte
 from .values cimport (
-    DESCENDING, FALSE, LIST, NONE, STR, TRUE, TUPLE, append_padded, body_at, int_at, is_int, put_float, put_header,
-    put_int, skip_value,
+    DESCENDING, FALSE, FLOAT, LIST, NONE, STR, TRUE, TUPLE, append_padded, body_at, float_at, int_at, is_int,
+    put_float, put_header, put_int, skip_value,
 )
 
 
@@ -193,7 +194,9 @@ cdef inline int put_number(Buffer* out, Position p, Position end, Wanted wanted)
 cdef int put_json(Buffer* out, const uint8_t* value) except -1 nogil:
     cdef size_t i, size
     if is_int(value[0]):
-        put_integer(out, int_at(value))
+        spell_int(out, int_at(value))
+    elif value[0] == FLOAT:
+        return spell_usual_float(out, float_at(value))
     elif value[0] == STR:
         value = body_at(value, &size)
         if mr_utf8_prefix(value, size) != size:
@@ -216,19 +219,6 @@ cdef int put_json(Buffer* out, const uint8_t* value) except -1 nogil:
     else:
         return value[0] == DESCENDING and put_json(out, value + 1)
     return 1
-
-
-cdef inline int put_integer(Buffer* out, int64_t number) except -1 nogil:
-    cdef uint8_t[20] text
-    cdef uint64_t rest = -<uint64_t>number if number < 0 else <uint64_t>number
-    cdef size_t at = sizeof(text)
-    while rest or at == sizeof(text):
-        at -= 1
-        text[at] = ord("0") + rest % 10
-        rest //= 10
-    if number < 0:
-        append_byte(out, ord("-"))
-    return append(out, &text[at], sizeof(text) - at)
 
 
 cdef inline int put_string(Buffer* out, Position p, Position end) except -1 nogil:

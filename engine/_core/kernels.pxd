@@ -47,6 +47,17 @@ cdef extern from "segment.h" nogil:
     uint8_t* mr_write_segment(uint8_t* p, const Segment* segment, const uint8_t* prefix, size_t prefix_size)
 
 
+cdef extern from "ordered.h" nogil:
+    enum:
+        MR_ORDERED_SIZE
+    size_t mr_put_ordered(uint8_t* p, double number, bint more)
+    size_t mr_get_ordered(const uint8_t* p, uint8_t mask, double* number, bint* more)
+
+
+cdef extern from "utf8.h" nogil:
+    uint8_t* mr_put_utf8(uint8_t* p, uint32_t code)
+
+
 cdef extern from "hash.h" nogil:
     uint64_t mr_hash_words(uint64_t low, uint64_t high, const uint64_t* seed)
     uint64_t mr_hash_bytes(const uint8_t* p, size_t size, const uint64_t* seed)

@@ -4,10 +4,10 @@
 #
 # A whole key that is a str or bytes is its tag and its bytes. Every other key, and a str or bytes in *nested* form,
 # marks its own end, so that more may follow it.
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from .kernels cimport Key, mr_copy
+from .kernels cimport MR_ORDERED_SIZE, Key, mr_copy, mr_likely, mr_put_ordered
 from .memory cimport Buffer, reserve
 from .values cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_IS_COMPACT_ASCII
 
@@ -28,7 +28,7 @@ cdef enum:
 # Each of these appends to `out`, which is not the buffer that it reads.
 cdef int value_to_key(Buffer* out, const uint8_t* value, bint nested) except -1 nogil  # 1 if it needs a spelling
 cdef int key_to_value(Buffer* out, const Key* key) except -1 nogil
-cdef int put_int_key(Buffer* out, int64_t number) except -1 nogil
+cdef int put_large_int_key(Buffer* out, int64_t number) except -1 nogil
 cdef int put_nested_bytes(Buffer* out, uint8_t tag, const uint8_t* data, size_t size) except -1 nogil
 cdef int nest_key(Buffer* out, const uint8_t* key, size_t size) except -1 nogil
 cdef int unnest_key(Buffer* out, const uint8_t* key, size_t size) except -1 nogil
@@ -53,6 +53,15 @@ cdef inline Py_ssize_t encode_key(Buffer* out, object key, Buffer* scratch) exce
     memcpy(p + 1, PyUnicode_DATA(key), size)
     out.size += size + 1
     return size + 1
+
+
+cdef inline int put_int_key(Buffer* out, int64_t number) except -1 nogil:
+    if not mr_likely(<uint64_t>number + (<uint64_t>1 << 53) <= <uint64_t>1 << 54):  # it may be no double
+        return put_large_int_key(out, number)
+    cdef uint8_t* p = reserve(out, 1 + MR_ORDERED_SIZE)
+    p[0] = KEY_NUMBER
+    out.size += 1 + mr_put_ordered(p + 1, <double>number, False)
+    return 0
 
 
 cdef inline Py_ssize_t put_text_key(Buffer* out, uint8_t tag, const uint8_t* text, size_t size) except -1 nogil:

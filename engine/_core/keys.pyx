@@ -7,20 +7,15 @@ from libc.math cimport INFINITY, nextafter
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, strlen
 
-from .kernels cimport MR_SLACK, Key, mr_find_any, mr_load64, mr_load_be64, mr_store_be64
+from .kernels cimport (
+    MR_ORDERED_SIZE, MR_SLACK, Key, mr_find_any, mr_get_ordered, mr_load64, mr_load_be64, mr_put_ordered, mr_store_be64,
+)
 from .memory cimport Buffer, append, append_byte, free_buffer, reserve
 from .values cimport (
     AS_KEY, BYTES, DATE, DATETIME, DESCENDING, FALSE, FLOAT, MAX_NESTING, NONE, STR, TRUE, TUPLE, append_padded,
-    body_at, decode_next, decode_text, decode_value, encode_value, float_at, int_at, is_int, put_bytes, put_float,
-    put_header, put_int, put_word, skip_value, small_int,
+    append_text, body_at, close_body, decode_next, decode_text, decode_value, encode_value, float_at, int_at, is_int,
+    open_body, put_bytes, put_float, put_header, put_int, put_word, skip_value, small_int,
 )
-
-
-cdef extern from "ordered.h" nogil:
-    enum:
-        MR_ORDERED_SIZE
-    size_t mr_put_ordered(uint8_t* p, double number, bint more)
-    size_t mr_get_ordered(const uint8_t* p, uint8_t mask, double* number, bint* more)
 
 cdef enum:
     EXACT = 0
@@ -28,7 +23,6 @@ cdef enum:
     ESCAPE = 1  # in nested text, bytes 0 and 1 are ESCAPE and the byte plus one
 
 cdef uint64_t SIGN = <uint64_t>1 << 63
-cdef int64_t EXACT_IN_DOUBLE = <int64_t>1 << 53
 cdef double INT64_END = 9223372036854775808.0
 
 
@@ -56,23 +50,14 @@ cdef inline bint holds_int(double number) noexcept nogil:
     return -INT64_END <= number < INT64_END and <double><int64_t>number == number
 
 
-cdef int put_int_key(Buffer* out, int64_t number) except -1 nogil:
+cdef int put_large_int_key(Buffer* out, int64_t number) except -1 nogil:
     cdef double floor = <double>number
-    if -EXACT_IN_DOUBLE <= number <= EXACT_IN_DOUBLE:
-        return put_number(out, floor, True, 0)
     if floor >= INT64_END or <int64_t>floor > number:
         floor = nextafter(floor, -INFINITY)
     if <int64_t>floor == number:
         return put_number(out, floor, True, 0)
     put_number(out, floor, False, number - <int64_t>floor)
     return append_byte(out, EXACT)
-
-
-cdef inline double floor_of(const uint8_t* key) noexcept nogil:
-    cdef double floor
-    cdef bint above
-    mr_get_ordered(key + 1, 0, &floor, &above)
-    return floor
 
 
 cdef bint key_as_int(const uint8_t* key, int64_t* number) noexcept nogil:
@@ -231,6 +216,10 @@ cdef Py_ssize_t encode_any_key(Buffer* out, object key, Buffer* scratch) except 
     if small_int(key) >= 0:
         put_int_key(out, small_int(key))
         return out.size - start
+    if type(key) is str:
+        append_byte(out, KEY_STR)
+        append_text(out, key)
+        return out.size - start
     if type(key) is tuple:  # of small ints it needs no value in between
         append_byte(out, KEY_TUPLE)
         for item in <tuple>key:
@@ -311,29 +300,38 @@ cdef int put_long_descending(Buffer* out, const uint8_t* inverted, size_t size) 
     return 0
 
 
+cdef inline const uint8_t* put_number_value(Buffer* out, const uint8_t* p) except NULL nogil:
+    # Without a spelling, a number that is more than its double is an int64.
+    cdef double floor
+    cdef bint above
+    p += mr_get_ordered(p, 0, &floor, &above)
+    if above:
+        put_int(out, <int64_t>floor + (p[0] << 8 | p[1]))
+        return p + 3
+    if holds_int(floor):
+        put_int(out, <int64_t>floor)
+    else:
+        put_float(out, floor)
+    return p
+
+
 cdef const uint8_t* put_nested_value(Buffer* out, const uint8_t* p) except NULL nogil:
     # Only of keys that need no spelling. Returns the position after the key.
     cdef const uint8_t* end
     cdef uint8_t tag = p[0]
-    cdef size_t count = 0
-    cdef int64_t number
+    cdef size_t start, count = 0
+    if tag == KEY_NUMBER:
+        return put_number_value(out, p + 1)
     if tag == KEY_TUPLE:
-        end = p + 1
-        while end[0]:
-            end = skip_nested_key(end)
-            count += 1
-        put_header(out, TUPLE, count)
-        p += 1
+        start, p = open_body(out, TUPLE), p + 1
         while p[0]:
-            p = put_nested_value(out, p)
+            p = put_number_value(out, p + 1) if p[0] == KEY_NUMBER else put_nested_value(out, p)
+            count += 1
+        close_body(out, start, count)
         return p + 1
     end = skip_nested_key(p)
     if is_text_key(tag):
         put_escaped_text(out, STR if tag == KEY_STR else BYTES, p + 1, end - p - 2)
-    elif key_as_int(p, &number):
-        put_int(out, number)
-    elif tag == KEY_NUMBER:
-        put_float(out, floor_of(p))
     elif tag == KEY_NONE:
         append_byte(out, NONE)
     elif tag == KEY_DESCENDING:

@@ -2,13 +2,14 @@ from cpython.bytes cimport PyBytes_AS_STRING
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memmove, strlen
 
-from .kernels cimport MR_MAX_VARINT, mr_load64, mr_put_varint, mr_utf8_prefix
+from .digits cimport spell_int, spell_usual_float
+from .kernels cimport MR_MAX_VARINT, MR_SLACK, mr_load64, mr_put_varint, mr_utf8_prefix
 from .memory cimport Buffer, append, append_byte, reserve
 from .text_forms cimport put_hex, put_string
 from .values cimport (
-    AS_VALUE, BYTES, DATE, DATETIME, DECIMAL, DESCENDING, DICT, FALSE, FLOAT, LIST, MAX_NESTING, NONE, PICKLE, STR,
-    TRUE, TUPLE, append_padded, body_at, decode_text, decode_value, encode_value, float_at, int_at, is_int, put_bytes,
-    put_float, put_int, put_word, skip_value,
+    AS_VALUE, BYTES, DATE, DATETIME, DECIMAL, DESCENDING, DICT, FALSE, FLAT, FLOAT, LIST, MAX_NESTING, NONE, PICKLE,
+    STR, TRUE, TUPLE, append_padded, body_at, decode_text, decode_value, encode_value, float_at, int_at, is_int,
+    put_bytes, put_float, put_int, put_word, skip_value,
 )
 
 cdef enum:
@@ -22,21 +23,6 @@ cdef enum:
 cdef int put_python_text(Buffer* out, str text) except -1:
     cdef bytes data = text.encode()
     return append(out, PyBytes_AS_STRING(data), len(data))
-
-
-cdef inline int put_integer(Buffer* out, int64_t number) except -1 nogil:
-    cdef uint8_t[20] digits
-    cdef size_t at = sizeof(digits)
-    cdef uint64_t rest = -<uint64_t>number if number < 0 else <uint64_t>number
-    if 0 <= number < 10:
-        return append_byte(out, ord("0") + number)
-    while rest:
-        at -= 1
-        digits[at] = ord("0") + rest % 10
-        rest //= 10
-    if number < 0:
-        append_byte(out, ord("-"))
-    return append(out, digits + at, sizeof(digits) - at)
 
 
 cdef inline bint is_integer(const uint8_t* text, size_t size) noexcept nogil:
@@ -108,23 +94,35 @@ cdef int put_repr(Buffer* out, double number) except -1 with gil:
     return put_python_text(out, repr(number))
 
 
+cdef int put_as_pickle(Buffer* out, const uint8_t* value) except -1 with gil:
+    # What comes back from a pipe is not trusted as scratch data is, and pickle checks what it reads.
+    from engine._core.objects import dumps
+
+    cdef bytes data = dumps(decode_value(value))
+    cdef bytes padded = data + bytes(MR_SLACK)
+    put_string(out, b"pickle")
+    return put_quoted(out, padded, len(data), False)
+
+
 cdef int put_literal(Buffer* out, const uint8_t* value) except -1 nogil:
     cdef uint8_t tag = value[0]
     cdef size_t size, i
     if is_int(tag):
-        return put_integer(out, int_at(value))
+        return spell_int(out, int_at(value))
     if tag <= TRUE:
         return put_string(out, <const char*>(b"None" if tag == NONE else b"True" if tag == TRUE else b"False"))
     if tag == FLOAT:
-        return put_repr(out, float_at(value))
+        return spell_usual_float(out, float_at(value)) or put_repr(out, float_at(value))
     if tag == DATE or tag == DATETIME:
         put_string(out, <const char*>(b"date" if tag == DATE else b"datetime"))
-        return put_integer(out, mr_load64(value + 1))
+        return spell_int(out, mr_load64(value + 1))
     if tag == DESCENDING:
         append_byte(out, ord("~"))
         return put_literal(out, value + 1)
     if put_large_integer(out, value):
         return 0
+    if tag == FLAT:
+        return put_as_pickle(out, value)
     value = body_at(value, &size)
     if tag >= STR:
         if tag != STR:
@@ -146,7 +144,7 @@ cdef inline uint8_t closer_of(uint8_t tag) noexcept nogil:
 cdef int put_field(Buffer* out, const uint8_t* value) except -1 nogil:
     cdef size_t size
     if is_int(value[0]):
-        return put_integer(out, int_at(value))
+        return spell_int(out, int_at(value))
     if value[0] == STR:
         value = body_at(value, &size)
         return put_text_field(out, value, size)

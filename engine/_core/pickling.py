@@ -9,6 +9,7 @@ import io
 import marshal
 import os
 import pickle
+import sys
 import threading
 from types import CodeType
 from typing import Any
@@ -69,6 +70,8 @@ class _NamingPickler(_Pickler):
 
 def define_classes(obj: object) -> bytes:
     """The definitions of the classes that `obj` needs and that no import can give."""
+    if flat_objects := sys.modules.get("engine._core.flat_objects"):
+        flat_objects.forget()
     finder = _DefiningPickler(io.BytesIO())
     finder.dump(obj)
     file = io.BytesIO()

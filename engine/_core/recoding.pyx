@@ -4,6 +4,7 @@ from cpython.bytes cimport PyBytes_AS_STRING
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from .digits cimport spell_int
 from .kernels cimport Key, mr_bits_double, mr_double_bits
 from .keys cimport KEY_BYTES, KEY_NONE, key_to_value, put_text_key
 from .memory cimport Buffer, append, append_byte, clear, free_buffer, reserve
@@ -12,7 +13,7 @@ from .pipes cimport (
     TYPED_MAP, TYPED_STRING, TYPED_WRITABLE, int32_at, text_size,
 )
 from .sink cimport Sink, add_pair, end_pair, key_at, value_at
-from .text_forms cimport put_bool, put_decimal, put_hex, put_real, put_string, put_text_form
+from .text_forms cimport put_bool, put_hex, put_real, put_string, put_text_form
 from .values cimport BYTES, FALSE, FLOAT, NONE, TRUE, append_padded, body_at, float_at, int_at, is_int, put_header
 from .writables cimport (
     BOOLEAN, BYTE, DOUBLE, INT, LONG, NOTHING, RAW_BYTES, SHORT, SINGLE, TEXT, VINT, VLONG, Kind, fixed_size,
@@ -237,7 +238,7 @@ cdef const uint8_t* put_typed_text(Buffer* out, const uint8_t* p) except NULL no
     elif code == TYPED_DOUBLE:
         put_real(out, mr_bits_double(signed_at(p, 8)), False, float_text)
     else:
-        put_decimal(out, signed_at(p, size))
+        spell_int(out, signed_at(p, size))
     return p + size
 
 

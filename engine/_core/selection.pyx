@@ -209,7 +209,7 @@ cdef class FieldSelector(ColumnSink):
         # Fills `parts`, and returns what they are.
         cdef size_t size, _
         cdef const uint8_t* p
-        if value[0] == PICKLE and not self.with_key:
+        if value[0] >= PICKLE and not self.with_key:
             value = self.as_tuple(value)
         if self.with_key:
             if not is_text_key(key.data[0]) or value[0] not in (STR, BYTES, NONE):

@@ -1,10 +1,10 @@
 # Values as Java prints Hadoop's classes. Each function appends bare text to a buffer that the caller owns.
 # `float_text(number, is_single)` is that of engine/formats/writables.py.
 from cpython.bytes cimport PyBytes_AS_STRING
-from libc.stdint cimport int64_t, uint8_t
-from libc.stdio cimport snprintf
+from libc.stdint cimport uint8_t
 from libc.string cimport strlen
 
+from .digits cimport spell_int
 from .memory cimport Buffer, append, reserve
 from .values cimport TRUE, append_padded, body_at, float_at, int_at
 from .writables cimport BOOLEAN, NOTHING, RAW_BYTES, SINGLE, TEXT
@@ -20,7 +20,7 @@ cdef inline int put_text_form(Buffer* out, const uint8_t* value, int kind, float
         return put_string(out, "(null)") if kind == NOTHING else put_bool(out, value[0] == TRUE)
     if kind >= SINGLE:
         return put_real(out, float_at(value), kind == SINGLE, float_text)
-    return put_decimal(out, int_at(value))
+    return spell_int(out, int_at(value))
 
 
 cdef inline int put_string(Buffer* out, const char* text) except -1 nogil:
@@ -29,12 +29,6 @@ cdef inline int put_string(Buffer* out, const char* text) except -1 nogil:
 
 cdef inline int put_bool(Buffer* out, bint truth) except -1 nogil:
     return put_string(out, "true") if truth else put_string(out, "false")
-
-
-cdef inline int put_decimal(Buffer* out, int64_t number) except -1 nogil:
-    cdef char* p = <char*>reserve(out, 24)
-    out.size += snprintf(p, 24, "%lld", <long long>number)
-    return 0
 
 
 cdef inline int put_real(Buffer* out, double number, bint is_single, float_text) except -1 nogil:

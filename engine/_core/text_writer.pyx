@@ -4,9 +4,10 @@ from cpython.buffer cimport PyBUF_READ
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_Free
 from cpython.memoryview cimport PyMemoryView_FromMemory
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport uint8_t
 from libc.string cimport memcmp, memcpy, strlen
 
+from .digits cimport spell_int, spell_usual_float
 from .kernels cimport Key, mr_find_any, mr_likely
 from .keys cimport KEY_STR, is_text_key, key_to_value
 from .memory cimport Buffer, append, append_byte, clear, free_buffer, reserve
@@ -134,7 +135,7 @@ cdef class TextWriter(Sink):
         cdef size_t size
         if is_int(value[0]):
             self.start_field()
-            put_digits(&self.out, int_at(value))
+            spell_int(&self.out, int_at(value))
         elif value[0] == STR or value[0] == BYTES:
             body = body_at(value, &size)
             self.put_text(body, size, value[0] == STR)
@@ -151,7 +152,9 @@ cdef class TextWriter(Sink):
             if value[0] != NONE:
                 append(&self.out, <const char*>(b"False" if value[0] == FALSE else b"True"), 4 + (value[0] == FALSE))
         elif value[0] == FLOAT:
-            self.put_float(float_at(value))
+            self.start_field()
+            if not spell_usual_float(&self.out, float_at(value)):
+                self.put_rare_float(float_at(value))
         else:
             self.put_object(value)
         return skip_value(value)
@@ -193,9 +196,8 @@ cdef class TextWriter(Sink):
         self.out.size = self.field_start
         return append(&self.out, PyBytes_AS_STRING(data), len(data))
 
-    cdef int put_float(self, double number) except -1 with gil:
+    cdef int put_rare_float(self, double number) except -1 with gil:
         self.formats_in_python = True
-        self.start_field()
         cdef char* text = PyOS_double_to_string(number, ord("r"), 0, Py_DTSF_ADD_DOT_0, NULL)
         try:
             return append(&self.out, text, strlen(text))
@@ -233,21 +235,3 @@ cdef class TextWriter(Sink):
     def close(self):
         self.flush()
         self.write_out()
-
-
-cdef inline int put_digits(Buffer* out, int64_t number) except -1 nogil:
-    cdef uint64_t magnitude = -<uint64_t>number if number < 0 else <uint64_t>number
-    cdef uint64_t rest = magnitude // 10
-    cdef uint8_t* p = reserve(out, 21)
-    p[0] = ord("-")
-    p += (number < 0) + 1
-    while rest:
-        rest //= 10
-        p += 1
-    out.size = p - out.data
-    while True:
-        p -= 1
-        p[0] = ord("0") + magnitude % 10
-        magnitude //= 10
-        if not magnitude:
-            return 0

@@ -1,6 +1,7 @@
 # The value codec: any picklable object as a tag and a body. Common types have their own tags, so native code can
 # read them. The bytes are scratch data, trusted and with no stable format. Callers own every buffer.
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memmove
 
 from .kernels cimport (
     MR_MAX_VARINT, mr_bits_double, mr_copy, mr_double_bits, mr_get_varint, mr_load32, mr_load64, mr_put_varint,
@@ -46,6 +47,7 @@ cdef enum:
     BYTES
     DECIMAL
     PICKLE
+    FLAT        # an object of flat_objects.py: its label as BYTES, then its fields
 
     MAX_NESTING = 32
 
@@ -60,6 +62,7 @@ cdef int encode_object(Buffer* out, object value, Purpose purpose) except -1
 cdef object decode_next(const uint8_t** position)  # moves the position past the value
 cdef const uint8_t* skip_container(const uint8_t* p) noexcept nogil
 cdef object decode_text(const uint8_t* p, size_t size)
+cdef int append_text(Buffer* out, str text) except -1  # its bare bytes, as in a STR
 
 
 cdef inline int encode_value(Buffer* out, object value, Purpose purpose) except -1:
@@ -105,6 +108,25 @@ cdef inline int put_header(Buffer* out, uint8_t tag, size_t count) except -1 nog
     cdef uint8_t* p = reserve(out, 1 + MR_MAX_VARINT)
     p[0] = tag
     out.size = mr_put_varint(p + 1, count) - out.data
+    return 0
+
+
+cdef inline size_t open_body(Buffer* out, uint8_t tag) except 0 nogil:
+    # put_header() for a count that is not yet known. Returns where the body starts, for close_body().
+    reserve(out, 2)[0] = tag
+    out.size += 2
+    return out.size
+
+
+cdef inline int close_body(Buffer* out, size_t start, size_t count) except -1 nogil:
+    cdef size_t extra = 0
+    while count >> 7 >> 7 * extra:
+        extra += 1
+    if extra:
+        reserve(out, extra)
+        memmove(out.data + start + extra, out.data + start, out.size - start)
+        out.size += extra
+    mr_put_varint(out.data + start - 1, count)
     return 0
 
 

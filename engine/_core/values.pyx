@@ -1,20 +1,26 @@
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyObject_GenericSetAttr
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
-from cpython.unicode cimport PyUnicode_DecodeUTF8
-from libc.stdint cimport int64_t, uint8_t
+from cpython.unicode cimport PyUnicode_DecodeUTF8, PyUnicode_GetLength
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 
-from .kernels cimport mr_load64
-from .memory cimport Buffer, append_byte
+from .kernels cimport mr_load64, mr_put_utf8
+from .memory cimport Buffer, append_byte, reserve
 
 from engine.descending import Descending
+
+
+cdef extern from "Python.h":
+    int PyUnicode_KIND(object text)
+    uint32_t PyUnicode_READ(int kind, const void* data, Py_ssize_t index)
 
 cdef enum:
     TOO_DEEP = 1
     MOST_ITEMS = 256  # pickle is as fast on longer lists and dicts, and stores repeated items once
 
-cdef object _objects = None
+cdef object _objects = None, _flat_objects = None
 
 
 cdef object objects():
@@ -26,8 +32,79 @@ cdef object objects():
     return _objects
 
 
+cdef object flat_objects():
+    global _flat_objects
+    if _flat_objects is None:
+        from engine._core import flat_objects as module
+        _flat_objects = module
+    return _flat_objects
+
+
 cdef inline int put_python_bytes(Buffer* out, uint8_t tag, bytes data) except -1:
     return put_bytes(out, tag, PyBytes_AS_STRING(data), len(data))
+
+
+cdef int append_text(Buffer* out, str text) except -1:
+    cdef Py_ssize_t i, length = PyUnicode_GetLength(text)
+    cdef int kind = PyUnicode_KIND(text)
+    cdef const void* data = PyUnicode_DATA(text)
+    cdef uint8_t* p = reserve(out, min(kind + 1, 4) * length)
+    for i in range(length):
+        p = mr_put_utf8(p, PyUnicode_READ(kind, data, i))
+    out.size = p - out.data
+    return 0
+
+
+cdef int put_text(Buffer* out, str text) except -1:
+    cdef size_t start = open_body(out, STR)
+    append_text(out, text)
+    return close_body(out, start, out.size - start)
+
+
+cdef int put_flat(Buffer* out, object value) except -1:
+    # Returns 0, and appends nothing, if the object is left to pickle.
+    flat = flat_objects()
+    shape = (<dict>flat.shapes).get(type(value), False)
+    if shape is False:
+        shape = flat.shape_of(value)
+    if shape is None:
+        return 0
+    label, names, fields_of = <tuple>shape
+    if names is None:
+        try:
+            fields = fields_of(value)
+        except AttributeError:  # an empty slot
+            return 0
+    else:
+        attributes = <dict?>value.__dict__
+        if tuple(attributes) != names:
+            return 0
+        fields = tuple(attributes.values())
+    atoms = <frozenset?>flat.ATOMS
+    for field in <tuple?>fields:
+        if type(field) not in atoms:
+            return 0
+    cdef size_t start = open_body(out, FLAT)
+    put_python_bytes(out, BYTES, label)
+    for field in <tuple>fields:
+        encode_nested(out, field, AS_VALUE, 0)
+    close_body(out, start, out.size - start)
+    return 1
+
+
+cdef object decode_flat(const uint8_t* p, const uint8_t* end):
+    flat = flat_objects()
+    label = decode_next(&p)
+    make, names = <tuple>((<dict>flat.makers).get(label) or flat.maker_of(label))
+    if names is None:
+        fields = []
+        while p < end:
+            fields.append(decode_next(&p))
+        return make(*fields)
+    value = make()
+    for name in <tuple>names:
+        PyObject_GenericSetAttr(value, name, decode_next(&p))
+    return value
 
 
 cdef int encode_items(Buffer* out, uint8_t tag, tuple items, Purpose purpose, int depth) except -1:
@@ -48,7 +125,7 @@ cdef int encode_nested(Buffer* out, object value, Purpose purpose, int depth) ex
     if type(value) is str:
         if PyUnicode_IS_COMPACT_ASCII(value):
             return put_bytes(out, STR, PyUnicode_DATA(value), PyUnicode_GET_LENGTH(value))
-        return put_python_bytes(out, STR, (<str>value).encode("utf-8", "surrogatepass"))
+        return put_text(out, value)
     if value is None:
         return append_byte(out, NONE)
     if type(value) is float:
@@ -91,6 +168,8 @@ cdef int encode_rare(Buffer* out, object value, Purpose purpose, int depth) exce
         if plain is not value:
             return encode_nested(out, plain, purpose, depth)
         rare.check_key(value)
+    if put_flat(out, value):
+        return 0
     return put_python_bytes(out, PICKLE, rare.dumps(value))
 
 
@@ -132,6 +211,8 @@ cdef object decode_next(const uint8_t** position):
         position[0] = p + size
         if tag == STR:
             return decode_text(p, size)
+        if tag == FLAT:
+            return decode_flat(p, p + size)
         if tag == DECIMAL:
             return objects().Decimal(decode_text(p, size))
         data = PyBytes_FromStringAndSize(<const char*>p, size)

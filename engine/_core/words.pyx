@@ -3,7 +3,7 @@ cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING
 from libc.stdint cimport uint8_t, uint32_t
 
-from .kernels cimport mr_ascii_prefix, mr_copy, mr_find_words
+from .kernels cimport mr_ascii_prefix, mr_copy, mr_find_words, mr_put_utf8
 from .keys cimport KEY_BYTES, KEY_STR
 from .memory cimport Buffer, append, clear, free_buffer, reserve
 from .sink cimport BATCH_BYTES, BATCH_PAIRS, Pair, Records, Sink, Span, value_at
@@ -131,12 +131,7 @@ cdef int lower_case(Buffer* out, const uint8_t* text, size_t size, bint is_text)
             if code == CAPITAL_SIGMA or code == DOTTED_CAPITAL_I:
                 return lower_in_python(out, text, size)
             p += length
-            code = Py_UNICODE_TOLOWER(code)
-            length = 1 if code < 0x80 else 2 if code < 0x800 else 3 if code < 0x10000 else 4
-            to[0] = code if length == 1 else <uint8_t>(0xff00 >> length) | code >> 6 * (length - 1)
-            for i in range(1, length):
-                to[i] = 0x80 | (code >> 6 * (length - 1 - i) & 0x3f)
-            to += length
+            to = mr_put_utf8(to, Py_UNICODE_TOLOWER(code))
     out.size = to - out.data
     return 0
 

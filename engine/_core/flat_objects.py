@@ -1,0 +1,92 @@
+"""Named tuples, dataclasses and other plain objects whose fields are numbers and texts.
+
+Pickle takes microseconds over each, mostly to look its class up. Here that is done once for each *shape*, which is a
+class with its fields' names, and `values.pyx` then stores a value as its shape's label and its fields.
+"""
+
+import copyreg
+import pickle
+import sys
+from collections.abc import Callable
+from datetime import date, datetime
+from decimal import Decimal
+from functools import partial
+from inspect import getattr_static
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from engine._core.objects import dumps
+
+ATOMS = frozenset({type(None), bool, int, float, str, bytes, Decimal, date, datetime})
+"""The types of a flat object's fields. None can be changed, so it does not matter which fields are one object."""
+
+_HOOKS = (
+    "__getattr__",
+    "__reduce_ex__",
+    "__reduce__",
+    "__getstate__",
+    "__setstate__",
+    "__getnewargs_ex__",
+    "__getattribute__",
+)
+_MOST_SHAPES = 256
+
+
+class Shape(NamedTuple):
+    label: bytes
+    names: tuple[str, ...] | None
+    """Those of an object's `__dict__`, which may differ from one object to the next; otherwise None."""
+    fields_of: Callable[[Any], tuple[Any, ...]] | None
+
+
+shapes: dict[type, Shape | None] = {}
+"""By class, from the first object that was seen. None if its objects are left to pickle."""
+makers: dict[bytes, tuple[Callable[..., Any], tuple[str, ...] | None]] = {}
+"""By label: a function of the fields; or a function of nothing, and the attributes to set."""
+
+
+def forget() -> None:
+    """For the start of a job, since a class may have been changed or loaded anew."""
+    shapes.clear()
+    makers.clear()
+
+
+def shape_of(value: Any) -> Shape | None:
+    if len(shapes) >= _MOST_SHAPES:
+        shapes.clear()
+    shape = shapes[type(value)] = _shape(value)
+    return shape
+
+
+def _shape(value: Any) -> Shape | None:
+    cls = type(value)
+    base = tuple if isinstance(value, tuple) else object
+    if cls in copyreg.dispatch_table or any(getattr(cls, hook, 0) is not getattr(base, hook, 0) for hook in _HOOKS):
+        return None
+    try:
+        make, (made, *arguments), state, items, entries = value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+    except Exception:
+        return None
+    if (make, made, items, entries) != (copyreg.__newobj__, cls, None, None):  # type: ignore[attr-defined]
+        return None
+    if base is tuple:
+        is_named = getattr(cls.__getnewargs__, "__module__", None) == "collections" and not cls.__dictoffset__
+        return Shape(dumps((cls, None)), None, tuple) if is_named else None
+    if hasattr(cls, "__getnewargs__") or arguments or not state:
+        return None
+    slots = copyreg._slotnames(cls)  # type: ignore[attr-defined]
+    if not slots:
+        # Pickle fills the __dict__ directly, where setting an attribute would call a property of that name.
+        if all(type(name) is str and not hasattr(getattr_static(cls, name, None), "__set__") for name in state):
+            return Shape(dumps((cls, tuple(state))), tuple(state), None)
+    elif len(slots) > 1 and not cls.__dictoffset__ and cls.__setattr__ is object.__setattr__:
+        return Shape(dumps((cls, tuple(slots))), None, attrgetter(*slots))
+    return None
+
+
+def maker_of(label: bytes) -> tuple[Callable[..., Any], tuple[str, ...] | None]:
+    if len(makers) >= _MOST_SHAPES:
+        makers.clear()
+    cls, names = pickle.loads(label)
+    maker = makers[label] = partial(cls.__new__, cls), names and tuple(map(sys.intern, names))
+    return maker
