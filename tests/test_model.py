@@ -127,6 +127,11 @@ def test_means(kind):
     same(run(rng, pairs, Mean()), [(key, exact_sum(values) / len(values)) for key, values in grouped(pairs)])
 
 
+def test_a_mean_is_finite_though_its_sum_is_not():
+    pairs = [("large", 1e308), ("large", 1e308), ("endless", math.inf), ("endless", 1.0)]
+    assert run(random.Random(0), pairs, Mean()) == [("endless", math.inf), ("large", 1e308)]
+
+
 @pytest.mark.parametrize("values", [[math.nan, 1, 0.5], [1, math.nan, 0.5], [Decimal(1), 0.5, Decimal("NaN")]])
 def test_nan_is_after_the_other_numbers_in_min_and_max(values):
     pairs = [("k", value) for value in values]

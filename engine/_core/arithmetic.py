@@ -2,6 +2,7 @@
 
 import decimal
 import math
+from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -42,17 +43,18 @@ def add(a: Any, b: Any) -> Any:
     return a + b
 
 
-def round_with_floats(total: Any, floats: list[float]) -> float:
-    """The float nearest to the sum of an exact number and some floats."""
+def round_with_floats(total: Any, floats: list[float], divisor: int) -> float:
+    """The float nearest to the sum of an exact number and some floats, divided."""
     if not isinstance(total, int | Fraction):
         raise TypeError(f"a float and a {type(total).__name__} cannot be added")
     if not all(map(math.isfinite, floats)):
         return sum(floats)
     exact = sum(map(Fraction, floats), Fraction(total))
-    try:
-        return float(exact)
-    except OverflowError:
-        return math.inf if exact > 0 else -math.inf
+    with suppress(OverflowError):
+        return float(exact) / divisor
+    with suppress(OverflowError):
+        return float(exact / divisor)
+    return math.inf if exact > 0 else -math.inf
 
 
 def divide(total: Any, count: int) -> Any:

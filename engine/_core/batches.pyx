@@ -9,7 +9,7 @@ from .columns cimport (
     BOOLS, BYTESES, FLOATS, INTS, NONES, STRS, TUPLES, Column, Columns, ColumnSink, Kind, cell_in, column_of,
     put_columns, text_of,
 )
-from .kernels cimport MR_SLACK, Key, mr_copy
+from .kernels cimport MR_SLACK, Key, mr_copy, mr_put_utf8
 from .keys cimport decode_key
 from .memory cimport Buffer, append, free_buffer, reserve
 from .rows cimport Cell
@@ -293,21 +293,12 @@ def fixed_width_as_cells(const uint8_t[::1] items, size_t width, bint is_text):
             if code < 0x80 or not is_text:
                 out[size] = code
                 size += 1
+            elif code <= 0x10ffff:
+                size = mr_put_utf8(out + size, code) - out
             else:
-                size += put_utf8(out + size, code)
+                raise ValueError("an array of strings holds a number that is no character")
             at += unit
         cell[i] = Cell(start, size - start)
     memset(out + size, 0, MR_SLACK)
     cells.buffer.size, text.buffer.size = count * sizeof(Cell), size + MR_SLACK
     return cells, text
-
-
-cdef Py_ssize_t put_utf8(uint8_t* out, uint32_t code) except -1:
-    # Of a character that is not ASCII.
-    if code > 0x10ffff:
-        raise ValueError("an array of strings holds a number that is no character")
-    cdef size_t i, length = 2 if code < 0x800 else 3 if code < 0x10000 else 4
-    out[0] = <uint8_t>(0xff00 >> length) | code >> 6 * (length - 1)
-    for i in range(1, length):
-        out[i] = 0x80 | (code >> 6 * (length - 1 - i) & 0x3f)
-    return length

@@ -1,5 +1,5 @@
 from cpython.bytes cimport PyBytes_AS_STRING
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcmp, memmove, strlen
 
 from .digits cimport spell_int, spell_usual_float

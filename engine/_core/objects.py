@@ -81,8 +81,8 @@ def printable(value: object) -> object:
 def check_key(key: object) -> None:
     if not isinstance(key, _KEY_TYPES):
         raise TypeError(
-            f"a {type(key).__name__} cannot be a key; keys are None, bool, int, float, Decimal, str, bytes, "
-            "date, datetime and tuples of these"
+            f"a {type(key).__name__} cannot be a key, or a value to sort by; those are None, bool, int, float, "
+            "Decimal, str, bytes, date, datetime and tuples of these"
         )
 
 

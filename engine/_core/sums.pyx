@@ -1,5 +1,6 @@
 """Exact sums and means of numbers, and of tuples of them field by field."""
 cimport cython
+from libc.math cimport isinf
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
@@ -194,6 +195,7 @@ cdef class SumFold(Fold):
         cdef size_t i
         cdef Field* field
         cdef int64_t whole
+        cdef double rounded
         for i in range(self.width):
             field = &self.fields[i]
             if field.length >= 0:
@@ -201,7 +203,11 @@ cdef class SumFold(Fold):
             elif field.has_object or not (field.total.has_float or mr_sum_fits_int(&field.total)):
                 self.put_object_result(out, field, count)
             elif field.total.has_float:
-                put_float(out, mr_sum_round(&field.total) / (count if self.mean else 1))
+                rounded = mr_sum_round(&field.total)
+                if self.mean and isinf(rounded):  # the mean may be finite still
+                    self.put_object_result(out, field, count)
+                else:
+                    put_float(out, rounded / (count if self.mean else 1))
             else:
                 whole = mr_sum_take_int(&field.total)
                 if not self.mean:
@@ -222,8 +228,8 @@ cdef class SumFold(Fold):
             field.total.has_float = floats[len(floats) - 1] != 0
         try:
             if floats:
-                total = arithmetic().round_with_floats(total, floats)
-            if self.mean:
+                total = arithmetic().round_with_floats(total, floats, count if self.mean else 1)
+            elif self.mean:
                 total = arithmetic().divide(total, count)
         except Exception as error:
             raise self.blame(error)

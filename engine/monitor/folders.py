@@ -7,11 +7,12 @@ process leaves a file in the folder. No process id is kept, so no other process 
 import fcntl
 import os
 import re
-import shutil
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+
+from engine.runtime.scratch import remove_tree
 
 FORMAT = 1
 KEPT_JOBS = 100
@@ -84,5 +85,5 @@ def replace_file(path: Path, data: bytes) -> None:
 
 def prune(root: Path) -> None:
     for name in job_ids(root)[KEPT_JOBS:]:
-        if not is_claimed(root / name):
-            shutil.rmtree(root / name, ignore_errors=True)
+        if not (is_claimed(root / name) or (root / name).is_symlink()):
+            remove_tree(root / name)
