@@ -72,6 +72,31 @@ def test_a_url_taken_for_a_path_is_refused_unshown(url, wrap, write):
         assert "hush" not in str(caught.value)
 
 
+@pytest.mark.parametrize("place", ["input", "output", "scratch"])
+def test_a_url_in_a_path_object_leaves_no_record_or_folder(place, write, tmp_path, monkeypatch):
+    monkeypatch.setenv("MRENGINE_HISTORY", str(tmp_path / "history"))
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(JobError, match="a URL must be text"):
+        COUNT.run(**{"input": write("a"), place: Path("s3://key:hush@bucket/x")})
+    assert not (tmp_path / "history").exists() and not (tmp_path / "s3:").exists()
+
+
+def test_a_path_object_that_keeps_its_url_whole_is_read_as_one(memory, tmp_path, monkeypatch):
+    class Whole(os.PathLike):
+        def __fspath__(self):
+            return "memory://in?token=hush-word"
+
+    monkeypatch.setenv("MRENGINE_HISTORY", str(tmp_path / "history"))
+    assert list(COUNT.run(Whole(), workers=0)) == [("a", 2), ("b", 1)]
+    (record,) = (tmp_path / "history").rglob("job.json")
+    assert "memory://in" in record.read_text() and "hush" not in record.read_text()
+
+
+def test_scratch_cannot_be_a_url(write):
+    with pytest.raises(JobError, match="local folder"):
+        COUNT.run(write("a"), scratch="s3://key:hush@bucket/x")
+
+
 def test_a_local_folder_may_be_named_like_a_scheme(write):
     assert list(COUNT.run(write("a", "s3:/me@home"))) == [("a", 1)]
 

@@ -2,8 +2,11 @@
 
 import os
 import re
+from typing import TypeVar
 
 from engine.errors import JobError
+
+T = TypeVar("T")
 
 _SCHEME = re.compile(r"(\w+::)*[a-zA-Z][a-zA-Z0-9+.-]+://")
 # A password may hold a slash, as many S3 keys do. Only a port tells `host:80/a@b` from that.
@@ -53,6 +56,15 @@ def parsed(given: str) -> str:
         user, rest = match[1], rest[match.end() :]
     rest, *query = rest.split("?", 1) if scheme in WEB else _OPTIONS.split(rest, maxsplit=1)
     return _private(f"{scheme}://{rest}", user, "".join(query))
+
+
+def parsed_path(given: T) -> T | str:
+    """`parsed` for text and path objects. A local path keeps its type, and anything else is left alone."""
+    if not isinstance(given, str | os.PathLike):
+        return given
+    text = os.fsdecode(given)
+    place = parsed(text)
+    return place if is_url(text) else given
 
 
 def _refuse_flattened_url(path: str) -> None:

@@ -14,7 +14,7 @@ from engine.formats.input import Input, InputFormat
 from engine.formats.output import OutputFormat, OutputTask
 from engine.formats.stored import StoredInputFormat, StoredOutputFormat
 from engine.formats.text_output import TextOutputFormat
-from engine.formats.urls import is_url, parsed
+from engine.formats.urls import is_url, parsed_path
 from engine.runtime.destination import Destination, JobOutput, OutputFolder, StreamDestination
 from engine.runtime.inputs import grouped, pinned, with_pinned_paths
 from engine.runtime.local import LocalRunner
@@ -45,7 +45,7 @@ class Finished(NamedTuple):
 class JobRun:
     def __init__(self, stages: Sequence[Stage], input: object, output: Any, settings: Settings) -> None:
         self.settings = settings
-        self.output: Any = parsed(output) if isinstance(output, str) else output
+        self.output: Any = parsed_path(output)
         self.inputs = grouped(input, stages[0])
         self.format: OutputFormat = stages[-1].output_format or TextOutputFormat()
         self._stores = output is None and isinstance(self.format, FileOutputFormat)

@@ -9,7 +9,7 @@ from engine.formats.file_input import FileInputFormat
 from engine.formats.input import Input, InputFormat
 from engine.formats.listing import STANDARD_INPUT
 from engine.formats.text_input import TextInputFormat
-from engine.formats.urls import is_url, parsed
+from engine.formats.urls import is_url, parsed_path
 from engine.mapper import Mapper
 from engine.runtime.stage import Stage
 
@@ -28,7 +28,7 @@ def grouped(given: object, stage: Stage) -> list[Input]:
             groups.append(Input([], format, mapper))
         paths = _listed(input.path)
         if isinstance(format, FileInputFormat):  # any other format has its own use for a URL
-            paths = [parsed(path) if isinstance(path, str) else path for path in paths]
+            paths = list(map(parsed_path, paths))
         groups[-1].path.extend(paths)
     if not groups:
         raise InputError("the list of inputs is empty")

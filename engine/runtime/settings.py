@@ -4,6 +4,7 @@ import os
 from typing import Any, NamedTuple, Self, TypedDict
 
 from engine.errors import JobError
+from engine.formats.urls import is_url, parsed_path
 from engine.runtime.machine import available_cores, available_memory
 from engine.sizes import Size, parse_size
 
@@ -49,7 +50,9 @@ class Settings(NamedTuple):
         if unknown := options.keys() - RunOptions.__optional_keys__:
             raise TypeError(f"there is no option {min(unknown)!r}; there are {', '.join(RunOptions.__annotations__)}")
         workers, memory, split_size = options.get("workers"), options.get("memory"), options.get("split_size")
-        scratch, timeout = options.get("scratch"), options.get("task_timeout")
+        scratch, timeout = parsed_path(options.get("scratch")), options.get("task_timeout")
+        if is_url(scratch):
+            raise JobError("scratch must be a local folder, not a URL")
         memory = available_memory() // 4 if memory is None else parse_size(memory, "memory")
         if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
             raise JobError(f"task_timeout must be a number of seconds above zero, not {timeout!r}")
