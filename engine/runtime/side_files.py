@@ -16,7 +16,7 @@ def place_side_files(files: Mapping[str, str], scratch: Path) -> dict[str, Path]
     placed = {}
     for name, given in files.items():
         given = parsed(given)
-        path = _download(given, scratch) if is_url(given) else Path(given).expanduser().absolute()
+        path = download(given, scratch) if is_url(given) else Path(given).expanduser().absolute()
         try:
             path.stat()
         except OSError as error:
@@ -29,7 +29,7 @@ def place_side_files(files: Mapping[str, str], scratch: Path) -> dict[str, Path]
     return placed
 
 
-def _download(url: str, scratch: Path) -> Path:
+def download(url: str, scratch: Path) -> Path:
     """A copy of a file or a folder, under its own name."""
     import shutil
 

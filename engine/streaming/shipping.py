@@ -7,7 +7,7 @@ from pathlib import Path
 
 from engine.errors import InputError, JobError, explain
 from engine.formats.urls import is_url
-from engine.runtime.side_files import _download, unpack
+from engine.runtime.side_files import download, unpack
 from engine.streaming.configuration import Configuration
 from engine.streaming.flags import Flags
 from engine.streaming.paths import comma_list, place_of, shown
@@ -63,7 +63,7 @@ def _local(path: str, settings: Configuration, scratch: Path) -> Path:
         os.stat(path)
         return Path(os.path.abspath(path))
     settings.check_store(path)
-    copy = _download(path, scratch)
+    copy = download(path, scratch)
     copy.chmod(0o755)
     return copy
 
