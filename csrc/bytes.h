@@ -15,7 +15,11 @@
 #define MR_MAX_VARINT 10
 #define MR_ZEROS 0x3030303030303030u /* "00000000" */
 #define mr_likely(x) __builtin_expect(!!(x), 1)
-#define mr_prefetch(p) __builtin_prefetch(p)
+
+static inline void mr_prefetch(const void *p) {
+    __builtin_prefetch(p);
+    __asm__ volatile(""); /* or GCC drops the calls of a function that does nothing else */
+}
 
 static inline uint32_t mr_load32(const uint8_t *p) { uint32_t x; memcpy(&x, p, 4); return x; }
 static inline uint64_t mr_load64(const uint8_t *p) { uint64_t x; memcpy(&x, p, 8); return x; }

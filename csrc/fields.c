@@ -13,7 +13,8 @@ __attribute__((constructor)) static void list_bits_of_bytes(void) {
 }
 
 /* mr_list_bits for masks with many bits: its time does not depend on them. */
-MR_KERNEL size_t list_dense_bits(uint64_t mask, uint32_t base, uint32_t *out) {
+MR_KERNEL size_t list_dense_bits(int wide, uint64_t mask, uint32_t base, uint32_t *out) {
+    if (wide == MR_AVX512) return mr_list_bits_widest(mask, base, out);
     eight_positions start = {0};
     size_t count = 0;
     start += base;
@@ -82,7 +83,7 @@ MR_KERNEL size_t mr_find_fields_kernel(int wide, const uint8_t *text, size_t siz
                 row_ends &= row_ends - 1;
             }
         } while (row_ends);
-        fields += list_dense_bits(marks, (uint32_t)at, ends + fields);
+        fields += list_dense_bits(wide, marks, (uint32_t)at, ends + fields);
     }
     return rows;
 }

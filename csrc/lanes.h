@@ -2,7 +2,7 @@
  * Each reads exactly 64 bytes, and nothing here allocates or keeps a pointer.
  *
  * A kernel is written once, as an MR_KERNEL function whose first argument `wide` it passes to these
- * tests. MR_DISPATCH compiles it for AVX2 and for any processor, and chooses between them at run time. */
+ * tests. MR_DISPATCH compiles it for AVX-512, for AVX2 and for any processor, and chooses among them at run time. */
 #pragma once
 #include <stdlib.h>
 
@@ -11,6 +11,8 @@
 #define MR_KERNEL static inline __attribute__((always_inline))
 #define MR_ONES 0x0101010101010101u
 #define MR_HIGHS 0x8080808080808080u
+
+enum { MR_PORTABLE, MR_AVX2, MR_AVX512 }; /* the values of `wide` */
 
 /* The high bit of each byte of `word` that is in [low, low + span]; span < 128. */
 static inline uint64_t mr_word_in_range(uint64_t word, uint8_t low, uint8_t span) {
@@ -29,6 +31,7 @@ static inline uint64_t mr_range_portable(const uint8_t *p, uint8_t low, uint8_t 
 #if defined(__x86_64__)
 #include <immintrin.h>
 #define MR_WIDE __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define MR_WIDEST __attribute__((target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512vbmi2")))
 
 MR_WIDE static inline uint64_t mr_range_wide(const uint8_t *p, uint8_t low, uint8_t span) {
     uint64_t mask = 0;
@@ -45,25 +48,52 @@ MR_WIDE static inline uint64_t mr_range_wide(const uint8_t *p, uint8_t low, uint
     return mask;
 }
 
-#define MR_HAS_WIDE() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+MR_WIDEST static inline uint64_t mr_range_widest(const uint8_t *p, uint8_t low, uint8_t span) {
+    const __m512i bytes = _mm512_loadu_si512(p), lows = _mm512_set1_epi8((char)low);
+    if (span == 0) return _mm512_cmpeq_epi8_mask(bytes, lows);
+    return _mm512_cmple_epu8_mask(_mm512_sub_epi8(bytes, lows), _mm512_set1_epi8((char)span));
+}
+
+MR_WIDEST static inline size_t mr_list_bits_widest(uint64_t mask, uint32_t base, uint32_t *out) {
+    const __m512i places = _mm512_setr_epi64(0x0706050403020100, 0x0f0e0d0c0b0a0908, 0x1716151413121110,
+                                             0x1f1e1d1c1b1a1918, 0x2726252423222120, 0x2f2e2d2c2b2a2928,
+                                             0x3736353433323130, 0x3f3e3d3c3b3a3938);
+    const size_t count = (size_t)__builtin_popcountll(mask);
+    __m512i listed = _mm512_maskz_compress_epi8(mask, places);
+    for (size_t done = 0; done < 32 || done < count; done += 16) {
+        const __m512i sixteen = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(listed));
+        _mm512_storeu_si512(out + done, _mm512_add_epi32(sixteen, _mm512_set1_epi32((int)base)));
+        listed = _mm512_alignr_epi32(listed, listed, 4);
+    }
+    return count;
+}
+
+static inline int mr_widest_here(void) {
+    __builtin_cpu_init();
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return MR_PORTABLE;
+    return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi2") ? MR_AVX512 : MR_AVX2;
+}
 #else
 #define MR_WIDE
-#define MR_HAS_WIDE() 0
+#define MR_WIDEST
+#define mr_widest_here() MR_PORTABLE
 #define mr_range_wide mr_range_portable
+#define mr_range_widest mr_range_portable
+#define mr_list_bits_widest(mask, base, out) 0
 #endif
 
 static int mr_use_wide; /* set once, when the module loads */
 
 __attribute__((constructor)) static void mr_choose_kernels(void) {
-#if defined(__x86_64__)
-    __builtin_cpu_init();
-#endif
     const char *choice = getenv("MRENGINE_KERNELS");
-    mr_use_wide = MR_HAS_WIDE() && !(choice && strcmp(choice, "portable") == 0);
+    mr_use_wide = mr_widest_here();
+    if (choice && !strcmp(choice, "portable")) mr_use_wide = MR_PORTABLE;
+    if (choice && !strcmp(choice, "avx2") && mr_use_wide) mr_use_wide = MR_AVX2;
 }
 
 /* Bytes in [low, low + span]; span < 128. */
 MR_KERNEL uint64_t mr_in_range(int wide, const uint8_t *p, uint8_t low, uint8_t span) {
+    if (wide == MR_AVX512) return mr_range_widest(p, low, span);
     return wide ? mr_range_wide(p, low, span) : mr_range_portable(p, low, span);
 }
 
@@ -73,7 +103,8 @@ MR_KERNEL uint64_t mr_equal_to(int wide, const uint8_t *p, uint8_t byte) { retur
 static inline uint64_t mr_first_bits(size_t size) { return size >= 64 ? ~(uint64_t)0 : ((uint64_t)1 << size) - 1; }
 
 /* Writes `base` plus the position of each set bit, and returns how many. `out` needs room for 64. */
-MR_KERNEL size_t mr_list_bits(uint64_t mask, uint32_t base, uint32_t *out, const int stride) {
+MR_KERNEL size_t mr_list_bits(int wide, uint64_t mask, uint32_t base, uint32_t *out, const int stride) {
+    if (wide == MR_AVX512 && stride > 4) return mr_list_bits_widest(mask, base, out);
     size_t count = (size_t)__builtin_popcountll(mask);
     do { /* Writing past the count is cheaper than the branch that would avoid it. `stride` divides 64. */
         for (int i = 0; i < stride; i++) {
@@ -87,7 +118,13 @@ MR_KERNEL size_t mr_list_bits(uint64_t mask, uint32_t base, uint32_t *out, const
 
 /* Defines `name` from the MR_KERNEL function `name`_kernel. */
 #define MR_DISPATCH(type, name, parameters, ...)                                                  \
-    MR_WIDE __attribute__((flatten)) static type name##_wide parameters {                         \
-        return name##_kernel(1, __VA_ARGS__);                                                     \
+    MR_WIDEST __attribute__((flatten)) static type name##_widest parameters {                     \
+        return name##_kernel(MR_AVX512, __VA_ARGS__);                                             \
     }                                                                                             \
-    type name parameters { return mr_use_wide ? name##_wide(__VA_ARGS__) : name##_kernel(0, __VA_ARGS__); }
+    MR_WIDE __attribute__((flatten)) static type name##_wide parameters {                         \
+        return name##_kernel(MR_AVX2, __VA_ARGS__);                                               \
+    }                                                                                             \
+    type name parameters {                                                                        \
+        if (mr_use_wide == MR_AVX512) return name##_widest(__VA_ARGS__);                          \
+        return mr_use_wide ? name##_wide(__VA_ARGS__) : name##_kernel(MR_PORTABLE, __VA_ARGS__);  \
+    }

@@ -2,14 +2,14 @@
 
 #include "lanes.h"
 
-int mr_kernels_are_wide(void) { return mr_use_wide; }
+const char *mr_kernel_kind(void) { return mr_use_wide == MR_AVX512 ? "avx512" : mr_use_wide ? "avx2" : "portable"; }
 
 MR_KERNEL size_t mr_find_bytes_kernel(int wide, const uint8_t *text, size_t *from, size_t size, uint8_t a,
                                       uint8_t b, uint32_t *positions, size_t limit) {
     size_t count = 0, at = *from;
     for (; at < size && count + 64 <= limit; at += 64) {
         uint64_t hits = mr_equal_to(wide, text + at, a) | mr_equal_to(wide, text + at, b);
-        count += mr_list_bits(hits & mr_first_bits(size - at), (uint32_t)at, positions + count, 4);
+        count += mr_list_bits(wide, hits & mr_first_bits(size - at), (uint32_t)at, positions + count, 4);
     }
     if (*from < size) *from = at < size ? at : size;
     return count;
@@ -39,7 +39,7 @@ MR_KERNEL size_t mr_find_words_kernel(int wide, const uint8_t *text, size_t *fro
         } else {
             spaces |= mr_equal_to(wide, block, ' ');
         }
-        count += mr_list_bits(spaces ^ (spaces << 1 | after_space), (uint32_t)at, edges + count, 16);
+        count += mr_list_bits(wide, spaces ^ (spaces << 1 | after_space), (uint32_t)at, edges + count, 16);
         after_space = spaces >> 63;
     }
     if (at >= size) {

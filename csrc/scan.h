@@ -3,8 +3,8 @@
 #pragma once
 #include "bytes.h"
 
-/* Whether the vector versions are in use. MRENGINE_KERNELS=portable turns them off. */
-int mr_kernels_are_wide(void);
+/* Which versions are in use, as static text. MRENGINE_KERNELS=portable or avx2 chooses narrower ones. */
+const char *mr_kernel_kind(void);
 
 /* Writes the position of each byte of text[*from, size) that equals `a` or `b`, and returns how many.
  * Stops before `limit` (at least 64) could be passed, and moves *from to where it stopped. */

@@ -1,5 +1,6 @@
 """Public names that are imported when they are first used, to keep start-up short."""
 
+import gc
 from collections.abc import Callable
 from importlib import import_module
 
@@ -11,6 +12,12 @@ def exports(package: str, modules: dict[str, str]) -> tuple[Callable[[str], obje
     def get(name: str) -> object:
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(import_module(f"{package}.{homes[name]}"), name)
+        collects = gc.isenabled()
+        gc.disable()  # imports make no garbage, and looking for it takes a tenth of their time
+        try:
+            return getattr(import_module(f"{package}.{homes[name]}"), name)
+        finally:
+            if collects:
+                gc.enable()
 
     return get, sorted(homes)

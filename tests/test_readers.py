@@ -12,6 +12,7 @@ from collections import Counter
 import pytest
 
 from engine import InputError, Job, JobError
+from engine._core.system import kernel_kind
 from engine.formats import ParagraphInputFormat, TextInputFormat
 from engine.lib import Sum, Words
 
@@ -159,9 +160,13 @@ def test_words_of_bytes(write):
     assert dict(result) == Counter(data.lower().split())
 
 
-def test_the_portable_kernels_pass_these_tests_too():
-    environment = {**os.environ, "MRENGINE_KERNELS": "portable"}
+@pytest.mark.parametrize("kind", ["portable", "avx2"])
+def test_the_narrower_kernels_pass_these_tests_too(kind):
+    if kernel_kind() in ("portable", kind):
+        pytest.skip("this processor has none that are wider")
+    environment = {**os.environ, "MRENGINE_KERNELS": kind}
     probe = "from engine._core.system import kernel_kind; print(kernel_kind())"
-    assert subprocess.check_output([sys.executable, "-c", probe], env=environment, text=True) == "portable\n"
-    chosen = "words or bad_utf8 or buffers or lower_casing"
-    subprocess.run([sys.executable, "-m", "pytest", "-q", __file__, "-k", chosen], env=environment, check=True)
+    assert subprocess.check_output([sys.executable, "-c", probe], env=environment, text=True) == f"{kind}\n"
+    files = [__file__, __file__.replace("test_readers", "test_tables")]
+    chosen = "words or bad_utf8 or buffers or lower_casing or pythons_records"
+    subprocess.run([sys.executable, "-m", "pytest", "-q", *files, "-k", chosen], env=environment, check=True)

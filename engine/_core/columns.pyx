@@ -10,7 +10,9 @@ from .keys cimport (
 from .memory cimport Buffer, append_byte, reserve
 from .rows cimport Block, Cell
 from .sink cimport Sink, end_pair
-from .values cimport BYTES, FALSE, NONE, STR, TRUE, TUPLE, append_padded, decode_text, put_float, put_header, put_int
+from .values cimport (
+    BYTES, FALSE, NONE, STR, TRUE, TUPLE, append_padded, decode_padded_text, put_float, put_header, put_int,
+)
 
 cdef enum:
     ITEM_ROOM = 1 + MR_MAX_VARINT  # for any value but a text
@@ -28,7 +30,7 @@ cdef class ColumnSink(Sink):
 
 
 cdef object text_of(const uint8_t* text, size_t size, bint is_text):
-    return decode_text(text, size) if is_text else PyBytes_FromStringAndSize(<const char*>text, size)
+    return decode_padded_text(text, size) if is_text else PyBytes_FromStringAndSize(<const char*>text, size)
 
 
 cdef object item_of(const Column* column, size_t row):

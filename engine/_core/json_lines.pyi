@@ -22,7 +22,7 @@ class JsonWriter(Sink):
         self,
         meter: Meter,
         write: Callable[[bytes | bytearray], object],
-        encode_into: Callable[[Any, bytearray, int], object],
+        encode: Callable[[Any], bytes],
         encode_any: Callable[[Any], bytes],
         value_only: bool,
     ) -> None: ...

@@ -1,6 +1,5 @@
 """The loops over JSON lines, in and out. What json_text.pxd gives up on is a library's work."""
 cimport cython
-from cpython.bytearray cimport PyByteArray_GET_SIZE
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.math cimport isfinite
 from libc.stdint cimport uint8_t
@@ -166,21 +165,19 @@ cdef bint is_ordinary(value, int depth) except -1:
 cdef class JsonWriter(Sink):
     """Writes `{"key":...,"value":...}` lines, or with `value_only` the values, through `write(bytes)`.
 
-    `encode_into(object, bytearray, -1)` appends ordinary objects. The rest, and those on which it fails, go to
-    `encode_any(object)`, which gives their JSON.
+    `encode(object)` gives the JSON of ordinary objects. The rest, and those on which it fails, go to `encode_any`.
     """
 
-    cdef object write_bytes, encode_into, encode_any
+    cdef object write_bytes, encode, encode_any
     cdef bint value_only
-    cdef bytearray out
     cdef dict pair
     cdef Buffer lines
 
-    def __init__(self, meter, write, encode_into, encode_any, bint value_only):
+    def __init__(self, meter, write, encode, encode_any, bint value_only):
         self.phase = WRITING
-        self.write_bytes, self.encode_into, self.encode_any = write, encode_into, encode_any
+        self.write_bytes, self.encode, self.encode_any = write, encode, encode_any
         self.value_only = value_only
-        self.out, self.pair = bytearray(), {}
+        self.pair = {}
 
     def __dealloc__(self):
         free_buffer(&self.lines)
@@ -193,11 +190,13 @@ cdef class JsonWriter(Sink):
         return self.write(key, value)
 
     cdef int consume(self) except -1 nogil:
-        cdef size_t done = 0, size = 0
-        clear(&self.lines)
-        while done < self.pending and self.put_line(done):
-            done, size = done + 1, self.lines.size
-        return self.end_batch(done, size)
+        cdef size_t i, start
+        for i in range(self.pending):
+            start = self.lines.size
+            if not self.put_line(i):
+                self.lines.size = start
+                return self.write_rest(i)
+        return self.write_out() if self.lines.size >= WRITE_SIZE else 0
 
     cdef int put_line(self, size_t index) except -1 nogil:
         cdef Key key = key_at(self, index)
@@ -215,39 +214,34 @@ cdef class JsonWriter(Sink):
         append_byte(&self.lines, ord("\n"))
         return 1
 
-    cdef int end_batch(self, size_t done, size_t size) except -1 with gil:
-        # The first pairs are `size` bytes of `lines`. The rest go through the library.
+    cdef int write_rest(self, size_t first) except -1 with gil:
         cdef size_t i
         cdef Key key
-        if size:
-            self.write_out()
-            self.write_bytes(PyBytes_FromStringAndSize(<const char*>self.lines.data, size))
-        for i in range(done, self.pending):
+        for i in range(first, self.pending):
             key = key_at(self, i)
             self.write(decode_key(&key, &self.scratch), decode_value(value_at(self, i)))
         return 0
 
     cdef int write(self, key, value) except -1:
-        cdef Py_ssize_t start = PyByteArray_GET_SIZE(self.out)
-        cdef bint done = False
+        cdef bytes line = None
         if not self.value_only:
             self.pair["key"], self.pair["value"] = key, value
             value = self.pair
         if is_ordinary(value, 0):
             try:
-                self.encode_into(value, self.out, -1)
-                done = True
+                line = self.encode(value)
             except (TypeError, ValueError):
-                del self.out[start:]
-        if not done:
-            self.out += self.encode_any(value)
-        self.out.append(ord("\n"))
-        return self.write_out() if PyByteArray_GET_SIZE(self.out) >= WRITE_SIZE else 0
+                pass
+        if line is None:
+            line = self.encode_any(value)
+        append(&self.lines, <const char*>line, len(line))
+        append_byte(&self.lines, ord("\n"))
+        return self.write_out() if self.lines.size >= WRITE_SIZE else 0
 
-    cdef int write_out(self) except -1:
-        out, self.out = self.out, bytearray()
-        if out:
-            self.write_bytes(out)
+    cdef int write_out(self) except -1 with gil:
+        if self.lines.size:
+            self.write_bytes(PyBytes_FromStringAndSize(<const char*>self.lines.data, self.lines.size))
+        clear(&self.lines)
         return 0
 
     def close(self):

@@ -65,7 +65,7 @@ cdef extern from "hash.h" nogil:
 
 
 cdef extern from "scan.h" nogil:
-    bint mr_kernels_are_wide()
+    const char* mr_kernel_kind()
     size_t mr_find_bytes(const uint8_t* text, size_t* start, size_t size, uint8_t a, uint8_t b,
                          uint32_t* positions, size_t limit)
     size_t mr_find_words(const uint8_t* text, size_t* start, size_t size, bint unicode,

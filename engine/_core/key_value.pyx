@@ -1,15 +1,15 @@
 """Lines as pairs, cut at a separator."""
 cimport cython
-from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport uint8_t
 from libc.string cimport memcmp
 
+from .columns cimport text_of
 from .kernels cimport mr_find_any
 from .keys cimport KEY_BYTES, KEY_STR, put_text_key
 from .meter cimport READING, USER_CODE, Phase
 from .scanners cimport Scanner
 from .sink cimport ObjectSink, Records, Sink, Span, end_pair
-from .values cimport BYTES, STR, append_padded, decode_text, put_header
+from .values cimport BYTES, STR, append_padded, put_header
 
 
 @cython.final
@@ -61,9 +61,6 @@ cdef class KeyValueScanner(Scanner):
             end_pair(sink, start, key_size + 1, 0)
         return 0
 
-    cdef inline object text(self, const uint8_t* start, size_t size):
-        return decode_text(start, size) if self.records.is_text else PyBytes_FromStringAndSize(<const char*>start, size)
-
     cdef tuple next_pair(self):
         cdef Span span = self.records.spans[self.handed]
         cdef const uint8_t* line = self.records.data + span.start
@@ -71,7 +68,8 @@ cdef class KeyValueScanner(Scanner):
         cdef size_t value_start = min(key_size + self.mark_size, <size_t>span.size)
         self.handed += 1
         self.meter.offset = span.offset
-        return self.text(line, key_size), self.text(line + value_start, span.size - value_start)
+        cdef bint is_text = self.records.is_text
+        return text_of(line, key_size, is_text), text_of(line + value_start, span.size - value_start, is_text)
 
     def feed(self, Sink sink not None):
         cdef Phase outer = self.meter.enter(READING)

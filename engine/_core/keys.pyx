@@ -13,8 +13,8 @@ from .kernels cimport (
 from .memory cimport Buffer, append, append_byte, free_buffer, reserve
 from .values cimport (
     AS_KEY, BYTES, DATE, DATETIME, DESCENDING, FALSE, FLOAT, MAX_NESTING, NONE, STR, TRUE, TUPLE, append_padded,
-    append_text, body_at, close_body, decode_next, decode_text, decode_value, encode_value, float_at, int_at, is_int,
-    open_body, put_bytes, put_float, put_header, put_int, put_word, skip_value, small_int,
+    append_text, body_at, close_body, decode_next, decode_padded_text, decode_value, encode_value, float_at, int_at,
+    is_int, open_body, put_bytes, put_float, put_header, put_int, put_word, skip_value, small_int,
 )
 
 cdef enum:
@@ -355,7 +355,7 @@ cdef object decode_key(const Key* key, Buffer* scratch):
     if key.spelling_size:
         return decode_value(key.spelling)
     if key.data[0] == KEY_STR:
-        return decode_text(key.data + 1, key.size - 1)
+        return decode_padded_text(key.data + 1, key.size - 1)
     scratch.size = 0
     key_to_value(scratch, key)
     return decode_value(scratch.data)

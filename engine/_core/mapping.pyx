@@ -13,13 +13,17 @@ from engine.errors import WrongYield
 
 
 cdef extern from "Python.h":
+    """
+    #define SENDER(iterator) (PyGen_CheckExact(iterator) ? PyGen_Type.tp_as_async->am_send : PyIter_Send)
+    """
+    ctypedef int (*Sender "sendfunc")(object iterator, object sent, PyObject** result) except -1
+    Sender SENDER(object iterator)
     bint PyGen_CheckExact(object value)
-    int PyIter_Send(object iterator, object sent, PyObject** result) except -1
     enum:
         PYGEN_NEXT
 
 
-cdef object iterate_pairs(object produced):
+cdef inline object iterate_pairs(object produced):
     if PyGen_CheckExact(produced):
         return produced
     # A returned tuple, text or dict iterates too, and its items could pass for pairs.
@@ -40,8 +44,9 @@ cdef int emit_all(object produced, Sink sink) except -1:
     if produced is None:
         return 0
     iterator = iterate_pairs(produced)
+    cdef Sender send = SENDER(iterator)
     while True:
-        outcome = PyIter_Send(iterator, None, &result)
+        outcome = send(iterator, None, &result)
         item = <object>result
         Py_DECREF(item)
         if outcome != PYGEN_NEXT:

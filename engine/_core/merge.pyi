@@ -7,7 +7,7 @@ from .segments import Segments
 
 class Merger(Segments):
     def __init__(
-        self, meter: Meter, slices: Iterable[tuple[object, int, int]], read_size: int, shared: int = 0
+        self, meter: Meter, slices: Iterable[tuple[object, int, int]], read_size: int
     ) -> None: ...
     def close(self) -> None: ...
 

@@ -4,36 +4,47 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.stdint cimport uint8_t, uint64_t
 
 from .folds cimport Fold
-from .kernels cimport Key, mr_compare, mr_equal, mr_key_prefix, mr_likely
+from .kernels cimport Key, mr_common_prefix, mr_equal, mr_likely, mr_load_be64, mr_low_bytes
 from .memory cimport Buffer, free_buffer
 from .order cimport Order
-from .segments cimport Cursor, Segments, advance_cursor, close_cursor, open_cursor
+from .segments cimport KEPT_KEY, Cursor, Segments, advance_cursor, close_cursor, open_cursor
 from .values cimport append_padded, is_int, skip_value
+
+cdef enum:
+    # A *code* tells how a key differs from one that is not after it: in which chunk first, and what it has there.
+    # Of two keys with codes against the same key, the lower code is the lower key, so most matches read neither.
+    CHUNK = 6
+    SAME = 0
+    FAR = 1  # they agree in the first KEPT_KEY bytes
 
 cdef uint64_t EXHAUSTED = ~<uint64_t>0
 
 
 cdef struct Contender:
-    uint64_t prefix  # of its key, past the bytes that all keys share
+    uint64_t code  # against the key that beat it; for the winner, against the winner before
     size_t source
+
+
+cdef inline uint64_t code_of(const Key* key, size_t agreed, size_t other_size) noexcept nogil:
+    if agreed >= KEPT_KEY:
+        return FAR
+    cdef size_t chunk = agreed // CHUNK, size = min(key.size - chunk * CHUNK, <size_t>CHUNK)
+    cdef uint64_t text = mr_load_be64(key.data + chunk * CHUNK) >> 16 & ~mr_low_bytes(CHUNK - size)
+    return SAME if agreed == key.size == other_size else <uint64_t>(254 - chunk) << 56 | text << 8 | size
 
 
 @cython.final
 cdef class Merger(Segments):
-    """A loser tree over slices of runs (see segments.pxd). Of equal keys, that of the earlier slice comes first.
-
-    `shared` is a number of leading bytes that all the keys are known to have in common.
-    """
+    """A loser tree over slices of runs (see segments.pxd). Of equal keys, that of the earlier slice comes first."""
 
     cdef tuple slices
     cdef Cursor* cursors
     cdef Contender* tree  # the winner, then the loser at each inner node
-    cdef size_t count, shared
+    cdef size_t count
     cdef bint started
 
-    def __cinit__(self, meter, slices, size_t read_size, size_t shared=0):
+    def __cinit__(self, meter, slices, size_t read_size):
         self.slices = tuple(slices)
-        self.shared = shared
         self.cursors = <Cursor*>PyMem_Calloc(len(self.slices) + 1, sizeof(Cursor))
         self.tree = <Contender*>PyMem_Calloc(len(self.slices) + 1, sizeof(Contender))
         if self.cursors == NULL or self.tree == NULL:
@@ -58,61 +69,68 @@ cdef class Merger(Segments):
 
     cdef inline int step(self, size_t source, Contender* contender) except -1 nogil:
         cdef Cursor* cursor = &self.cursors[source]
-        contender.source = source
+        cdef const Key* key = &cursor.segment.key
+        cdef size_t both
+        contender[0] = Contender(EXHAUSTED, source)
         if advance_cursor(cursor):
-            contender.prefix = mr_key_prefix(
-                cursor.segment.key.data + self.shared, cursor.segment.key.size - self.shared
-            )
-        else:
-            contender.prefix = EXHAUSTED
+            both = min(key.size, cursor.previous_size, <size_t>KEPT_KEY)
+            contender.code = code_of(key, mr_common_prefix(key.data, cursor.previous, both), cursor.previous_size)
         return 0
 
-    cdef inline bint beats(self, Contender a, Contender b) noexcept nogil:
-        if mr_likely(a.prefix != b.prefix):
-            return a.prefix < b.prefix
-        cdef const Key* x = &self.cursors[a.source].segment.key
-        cdef const Key* y = &self.cursors[b.source].segment.key
-        cdef size_t known = self.shared + 7
-        cdef int order = 0
-        if a.prefix & 0xff == 8:
-            order = mr_compare(x.data + known, x.size - known, y.data + known, y.size - known)
-        return (order < 0) | ((order == 0) & (a.source < b.source))
+    cdef inline Contender play(self, Contender* loser, Contender winner) noexcept nogil:
+        # Returns the true winner of the two, and leaves the true loser.
+        cdef Contender other = loser[0]
+        cdef uint64_t swap = -<uint64_t>(other.code < winner.code), codes, sources
+        if not mr_likely(other.code != winner.code):
+            return self.break_tie(loser, winner)
+        # Without branches, since who wins is a coin toss.
+        codes, sources = (other.code ^ winner.code) & swap, (other.source ^ winner.source) & swap
+        loser[0] = Contender(other.code ^ codes, other.source ^ sources)
+        return Contender(winner.code ^ codes, winner.source ^ sources)
 
-    cdef int play(self, size_t node, Contender* winner) except -1 nogil:
-        cdef Contender other
+    cdef inline Contender break_tie(self, Contender* loser, Contender winner) noexcept nogil:
+        cdef size_t first = min(loser.source, winner.source), second = max(loser.source, winner.source), at, both
+        cdef const Key* x = &self.cursors[first].segment.key
+        cdef const Key* y = &self.cursors[second].segment.key
+        if winner.code != FAR and winner.code & 0xff != CHUNK:  # both have ended
+            loser[0] = Contender(EXHAUSTED if winner.code == EXHAUSTED else SAME, second)
+            return Contender(winner.code, first)
+        at, both = KEPT_KEY if winner.code == FAR else (255 - (winner.code >> 56)) * CHUNK, min(x.size, y.size)
+        at += mr_common_prefix(x.data + at, y.data + at, both - at)
+        if y.data[at] < x.data[at] if at < both else y.size < x.size:
+            first, second, x, y = second, first, y, x
+        loser[0] = Contender(code_of(y, at, x.size), second)
+        return Contender(winner.code, first)
+
+    cdef int fill_tree(self, size_t node, Contender* winner) except -1 nogil:
         if node >= self.count:
             return self.step(node - self.count, winner)
-        self.play(2 * node, winner)
-        self.play(2 * node + 1, &other)
-        if self.beats(other, winner[0]):
-            other, winner[0] = winner[0], other
-        self.tree[node] = other
+        self.fill_tree(2 * node, winner)
+        self.fill_tree(2 * node + 1, &self.tree[node])
+        winner[0] = self.play(&self.tree[node], winner[0])
         return 0
 
     cdef int advance(self) except -1 nogil:
-        cdef Contender winner, other
+        cdef Contender winner = Contender(SAME, 0), first
         cdef Contender* tree = self.tree
         cdef size_t node
-        cdef uint64_t swap, prefixes, sources
-        if not self.count:
-            return 0
-        if not mr_likely(self.started):
+        if self.count < 2:
+            if not (self.count and advance_cursor(self.cursors)):
+                return 0
+        elif not mr_likely(self.started):
             self.started = True
-            self.play(1, &winner)
-        elif tree[0].prefix == EXHAUSTED:
+            self.fill_tree(1, &first)
+            winner = first
+        elif tree[0].code == EXHAUSTED:
             return 0
         else:
             self.step(tree[0].source, &winner)
             node = (winner.source + self.count) // 2
-            while node:  # without branches, since who wins is a coin toss
-                other = tree[node]
-                swap = -<uint64_t>self.beats(other, winner)
-                prefixes, sources = (other.prefix ^ winner.prefix) & swap, (other.source ^ winner.source) & swap
-                tree[node] = Contender(other.prefix ^ prefixes, other.source ^ sources)
-                winner = Contender(winner.prefix ^ prefixes, winner.source ^ sources)
+            while node:
+                winner = self.play(&tree[node], winner)
                 node //= 2
         tree[0] = winner
-        if winner.prefix == EXHAUSTED:
+        if winner.code == EXHAUSTED:
             return 0
         self.segment = self.cursors[winner.source].segment
         self.meter.merged_bytes += 4 + self.segment.key.size + self.segment.values_size

@@ -16,6 +16,8 @@ from engine.errors import WrongYield, blame
 
 from .keys import key_bytes
 
+cdef tuple SMALL_INTS = tuple(range(NONE))
+
 
 @cython.final
 @cython.freelist(4)
@@ -43,12 +45,10 @@ cdef class Values:
         if self.groups.left and self.groups.next != NULL and self.groups.next[0] < NONE:  # a count: no call needed
             self.groups.left -= 1
             self.groups.next += 1
-            return <long>(self.groups.next - 1)[0]
+            return SMALL_INTS[(self.groups.next - 1)[0]]
         if not self.groups.next_value():
             self.ended = True
             raise StopIteration
-        if self.groups.value[0] < NONE:
-            return <long>self.groups.value[0]
         return decode_value(self.groups.value)
 
     def to_numpy(self):

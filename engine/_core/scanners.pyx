@@ -8,7 +8,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcmp, memmove
 
 from .decoding cimport append_decoded, is_ready
-from .kernels cimport mr_count_line_ends, mr_find_bytes, mr_space_size, MR_SLACK
+from .kernels cimport mr_count_line_ends, mr_find_any, mr_find_bytes, mr_space_size, MR_SLACK
 from .memory cimport Buffer, append_byte, clear, free_buffer, reserve
 from .meter cimport READING, Meter, Phase
 from .sink cimport Records, Sink, Span, record_text
@@ -353,3 +353,17 @@ def count_line_ends(bytes data not None):
     """How many of LF, CRLF and lone CR there are."""
     cdef bytes padded = data + bytes(MR_SLACK)
     return mr_count_line_ends(padded, len(data))
+
+
+def pass_lines(bytes data not None, size_t at, size_t most):
+    """From `at` on, how many line ends there are, up to `most`, and where the last of those ends."""
+    cdef const uint8_t* text = data
+    cdef size_t size = len(data), found = 0, i = at
+    while i < size and found < most:
+        if i + 2 * MR_SLACK <= size:  # the kernel reads ahead
+            i += mr_find_any(text + i, MR_SLACK, ord("\n"), ord("\r"), ord("\n"), ord("\n"))
+        i += 1
+        if text[i - 1] == ord("\n") or text[i - 1] == ord("\r"):
+            i += text[i - 1] == ord("\r") and i < size and text[i] == ord("\n")
+            found, at = found + 1, i
+    return found, at

@@ -1,17 +1,14 @@
 from libc.errno cimport EINTR, errno
 from libc.stdint cimport uint8_t
-from libc.string cimport memmove, memset
+from libc.string cimport memcpy, memmove, memset
 from posix.unistd cimport close, pread, read
 
-from .kernels cimport MR_MAX_HEADER, mr_likely, mr_prefetch, mr_read_segment
+from .kernels cimport MR_MAX_HEADER, mr_read_segment
 from .memory cimport free_buffer, reserve
 from .meter cimport Meter
 from .sort_buffer cimport SortBuffer
 
 import os
-
-cdef enum:
-    LOOKAHEAD = 12
 
 
 cdef class Segments:
@@ -51,29 +48,20 @@ cdef void close_cursor(Cursor* cursor) noexcept nogil:
     cursor.file = -1
 
 
-cdef int advance_cursor(Cursor* cursor) except -1 nogil:
-    cdef const uint8_t* end
-    if cursor.file < 0:
-        if cursor.entry == cursor.last:
-            return 0
-        if cursor.last - cursor.entry > LOOKAHEAD:
-            mr_prefetch(cursor.entry[LOOKAHEAD].segment)
-            mr_prefetch(cursor.entry[LOOKAHEAD].segment + 64)
-            mr_prefetch(cursor.entry[LOOKAHEAD].segment + 112)
-        mr_read_segment(cursor.entry.segment, &cursor.segment)
-        cursor.entry += 1
-        return 1
-    if not mr_likely(cursor.buffer.size - cursor.at >= MR_MAX_HEADER):
-        fill(cursor, MR_MAX_HEADER)
-        if cursor.at == cursor.buffer.size:
-            return 0
-    end = mr_read_segment(cursor.buffer.data + cursor.at, &cursor.segment)
-    cdef size_t size = end - (cursor.buffer.data + cursor.at)
-    if not mr_likely(size <= cursor.buffer.size - cursor.at):
+cdef int read_on(Cursor* cursor) except -1 nogil:
+    if cursor.previous_size:
+        memcpy(cursor.kept, cursor.previous, min(cursor.previous_size, <size_t>KEPT_KEY))
+    cursor.previous, cursor.segment.key.size = cursor.kept, 0
+    fill(cursor, MR_MAX_HEADER)
+    if not cursor.buffer.size:
+        return 0
+    cdef size_t size = mr_read_segment(cursor.buffer.data, &cursor.segment) - cursor.buffer.data
+    if size > cursor.buffer.size:
+        cursor.segment.key.size = 0
         if not fill(cursor, size):
             return report(cursor, 0)
         mr_read_segment(cursor.buffer.data, &cursor.segment)
-    cursor.at += size
+    cursor.at = size
     return 1
 
 

@@ -6,13 +6,13 @@ from .kernels cimport Key
 from .keys cimport decode_key, encode_key, put_int_key
 from .memory cimport clear, free_buffer
 from .meter cimport USER_CODE, Meter, Phase
-from .values cimport AS_VALUE, BYTES, STR, decode_text, decode_value, encode_value, put_bytes
+from .values cimport AS_VALUE, BYTES, STR, decode_padded_text, decode_value, encode_value, put_bytes
 
 
 cdef object record_text(const Records* records, size_t index):
     cdef const uint8_t* text = records.data + records.spans[index].start
     if records.is_text:
-        return decode_text(text, records.spans[index].size)
+        return decode_padded_text(text, records.spans[index].size)
     return PyBytes_FromStringAndSize(<const char*>text, records.spans[index].size)
 
 

@@ -4,7 +4,7 @@ from posix.signal cimport kill
 from libc.signal cimport SIGKILL
 from posix.unistd cimport read
 
-from .kernels cimport mr_exchange_paths, mr_kernels_are_wide
+from .kernels cimport mr_exchange_paths, mr_kernel_kind
 
 import os
 
@@ -28,4 +28,4 @@ def die_with_pipe(int descriptor):
 
 def kernel_kind():
     """Which version of the scanning kernels is in use."""
-    return "avx2" if mr_kernels_are_wide() else "portable"
+    return mr_kernel_kind().decode()

@@ -62,6 +62,7 @@ cdef int encode_object(Buffer* out, object value, Purpose purpose) except -1
 cdef object decode_next(const uint8_t** position)  # moves the position past the value
 cdef const uint8_t* skip_container(const uint8_t* p) noexcept nogil
 cdef object decode_text(const uint8_t* p, size_t size)
+cdef object decode_padded_text(const uint8_t* p, size_t size)  # quicker, where there is slack
 cdef int append_text(Buffer* out, str text) except -1  # its bare bytes, as in a STR
 
 

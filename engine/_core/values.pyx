@@ -5,14 +5,16 @@ from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from cpython.unicode cimport PyUnicode_DecodeUTF8, PyUnicode_GetLength
 from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy
 
-from .kernels cimport mr_load64, mr_put_utf8
+from .kernels cimport mr_ascii_prefix, mr_load64, mr_put_utf8
 from .memory cimport Buffer, append_byte, reserve
 
 from engine.descending import Descending
 
 
 cdef extern from "Python.h":
+    object PyUnicode_New(Py_ssize_t size, uint32_t greatest)
     int PyUnicode_KIND(object text)
     uint32_t PyUnicode_READ(int kind, const void* data, Py_ssize_t index)
 
@@ -187,6 +189,14 @@ cdef object decode_text(const uint8_t* p, size_t size):
     return PyUnicode_DecodeUTF8(<const char*>p, size, "surrogatepass")
 
 
+cdef object decode_padded_text(const uint8_t* p, size_t size):
+    if size < 2 or mr_ascii_prefix(p, size) != size:
+        return decode_text(p, size)
+    text = PyUnicode_New(size, 127)
+    memcpy(PyUnicode_DATA(text), p, size)
+    return text
+
+
 cdef object decode_next(const uint8_t** position):
     cdef const uint8_t* p = position[0]
     cdef uint8_t tag = p[0]
@@ -210,7 +220,7 @@ cdef object decode_next(const uint8_t** position):
     if tag >= STR:
         position[0] = p + size
         if tag == STR:
-            return decode_text(p, size)
+            return decode_padded_text(p, size)
         if tag == FLAT:
             return decode_flat(p, p + size)
         if tag == DECIMAL:

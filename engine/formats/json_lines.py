@@ -131,7 +131,7 @@ class JsonLinesOutputFormat(FileOutputFormat):
 
     def writer(self, task: OutputTask) -> RecordWriter:
         stream = self.open(task)
-        sink = JsonWriter(task.meter, stream.write, _ENCODER.encode_into, _encode_any, self.value_only)
+        sink = JsonWriter(task.meter, stream.write, _ENCODER.encode, _encode_any, self.value_only)
         return SinkWriter(sink, stream)
 
 

@@ -1,9 +1,9 @@
 """Text with a split for every few lines."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from engine._core.scanners import pass_lines
 from engine.context import Context
 from engine.errors import JobError
 from engine.formats.file_input import Cutter
@@ -12,8 +12,6 @@ from engine.formats.input import RecordReader
 from engine.formats.lines import MAX_RECORD_SIZE, LineRecordReader
 from engine.formats.text_input import TextInputFormat
 from engine.sizes import Size
-
-_LINE_END = re.compile(rb"\r\n?|\n")
 
 
 class NLineInputFormat(TextInputFormat):
@@ -88,12 +86,9 @@ class _EveryNLines:
             at += block.startswith(b"\n")
             self._after_cr = False
         if self._left:
-            for end in _LINE_END.finditer(block, at):
-                self._left -= 1
-                at = end.end()
-                self._after_cr = at == len(block) and block.endswith(b"\r")
-                if not self._left:
-                    break
+            found, at = pass_lines(block, at, self._left)
+            self._left -= found
+            self._after_cr = bool(found) and at == len(block) and block.endswith(b"\r")
         if self._left or self._after_cr:
             return -1
         self._left = self._n

@@ -127,7 +127,7 @@ class _LocalStage:
         prefix = self._run.task_prefix("r")
         for number, keys in enumerate(key_ranges(runs, plan.shuffle, size)):
             yield ReduceTask(
-                f"{prefix}{number:05}", keys.partition, keys.piece, keys.slices, self._memory // 4, keys.shared, ahead
+                f"{prefix}{number:05}", keys.partition, keys.piece, keys.slices, self._memory // 4, ahead
             )
 
     def _map_only_tasks(self) -> Iterator[MapTask]:

@@ -1,8 +1,7 @@
 """Cuts the runs into ranges of keys, one for each reduce task."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise, takewhile
-from operator import eq
+from itertools import pairwise
 from typing import NamedTuple
 
 from engine._core.order import partition_start
@@ -18,7 +17,6 @@ class KeyRange(NamedTuple):
     partition: int
     piece: int
     slices: list[Slice]
-    shared: int
 
 
 class Span(NamedTuple):
@@ -27,7 +25,6 @@ class Span(NamedTuple):
     partition: int
     piece: int
     high: bytes | None
-    shared: int
 
     def end_in(self, index: RunIndex) -> int:
         return index.end if self.high is None else index.find(self.high)
@@ -37,7 +34,7 @@ def key_ranges(runs: Sequence[Run], shuffle: Shuffle, size: int | None) -> Itera
     """In output order: one for each partition, or with a `size`, as many as give about that many bytes each."""
     partitions = shuffle.partitions
     if partitions == 1 and (size is None or sum(run.size for run in runs) <= size):
-        yield KeyRange(0, 0, [run.whole for run in runs], 0)
+        yield KeyRange(0, 0, [run.whole for run in runs])
         return
     indexes = [run.index() for run in runs]
     cuts = []
@@ -48,7 +45,7 @@ def key_ranges(runs: Sequence[Run], shuffle: Shuffle, size: int | None) -> Itera
     for span in spans(partitions, cuts):
         ends = [span.end_in(index) for index in indexes]
         slices = [(index.source, a, b) for index, a, b in zip(indexes, starts, ends, strict=True) if a < b]
-        yield KeyRange(span.partition, span.piece, slices, span.shared)
+        yield KeyRange(span.partition, span.piece, slices)
         starts = ends
 
 
@@ -60,8 +57,7 @@ def spans(partitions: int, cuts: Iterable[bytes]) -> Iterator[Span]:
         assert low is not None
         partition = int.from_bytes(low[:2]) if partitions > 1 else 0
         piece = 0 if low == partition_start(partition, partitions) else piece + 1
-        shared = sum(takewhile(bool, map(eq, low, high or b"")))
-        yield Span(partition, piece, high, max(shared, 2 if partitions > 1 else 0))
+        yield Span(partition, piece, high)
 
 
 def sample_keys(

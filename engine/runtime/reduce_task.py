@@ -46,8 +46,6 @@ class ReduceTask(NamedTuple):
     slices: list[Slice]
     """In input order."""
     memory: int
-    shared: int = 0
-    """How many leading bytes all its stored keys have in common."""
     merge_ahead: bool = False
     """Whether another core is free to merge while this one reduces."""
 
@@ -63,7 +61,7 @@ class ReduceTask(NamedTuple):
         meter = Meter() if self.merge_ahead else context.meter
         context.done = lambda: meter.merged_bytes
         with (
-            merged(self.slices, shuffle, meter, self.memory, final=True, shared=self.shared) as source,
+            merged(self.slices, shuffle, meter, self.memory, final=True) as source,
             _ahead(source, context.meter, self.merge_ahead) as segments,
         ):
             groups = Groups(segments, shuffle.order(), shuffle.distinct)

@@ -73,7 +73,7 @@ class ReduceSpan(NamedTuple):
             runs = list(self._merge_pass(runs, width, numbers, context))
         context.meter.merged_bytes = 0  # the reduce alone counts as shuffled
         span, slices = self.span, [run.whole for run in runs]
-        ReduceTask(self.name, span.partition, span.piece, slices, self.memory // 4, span.shared).run(plan, context)
+        ReduceTask(self.name, span.partition, span.piece, slices, self.memory // 4).run(plan, context)
 
     def _merge_pass(self, runs: list[Run], width: int, numbers: Iterator[int], context: TaskContext) -> Iterator[Run]:
         """Merge neighbours, and stop once no more than `width` runs would be left."""
