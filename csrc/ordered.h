@@ -17,10 +17,9 @@ static inline size_t mr_put_ordered(uint8_t *p, double number, int more) {
     spread = (spread & 0x000000000fffffff) | (spread & 0x00fffffff0000000) << 4;
     spread = (spread & 0x00003fff00003fff) | (spread & 0x0fffc0000fffc000) << 2;
     spread = (spread & 0x007f007f007f007f) | (spread & 0x3f803f803f803f80) << 1;
-    mr_store_be64(p, spread << 1 | 0x0101010101010101);
-    p[8] = (uint8_t)word | 1;
+    mr_store_be64(p, spread << 1 | (uint64_t)0x0101010101010100 << 8 * (size < 8 ? 8 - size : 0) | (size > 8));
+    p[8] = ((uint8_t)word & 0xfe) | (size > 9);
     p[9] = (uint8_t)(word << 7 | (more != 0) << 6);
-    p[size - 1] &= 0xfe;
     return size;
 }
 

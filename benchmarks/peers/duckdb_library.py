@@ -8,6 +8,11 @@ source, output, name, *pattern = sys.argv[1:]
 LINES = """read_csv($source, columns = {'line': 'VARCHAR'}, delim = '\x01', quote = '', escape = '',
                     header = false, auto_detect = false)"""
 WORDS = f"SELECT unnest(string_split(line, ' ')) AS key FROM {LINES}"
+# Splitting the file as one value, from read_text, takes quadratic time.
+PARAGRAPHS = f"""SELECT string_agg(line, ' ' ORDER BY number) AS text FROM (
+    SELECT line, row_number() OVER () AS number,
+           sum((coalesce(trim(line), '') = '')::INTEGER) OVER (ROWS UNBOUNDED PRECEDING) AS paragraph FROM {LINES})
+    GROUP BY paragraph"""
 
 
 def ranked(keys: str) -> str:
@@ -16,10 +21,9 @@ def ranked(keys: str) -> str:
 
 QUERIES = {
     "ngrams": ranked(
-        """SELECT concat(unnest(w[:-3]), ' ', unnest(w[2:-2]), ' ', unnest(w[3:])) AS key FROM (
-               SELECT list_filter(string_split(replace(text, chr(10), ' '), ' '), lambda word: word <> '') AS w
-               FROM paragraphs)
-           WHERE len(w) >= 3"""
+        f"""SELECT concat(unnest(w[:-3]), ' ', unnest(w[2:-2]), ' ', unnest(w[3:])) AS key FROM (
+                SELECT list_filter(string_split(text, ' '), lambda word: word <> '') AS w FROM ({PARAGRAPHS}))
+            WHERE len(w) >= 3"""
     ),
     "grep": ranked(
         f"SELECT unnest(regexp_extract_all(line, $pattern)) AS key FROM {LINES} WHERE regexp_matches(line, $pattern)"
@@ -32,16 +36,7 @@ QUERIES = {
                     WHERE f[5] >= '400' GROUP BY key ORDER BY key""",
 }
 
-parameters = {"output": output} | ({"pattern": pattern[0]} if pattern else {})
-if name == "ngrams":
-    # The file is one row, which one thread splits. From a table, all threads take paragraphs.
-    duckdb.execute(
-        r"""CREATE TABLE paragraphs AS
-            SELECT unnest(regexp_split_to_array(content, '\n *\n')) AS text FROM read_text($source)""",
-        {"source": source},
-    )
-else:
-    parameters["source"] = source
+parameters = {"source": source, "output": output} | ({"pattern": pattern[0]} if pattern else {})
 duckdb.execute(
     f"COPY ({QUERIES[name]}) TO $output (FORMAT csv, HEADER false, DELIMITER '\t', QUOTE '', ESCAPE '')", parameters
 )

@@ -1,23 +1,25 @@
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.pyport cimport PY_SSIZE_T_MAX
-from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport int64_t, uint8_t
 
-from .kernels cimport MR_MAX_VARINT, MR_SLACK
 from .keys cimport (
     KEY_BYTES, KEY_NONE, KEY_STR, KEY_TUPLE, put_int_key, put_nested_bytes, put_text_key, put_value_as_key,
 )
-from .memory cimport Buffer, append_byte, reserve
+from .memory cimport Buffer, append_byte, at_hand, reserve
 from .rows cimport Block, Cell
-from .sink cimport Sink, end_pair
+from .sink cimport BATCH_BYTES, BATCH_PAIRS, MAX_PAIR_BYTES, Pair, Sink, refuse_pair
 from .values cimport (
     BYTES, FALSE, NONE, STR, TRUE, TUPLE, append_padded, decode_padded_text, put_float, put_header, put_int,
 )
 
 cdef enum:
-    ITEM_ROOM = 1 + MR_MAX_VARINT  # for any value but a text
-    ROWS_AT_ONCE = 1024
-    LONGEST_KEPT_KEY = MR_SLACK
+    ITEM_ROOM = 14  # for any value or key, besides the bytes of a text
+    SMALL_ROOM = 6
+    COPY_OVERRUN = 32
+
+cdef enum Form:
+    VALUE
+    KEY
+    KEY_FIELD
 
 
 cdef class ColumnSink(Sink):
@@ -34,7 +36,7 @@ cdef object text_of(const uint8_t* text, size_t size, bint is_text):
 
 
 cdef object item_of(const Column* column, size_t row):
-    if column.missing != NULL and column.missing[row]:
+    if is_missing(column, row):
         return None
     if column.kind == INTS:
         return (<const int64_t*>column.items)[row]
@@ -52,120 +54,152 @@ cdef size_t extent(const Column* column) noexcept nogil:
     return count
 
 
-cdef inline Buffer at_hand(uint8_t* reserved) noexcept nogil:
-    # A buffer that the compiler can see never grows, and so keeps in registers.
-    return Buffer(reserved, 0, PY_SSIZE_T_MAX)
+cdef inline bint is_missing(const Column* column, size_t at) noexcept nogil:
+    return column.missing != NULL and column.missing[at]
 
 
-cdef inline int put_values(Buffer* out, const Column* column, const Column* end, size_t row) except -1 nogil:
-    cdef size_t at
+cdef inline bint holds_text(const Column* column) noexcept nogil:
+    return column.kind == STRS or column.kind == BYTESES
+
+
+cdef size_t room_for(const Column* column, const Column* end, size_t first, size_t count, Form form) noexcept nogil:
+    # How much any of those rows can write, with what a copy of text may write past its end.
+    cdef size_t row, longest, room = 0, overrun = 0
+    while column < end:
+        room += SMALL_ROOM if column.kind in (BOOLS, NONES, TUPLES) else ITEM_ROOM
+        if holds_text(column):
+            longest, overrun = 0, COPY_OVERRUN
+            for row in range(first, first + count):
+                longest = max(longest, <size_t>cell_in(column, row * column.step).size)
+            room += 2 * longest if form == KEY_FIELD else longest  # for its escapes
+        column += 1
+    return room + overrun
+
+
+cdef inline int put_each(
+    Column column, Kind kind, Form form, size_t first, size_t count, uint8_t** ends
+) except -1 nogil:
+    # Adds an item to each row. `kind` is a constant wherever this is called, so each has a loop of its own.
+    cdef size_t i, at
     cdef Cell cell
     cdef Buffer item
-    cdef uint8_t* p = reserve(out, (end - column) * ITEM_ROOM)
-    while column < end:
-        at, item = row * column.step, at_hand(p)
-        if column.missing != NULL and column.missing[at]:
-            append_byte(&item, NONE)
-        elif column.kind == INTS:
+    for i in range(count):
+        at, item = (first + i) * column.step, at_hand(ends[i])
+        if kind == NONES or is_missing(&column, at):
+            append_byte(&item, NONE if form == VALUE else KEY_NONE)
+        elif kind == INTS and form == VALUE:
             put_int(&item, (<const int64_t*>column.items)[at])
-        elif column.kind == TUPLES:
+        elif kind == INTS:
+            put_int_key(&item, (<const int64_t*>column.items)[at])
+        elif kind == TUPLES:
             put_header(&item, TUPLE, column.width)
-        elif column.kind == BOOLS:
+        elif kind == BOOLS:
             append_byte(&item, FALSE + (TRUE - FALSE) * ((<const uint8_t*>column.items)[at] != 0))
-        elif column.kind == FLOATS:
+        elif kind == FLOATS:
             put_float(&item, (<const double*>column.items)[at])
-        elif column.kind == NONES:
-            append_byte(&item, NONE)
         else:
-            cell, out.size = cell_in(column, at), p - out.data
-            put_header(out, STR if column.kind == STRS else BYTES, cell.size)
-            append_padded(out, column.text + cell.start, cell.size)
-            p = reserve(out, (end - column) * ITEM_ROOM)
-        p += item.size
+            cell = cell_in(&column, at)
+            put_text(&item, column.text + cell.start, cell.size, column.kind == STRS, form)
+        ends[i] += item.size
+    return 0
+
+
+cdef inline int put_text(Buffer* out, const uint8_t* text, size_t size, bint is_text, Form form) except -1 nogil:
+    if form == VALUE:
+        put_header(out, STR if is_text else BYTES, size)
+        return append_padded(out, text, size)
+    if form == KEY_FIELD:
+        return put_nested_bytes(out, KEY_STR if is_text else KEY_BYTES, text, size)
+    put_text_key(out, KEY_STR if is_text else KEY_BYTES, text, size)
+    return 0
+
+
+cdef int put_items(
+    const Column* column, const Column* end, Form form, size_t first, size_t count, uint8_t** ends
+) except -1 nogil:
+    while column < end:
+        if column.kind == INTS and form == VALUE:
+            put_each(column[0], INTS, VALUE, first, count, ends)
+        elif column.kind == INTS:
+            put_each(column[0], INTS, KEY, first, count, ends)
+        elif holds_text(column):
+            put_each(column[0], STRS, form, first, count, ends)
+        elif column.kind == BOOLS:
+            put_each(column[0], BOOLS, VALUE, first, count, ends)
+        elif column.kind == FLOATS:
+            put_each(column[0], FLOATS, VALUE, first, count, ends)
+        elif column.kind == TUPLES:
+            put_each(column[0], TUPLES, VALUE, first, count, ends)
+        else:
+            put_each(column[0], NONES, VALUE, first, count, ends)
         column += 1
-    out.size = p - out.data
     return 0
 
 
-cdef bint is_plain_key(const Column* keys, size_t count) noexcept nogil:
-    # Whether it is an integer, a text or a flat tuple of these, which never need a spelling.
+cdef inline void put_mark(uint8_t mark, size_t count, uint8_t** ends) noexcept nogil:
     cdef size_t i
-    for i in range(keys.kind == TUPLES, count):
-        if keys[i].kind not in (INTS, STRS, BYTESES):
-            return False
-    return True
+    for i in range(count):
+        ends[i][0] = mark
+        ends[i] += 1
 
 
-cdef inline int put_key_item(Buffer* out, const Column* column, size_t row, bint nested) except -1 nogil:
-    cdef size_t at = row * column.step
-    if column.missing != NULL and column.missing[at]:
-        return append_byte(out, KEY_NONE)
-    if column.kind == INTS:
-        return put_int_key(out, (<const int64_t*>column.items)[at])
-    cdef Cell cell = cell_in(column, at)
-    cdef uint8_t tag = KEY_STR if column.kind == STRS else KEY_BYTES
-    if nested:
-        return put_nested_bytes(out, tag, column.text + cell.start, cell.size)
-    put_text_key(out, tag, column.text + cell.start, cell.size)
-    return 0
-
-
-cdef void mark_changes(
-    const Column* keys, size_t key_count, size_t first, size_t count, uint8_t* changes
-) noexcept nogil:
-    # Whether each key may differ from the one before. Tables are often in the order of their numbers, such as dates.
-    cdef size_t i, row
-    cdef const uint64_t* items
-    memset(changes, 0, count)
-    changes[0] = True
-    for i in range(key_count):
-        if keys[i].kind == TUPLES or not keys[i].step:
-            continue
-        if keys[i].kind != INTS or keys[i].missing != NULL:
-            memset(changes, True, count)
-            return
-        items = <const uint64_t*>keys[i].items + first
-        for row in range(1, count):
-            changes[row] |= items[row] != items[row - 1]
-
-
-cdef inline Py_ssize_t put_key(Sink out, const Column* keys, size_t count, bint plain, size_t row) except -1 nogil:
-    # Appends the key and its spelling, and returns the key's size.
-    cdef size_t i, start = out.data.size
-    if not plain:
-        out.scratch.size = 0
-        put_values(&out.scratch, keys, keys + count, row)
-        return put_value_as_key(&out.data, out.scratch.data)
-    if keys.kind == TUPLES:
-        append_byte(&out.data, KEY_TUPLE)
-        for i in range(1, count):
-            put_key_item(&out.data, &keys[i], row, True)
-        append_byte(&out.data, 0)
-    else:
-        put_key_item(&out.data, keys, row, False)
-    return out.data.size - start
+cdef bint is_plain_key(const Column* keys, const Column* end) noexcept nogil:
+    # Whether it is an integer, a text or a flat tuple of these, which never need a spelling.
+    keys += keys.kind == TUPLES
+    while keys < end and (keys.kind == INTS or holds_text(keys)):
+        keys += 1
+    return keys == end
 
 
 cdef int put_columns(Sink out, const Column* keys, const Column* values, size_t count) except -1 nogil:
-    cdef size_t key_count = extent(keys), row, start, key_size = 0, spelling_size = 0
+    # A column at a time, into rows that lie `stride` apart, so that no row waits for the size of the one before.
+    cdef const Column* keys_end = keys + extent(keys)
     cdef const Column* values_end = values + extent(values)
-    cdef bint plain = is_plain_key(keys, key_count), kept = False
-    cdef Buffer* data = &out.data
-    cdef uint8_t[ROWS_AT_ONCE] changes
-    cdef uint8_t[LONGEST_KEPT_KEY] last_key
-    for row in range(count):
-        if row % ROWS_AT_ONCE == 0:
-            mark_changes(keys, key_count, row, min(count - row, <size_t>ROWS_AT_ONCE), changes)
-        start = data.size
-        if kept and not changes[row % ROWS_AT_ONCE]:
-            memcpy(reserve(data, LONGEST_KEPT_KEY), last_key, LONGEST_KEPT_KEY)
-            data.size += key_size
+    cdef bint plain = is_plain_key(keys, keys_end)
+    cdef size_t i, first = 0, rows, key_room, stride, start, size
+    cdef (uint8_t*)[BATCH_PAIRS] ends
+    cdef uint8_t* base
+    cdef Pair* pairs
+    cdef Buffer key
+    while first < count:
+        rows = min(count - first, BATCH_PAIRS - out.pending)
+        while True:
+            key_room = room_for(keys, keys_end, first, rows, KEY_FIELD if keys.kind == TUPLES else KEY)
+            # A value takes at most twice its room as a key, and then follows as the spelling.
+            stride = key_room * (1 if plain else 3) + room_for(values, values_end, first, rows, VALUE)
+            if rows == 1 or rows * stride <= 2 * BATCH_BYTES:
+                break
+            rows //= 2
+        start, pairs, base = out.data.size, out.pairs + out.pending, reserve(&out.data, rows * stride)
+        if plain:
+            for i in range(rows):
+                ends[i] = base + i * stride
+            if keys.kind == TUPLES:
+                put_mark(KEY_TUPLE, rows, ends)
+                put_items(keys + 1, keys_end, KEY_FIELD, first, rows, ends)
+                put_mark(0, rows, ends)
+            else:
+                put_items(keys, keys_end, KEY, first, rows, ends)
+            for i in range(rows):
+                pairs[i] = Pair(start + i * stride, ends[i] - base - i * stride, 0, 0)
         else:
-            key_size = put_key(out, keys, key_count, plain, row)
-            spelling_size = data.size - start - key_size
-            kept = plain and key_size <= LONGEST_KEPT_KEY and row + 1 < count and not changes[(row + 1) % ROWS_AT_ONCE]
-            if kept:
-                memcpy(last_key, data.data + start, LONGEST_KEPT_KEY)
-        put_values(data, values, values_end, row)
-        end_pair(out, start, key_size, spelling_size)
+            out.scratch.size = 0
+            reserve(&out.scratch, rows * key_room)
+            for i in range(rows):
+                ends[i] = out.scratch.data + i * key_room
+            put_items(keys, keys_end, VALUE, first, rows, ends)
+            for i in range(rows):
+                key = at_hand(base + i * stride)
+                size = put_value_as_key(&key, out.scratch.data + i * key_room)
+                pairs[i], ends[i] = Pair(start + i * stride, size, key.size - size, 0), key.data + key.size
+        put_items(values, values_end, VALUE, first, rows, ends)
+        for i in range(rows):
+            pairs[i].value_size = ends[i] - base - i * stride - pairs[i].key_size - pairs[i].spelling_size
+        if ends[0] - base > MAX_PAIR_BYTES:
+            return refuse_pair(out, start)
+        out.data.size = ends[rows - 1] - out.data.data
+        out.pending += rows
+        first += rows
+        if out.pending == BATCH_PAIRS or out.data.size >= BATCH_BYTES:
+            out.drain()
     return 0

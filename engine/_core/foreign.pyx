@@ -8,7 +8,7 @@ from libc.string cimport memset, strcmp, strlen
 from .counts cimport KeyWatcher
 from .kernels cimport Key, mr_add_checked, mr_find_words, mr_likely, mr_load64, mr_store64, mr_utf8_prefix
 from .keys cimport KEY_BYTES, KEY_STR, key_to_value, put_text_key, put_value_as_key
-from .memory cimport Buffer, append, append_byte, free_buffer, reserve
+from .memory cimport Buffer, append, append_byte, at_hand, free_buffer, reserve
 from .sink cimport MAX_PAIR_BYTES, Records, Sink, Span, end_pair, key_at, value_at
 from .values cimport (
     AS_VALUE, BYTES, FLOAT, MAX_NESTING, NONE, STR, TUPLE, append_padded, body_at, decode_text, decode_value,
@@ -23,6 +23,7 @@ VERSION = MRE_VERSION.decode()
 
 cdef enum:
     COUNTS_SIZE = 1024
+    QUEUE_SIZE = 512
 
 
 cdef inline mre_item item_at(const uint8_t* value) noexcept nogil:
@@ -103,9 +104,7 @@ cdef class Caller:
     cdef Sink out
     cdef object increment
     cdef bint failed               # a call into the engine returned -1, whether or not the user's code noticed
-    cdef const uint8_t* record     # the one being mapped, which is known to be sound and to have slack
-    cdef size_t record_size
-    cdef mre_kind record_kind
+    cdef mre_queued_[QUEUE_SIZE] queue
     cdef Buffer state, parameter, key
     cdef Buffer counts             # each an int64, and a group and a name with a NUL after each
 
@@ -122,6 +121,7 @@ cdef class Caller:
         self.task.sink_ = <void*>self
         self.task.emit_, self.task.increment_, self.task.fail_ = emit, add_to_counter, fail
         self.task.field_, self.task.find_words_ = read_field, find_words
+        self.task.queue_next_, self.task.queue_end_ = self.queue, self.queue + <size_t>QUEUE_SIZE
         self.reset()
 
     def __dealloc__(self):
@@ -147,22 +147,35 @@ cdef class Caller:
         return self.report() if status or self.failed else 0
 
     cdef int report(self) except -1 with gil:
-        self.failed, self.record_size = False, 0
+        self.failed, self.task.record_.size, self.task.queue_next_ = False, 0, self.queue
         if PyErr_Occurred() != NULL:
             return -1
         raise RuntimeError("the compiled function failed without calling mre_fail()")
 
-    cdef inline bint is_in_record(self, const mre_item* item) noexcept nogil:
-        cdef const uint8_t* data = <const uint8_t*>item.data
-        cdef size_t start = <uintptr_t>data - <uintptr_t>self.record
-        if item.kind != self.record_kind or start >= self.record_size or item.size > self.record_size - start:
-            return False
-        return item.kind == MRE_BYTES or (data[0] & 0xc0 != 0x80 and data[item.size] & 0xc0 != 0x80)
+    cdef int take_queue(self) except -1 nogil:
+        cdef const mre_queued_* pair = self.queue
+        cdef const mre_queued_* end = self.task.queue_next_
+        cdef const uint8_t* block = <const uint8_t*>self.task.block_
+        cdef uint8_t tag = KEY_STR if self.task.record_.kind == MRE_TEXT else KEY_BYTES
+        cdef Buffer* out = &self.out.data
+        cdef Buffer room
+        cdef size_t start
+        self.task.queue_next_ = self.queue
+        while pair < end:
+            start, room = out.size, at_hand(reserve(out, pair.size + 10))
+            put_text_key(&room, tag, block + pair.start, pair.size)
+            put_int(&room, pair.value)
+            out.size = start + room.size
+            end_pair(self.out, start, pair.size + 1, 0)
+            pair += 1
+        return 0
 
     cdef inline int put_pair(self, const mre_item* key, const mre_item* value) except -1 nogil:
         cdef Buffer* out = &self.out.data
+        if self.task.queue_next_ != self.queue:
+            self.take_queue()
         cdef size_t start = out.size, key_size, spelling_size = 0
-        if mr_likely(self.is_in_record(key)):
+        if mr_likely(mre_in_record_(&self.task, key[0])):
             key_size = put_text_key(
                 out, KEY_STR if key.kind == MRE_TEXT else KEY_BYTES, <const uint8_t*>key.data, key.size
             )
@@ -206,7 +219,8 @@ cdef class Caller:
         return 0
 
     cdef inline int end_batch(self) except -1 nogil:
-        self.record_size = 0
+        self.task.record_.size = 0
+        self.take_queue()
         return self.pass_on_counts() if self.counts.size else 0
 
 
@@ -253,12 +267,12 @@ cdef class ForeignMapper(Sink):
         cdef size_t i
         self.drain()
         value.kind = MRE_TEXT if records.is_text else MRE_BYTES
-        self.caller.record_kind = value.kind
+        self.caller.task.record_.kind, self.caller.task.block_ = value.kind, <const char*>records.data
         for i in range(records.count):
             span = &records.spans[i]
             self.meter.offset = key.integer = span.offset
-            self.caller.record, self.caller.record_size = records.data + span.start, span.size
             value.data, value.size = <const char*>records.data + span.start, span.size
+            self.caller.task.record_.data, self.caller.task.record_.size = value.data, value.size
             self.caller.call(&key, &value)
         self.meter.offset = -1
         return self.caller.end_batch()
@@ -286,7 +300,7 @@ cdef class ForeignMapper(Sink):
 
     def discard(self):
         Sink.discard(self)
-        self.caller.counts.size = 0
+        self.caller.counts.size, self.caller.task.queue_next_ = 0, self.caller.queue
 
 
 @cython.final

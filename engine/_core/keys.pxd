@@ -7,7 +7,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from .kernels cimport MR_ORDERED_SIZE, Key, mr_copy, mr_likely, mr_put_ordered
+from .kernels cimport MR_ORDERED_SIZE, Key, mr_copy, mr_likely, mr_put_ordered, mr_store64
 from .memory cimport Buffer, reserve
 from .values cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_IS_COMPACT_ASCII
 
@@ -23,6 +23,10 @@ cdef enum:
     KEY_MOMENT  # a datetime with a time zone
     KEY_TUPLE
     KEY_DESCENDING
+
+    SMALL_INTS = 4096
+
+cdef uint64_t[SMALL_INTS] small_int_keys  # each with its size in the last byte; set when the module loads
 
 
 # Each of these appends to `out`, which is not the buffer that it reads.
@@ -56,6 +60,14 @@ cdef inline Py_ssize_t encode_key(Buffer* out, object key, Buffer* scratch) exce
 
 
 cdef inline int put_int_key(Buffer* out, int64_t number) except -1 nogil:
+    if <uint64_t>number < SMALL_INTS:
+        mr_store64(reserve(out, 8), small_int_keys[number])
+        out.size += small_int_keys[number] >> 56
+        return 0
+    return put_any_int_key(out, number)
+
+
+cdef inline int put_any_int_key(Buffer* out, int64_t number) except -1 nogil:
     if not mr_likely(<uint64_t>number + (<uint64_t>1 << 53) <= <uint64_t>1 << 54):  # it may be no double
         return put_large_int_key(out, number)
     cdef uint8_t* p = reserve(out, 1 + MR_ORDERED_SIZE)

@@ -10,7 +10,7 @@ from libc.string cimport memcpy, strlen
 from .kernels cimport (
     MR_ORDERED_SIZE, MR_SLACK, Key, mr_find_any, mr_get_ordered, mr_load64, mr_load_be64, mr_put_ordered, mr_store_be64,
 )
-from .memory cimport Buffer, append, append_byte, free_buffer, reserve
+from .memory cimport Buffer, append, append_byte, at_hand, free_buffer, reserve
 from .values cimport (
     AS_KEY, BYTES, DATE, DATETIME, DESCENDING, FALSE, FLOAT, MAX_NESTING, NONE, STR, TRUE, TUPLE, append_padded,
     append_text, body_at, close_body, decode_next, decode_padded_text, decode_value, encode_value, float_at, int_at,
@@ -24,6 +24,21 @@ cdef enum:
 
 cdef uint64_t SIGN = <uint64_t>1 << 63
 cdef double INT64_END = 9223372036854775808.0
+
+
+cdef int list_small_ints() except -1:
+    cdef uint8_t[1 + MR_ORDERED_SIZE] room
+    cdef Buffer key
+    cdef int64_t number
+    for number in range(<int64_t>SMALL_INTS):
+        key = at_hand(room)
+        put_any_int_key(&key, number)
+        room[7] = key.size
+        small_int_keys[number] = mr_load64(room)
+    return 0
+
+
+list_small_ints()
 
 
 cdef inline int put_ordered(Buffer* out, uint8_t tag, uint64_t word) except -1 nogil:

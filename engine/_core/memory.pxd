@@ -1,5 +1,6 @@
 # Native memory. The object that holds a Buffer or a Region owns its bytes and frees them in __dealloc__.
 # All zero bytes are a valid empty one. Both have MR_SLACK usable bytes past their capacity.
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
@@ -29,6 +30,11 @@ cdef inline uint8_t* reserve(Buffer* buffer, size_t extra) except NULL nogil:
     if extra >= buffer.capacity - buffer.size:
         grow(buffer, extra)
     return buffer.data + buffer.size
+
+
+cdef inline Buffer at_hand(uint8_t* reserved) noexcept nogil:
+    # A view of room that is known to be enough. The compiler can see that it never grows, and keeps it in registers.
+    return Buffer(reserved, 0, PY_SSIZE_T_MAX)
 
 
 cdef inline int append(Buffer* buffer, const void* data, size_t size) except -1 nogil:

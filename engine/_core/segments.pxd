@@ -8,7 +8,7 @@ from .meter cimport Meter
 
 cdef enum:
     KEPT_KEY = 252
-    LOOKAHEAD = 12
+    LOOKAHEAD = 16
 
 
 cdef class Segments:
@@ -24,6 +24,7 @@ cdef struct Cursor:
     Segment segment
     const Entry* entry  # in a sort buffer; NULL for a file
     const Entry* last
+    size_t reach        # how much of each segment to prefetch
     int file
     const char* path    # borrowed, for error messages
     int64_t position    # of the next read; -1 for a pipe
@@ -52,8 +53,8 @@ cdef inline int advance_cursor(Cursor* cursor) except -1 nogil:
             return 0
         if cursor.last - cursor.entry > LOOKAHEAD:
             mr_prefetch(cursor.entry[LOOKAHEAD].segment)
-            mr_prefetch(cursor.entry[LOOKAHEAD].segment + 64)
-            mr_prefetch(cursor.entry[LOOKAHEAD].segment + 112)
+            mr_prefetch(cursor.entry[LOOKAHEAD].segment + cursor.reach // 2)
+            mr_prefetch(cursor.entry[LOOKAHEAD].segment + cursor.reach)
         mr_read_segment(cursor.entry.segment, &cursor.segment)
         cursor.entry += 1
         return 1

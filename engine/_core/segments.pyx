@@ -28,6 +28,7 @@ cdef int open_cursor(Cursor* cursor, tuple piece, size_t read_size) except -1:
     if isinstance(source, SortBuffer):
         cursor.entry = (<SortBuffer>source).entries + <size_t>start
         cursor.last = (<SortBuffer>source).entries + <size_t>end
+        cursor.reach = min(source.size // (source.count or 1) + 8, 127)
     elif isinstance(source, bytes):
         cursor.path = <bytes>source
         cursor.position, cursor.end = start, end

@@ -21,7 +21,7 @@ cdef enum:
 
 
 cdef struct Pair:
-    uint32_t start  # in the sink's `data`, where its key, spelling and value lie back to back
+    uint32_t start  # in the sink's `data`, where its key, spelling and value lie back to back; gaps may part pairs
     uint32_t key_size
     uint32_t spelling_size
     uint32_t value_size

@@ -33,6 +33,12 @@ typedef struct {
     double real;
 } mre_item;
 
+/* A pair that the engine has yet to take: a part of the record, and an integer. */
+typedef struct {
+    uint32_t start, size;
+    int64_t value;
+} mre_queued_;
+
 typedef struct mre_task mre_task;
 struct mre_task {
     void *state;        /* as many bytes as you asked for, zeroed before each split (mapper) or key (reducer) */
@@ -45,6 +51,9 @@ struct mre_task {
     int (*fail_)(mre_task *, const char *);
     void (*field_)(const mre_item *, size_t, mre_item *);
     size_t (*find_words_)(mre_task *, const mre_item *, size_t *, uint32_t *, size_t);
+    mre_item record_; /* the one being mapped, which is known to be sound; of size 0 if there is none */
+    const char *block_; /* that it lies in */
+    mre_queued_ *queue_next_, *queue_end_;
 };
 
 static inline mre_item mre_none(void) { mre_item item = {MRE_NONE, NULL, 0, 0, 0}; return item; }
@@ -66,8 +75,23 @@ static inline mre_item mre_field(mre_task *task, mre_item tuple, size_t index) {
     return field;
 }
 
+/* Whether the item is whole characters of the record, and so needs no check and no copy. */
+static inline int mre_in_record_(const mre_task *task, mre_item item) {
+    const size_t start = (uintptr_t)item.data - (uintptr_t)task->record_.data, size = task->record_.size;
+    if (item.kind != task->record_.kind || start >= size || item.size > size - start) return 0;
+    return item.kind == MRE_BYTES || ((item.data[0] & 0xc0) != 0x80 && (item.data[item.size] & 0xc0) != 0x80);
+}
+
 /* Gives a pair. Text that is not UTF-8 is an error. */
-static inline int mre_emit(mre_task *task, mre_item key, mre_item value) { return task->emit_(task, &key, &value); }
+static inline int mre_emit(mre_task *task, mre_item key, mre_item value) {
+    if (value.kind == MRE_INT && task->queue_next_ != task->queue_end_ && mre_in_record_(task, key)) {
+        const mre_queued_ pair = {(uint32_t)(key.data - task->block_), (uint32_t)key.size, value.integer};
+        *task->queue_next_++ = pair;
+        return 0;
+    }
+    const mre_item pair[2] = {key, value};
+    return task->emit_(task, pair, pair + 1);
+}
 
 /* Adds to a counter. The names are NUL-terminated UTF-8. This takes the GIL only once for many records. */
 static inline int mre_increment(mre_task *task, const char *group, const char *name, int64_t amount) {

@@ -23,6 +23,10 @@ cdef extern from "mrengine.h" nogil:
         int64_t integer
         double real
 
+    ctypedef struct mre_queued_:
+        uint32_t start, size
+        int64_t value
+
     ctypedef struct mre_task:
         void* state
         mre_item parameter
@@ -34,6 +38,10 @@ cdef extern from "mrengine.h" nogil:
         int (*fail_)(mre_task*, const char*) except -1 nogil
         void (*field_)(const mre_item*, size_t, mre_item*) noexcept nogil
         size_t (*find_words_)(mre_task*, const mre_item*, size_t*, uint32_t*, size_t) noexcept nogil
+        mre_item record_
+        const char* block_
+        mre_queued_* queue_next_
+        mre_queued_* queue_end_
 
     ctypedef struct mre_words:
         pass
@@ -46,6 +54,7 @@ cdef extern from "mrengine.h" nogil:
     mre_item mre_tuple(const mre_item* fields, size_t count)
     mre_item mre_field(mre_task* task, mre_item tuple, size_t index)
 
+    bint mre_in_record_(const mre_task* task, mre_item item)
     int mre_emit(mre_task* task, mre_item key, mre_item value) except -1
     int mre_increment(mre_task* task, const char* group, const char* name, int64_t amount) except -1
     int mre_fail(mre_task* task, const char* message) except -1
