@@ -12,7 +12,9 @@ SANITIZERS = os.environ.get("MRENGINE_SANITIZE", "")
 CORES = os.cpu_count() or 1
 HEADERS = sorted(map(str, [*Path("csrc").glob("*.h"), *Path("engine/include").glob("*.h")]))
 CHECKS = [f"-fsanitize={SANITIZERS}", "-fno-sanitize-recover=all"] if SANITIZERS else []
-FLAGS = ["-O1", "-g", "-fno-omit-frame-pointer", "-DMR_SANITIZED", *CHECKS] if SANITIZERS else ["-O2", "-g0", "-finline-limit=800"]
+# Cython's error paths make small functions look too large to inline.
+OPTIMIZED = ["-O2", "-g0", "-finline-limit=800"]
+FLAGS = ["-O1", "-g", "-fno-omit-frame-pointer", "-DMR_SANITIZED", *CHECKS] if SANITIZERS else OPTIMIZED
 
 
 class BuildWithKernels(build_ext):

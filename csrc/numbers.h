@@ -1,5 +1,5 @@
-/* Numbers from text. Each function returns 1 and stores exactly what Python's int() or float() gives, or returns 0
- * for anything but the usual spellings, which the caller then leaves to Python.
+/* Numbers from text. Each function returns 1 and stores exactly what Python's int() or float() gives, or returns 0,
+ * and may store anything, for all but the usual spellings, which the caller then leaves to Python.
  * All need slack (bytes.h). None allocates or keeps a pointer, and none depends on the locale. */
 #pragma once
 #include "bytes.h"

@@ -9,7 +9,7 @@ from .counts cimport KeyWatcher
 from .kernels cimport Key, mr_add_checked, mr_find_words, mr_likely, mr_load64, mr_store64, mr_utf8_prefix
 from .keys cimport KEY_BYTES, KEY_STR, key_to_value, put_text_key, put_value_as_key
 from .memory cimport Buffer, append, append_byte, at_hand, free_buffer, reserve
-from .sink cimport MAX_PAIR_BYTES, Records, Sink, Span, end_pair, key_at, value_at
+from .sink cimport BATCH_BYTES, BATCH_PAIRS, MAX_PAIR_BYTES, Pair, Records, Sink, Span, end_pair, key_at, value_at
 from .values cimport (
     AS_VALUE, BYTES, FLOAT, MAX_NESTING, NONE, STR, TUPLE, append_padded, body_at, decode_text, decode_value,
     encode_value, float_at, int_at, is_int, put_bytes, put_float, put_header, put_int, skip_value,
@@ -157,17 +157,23 @@ cdef class Caller:
         cdef const mre_queued_* end = self.task.queue_next_
         cdef const uint8_t* block = <const uint8_t*>self.task.block_
         cdef uint8_t tag = KEY_STR if self.task.record_.kind == MRE_TEXT else KEY_BYTES
-        cdef Buffer* out = &self.out.data
-        cdef Buffer room
-        cdef size_t start
+        cdef Buffer item
+        cdef uint8_t* data
+        cdef Pair* pairs
+        cdef size_t start, pending
         self.task.queue_next_ = self.queue
-        while pair < end:
-            start, room = out.size, at_hand(reserve(out, pair.size + 10))
-            put_text_key(&room, tag, block + pair.start, pair.size)
-            put_int(&room, pair.value)
-            out.size = start + room.size
-            end_pair(self.out, start, pair.size + 1, 0)
-            pair += 1
+        while pair < end:  # end_pair() for many pairs, with the batch's state in registers
+            data = reserve(&self.out.data, BATCH_BYTES + MRE_LONGEST_QUEUED_ + 10) - self.out.data.size
+            start, pending, pairs = self.out.data.size, self.out.pending, self.out.pairs
+            while pair < end and pending < BATCH_PAIRS and start < BATCH_BYTES:
+                item = at_hand(data + start)
+                put_text_key(&item, tag, block + pair.start, pair.size)
+                put_int(&item, pair.value)
+                pairs[pending] = Pair(start, pair.size + 1, 0, item.size - pair.size - 1)
+                start, pending, pair = start + item.size, pending + 1, pair + 1
+            self.out.data.size, self.out.pending = start, pending
+            if pending == BATCH_PAIRS or start >= BATCH_BYTES:
+                self.out.drain()
         return 0
 
     cdef inline int put_pair(self, const mre_item* key, const mre_item* value) except -1 nogil:

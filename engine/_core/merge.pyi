@@ -6,9 +6,7 @@ from .order import Order
 from .segments import Segments
 
 class Merger(Segments):
-    def __init__(
-        self, meter: Meter, slices: Iterable[tuple[object, int, int]], read_size: int
-    ) -> None: ...
+    def __init__(self, meter: Meter, slices: Iterable[tuple[object, int, int]], read_size: int) -> None: ...
     def close(self) -> None: ...
 
 class Folded(Segments):

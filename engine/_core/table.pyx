@@ -25,6 +25,7 @@ cdef enum:
     MOST_WIDTH = 8
     GATHERED = 128
     DISTANCE = 16            # in pairs, between the steps of add()
+    CACHED_GROUPS = 4096     # so few need no prefetching
     LOG_FLOOR = 2 << 20
     LOG_PER_GROUP = 256
 
@@ -278,6 +279,13 @@ cdef class Table:
         cdef const uint8_t* data = batch.data.data
         cdef const Pair* pairs = batch.pairs
         cdef size_t count = batch.pending, mask = self.slot_count - 1, step, i
+        cdef Probe probe
+        self.pairs += count
+        if self.count < CACHED_GROUPS:
+            for i in range(count):
+                start_probe(&probe, data + pairs[i].start, pairs[i].key_size, self.seed, mask)
+                add_value(self, group_for(self, &probe, data, &pairs[i], slots, mask, groups), data, &pairs[i])
+            return 0
         for step in range(count + 3 * DISTANCE):
             if step < count:
                 start_probe(&probes[step], data + pairs[step].start, pairs[step].key_size, self.seed, mask)
@@ -293,7 +301,6 @@ cdef class Table:
             i -= DISTANCE
             if i < count:
                 add_value(self, group_for(self, &probes[i], data, &pairs[i], slots, mask, groups), data, &pairs[i])
-        self.pairs += count
         return 0
 
     cdef void gather(self) noexcept nogil:

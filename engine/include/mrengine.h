@@ -33,7 +33,8 @@ typedef struct {
     double real;
 } mre_item;
 
-/* A pair that the engine has yet to take: a part of the record, and an integer. */
+/* A pair that the engine has yet to take: a short part of the record, and an integer. */
+#define MRE_LONGEST_QUEUED_ 32
 typedef struct {
     uint32_t start, size;
     int64_t value;
@@ -84,7 +85,8 @@ static inline int mre_in_record_(const mre_task *task, mre_item item) {
 
 /* Gives a pair. Text that is not UTF-8 is an error. */
 static inline int mre_emit(mre_task *task, mre_item key, mre_item value) {
-    if (value.kind == MRE_INT && task->queue_next_ != task->queue_end_ && mre_in_record_(task, key)) {
+    if (value.kind == MRE_INT && key.size <= MRE_LONGEST_QUEUED_ && task->queue_next_ != task->queue_end_ &&
+        mre_in_record_(task, key)) {
         const mre_queued_ pair = {(uint32_t)(key.data - task->block_), (uint32_t)key.size, value.integer};
         *task->queue_next_++ = pair;
         return 0;

@@ -23,6 +23,9 @@ cdef extern from "mrengine.h" nogil:
         int64_t integer
         double real
 
+    enum:
+        MRE_LONGEST_QUEUED_
+
     ctypedef struct mre_queued_:
         uint32_t start, size
         int64_t value

@@ -126,9 +126,7 @@ class _LocalStage:
         ahead = size is None and 2 * plan.shuffle.partitions <= workers and total > _WORTH_MERGING_AHEAD
         prefix = self._run.task_prefix("r")
         for number, keys in enumerate(key_ranges(runs, plan.shuffle, size)):
-            yield ReduceTask(
-                f"{prefix}{number:05}", keys.partition, keys.piece, keys.slices, self._memory // 4, ahead
-            )
+            yield ReduceTask(f"{prefix}{number:05}", keys.partition, keys.piece, keys.slices, self._memory // 4, ahead)
 
     def _map_only_tasks(self) -> Iterator[MapTask]:
         format, prefix = self._plan.output_format, self._run.task_prefix("m")

@@ -54,9 +54,7 @@ def fan_in(runs: Sequence[Run], memory: int, workers: int = 1) -> int:
 
 
 @contextmanager
-def merged(
-    slices: Sequence[Slice], shuffle: Shuffle, meter: Meter, memory: int, final: bool
-) -> Iterator[Segments]:
+def merged(slices: Sequence[Slice], shuffle: Shuffle, meter: Meter, memory: int, final: bool) -> Iterator[Segments]:
     """The slices' segments in order, and folded if the stage has a fold: to its results if `final`."""
     read_size = max(1024, min(_MOST_READ_SIZE, memory // max(1, len(slices))))
     with closing(Merger(meter, slices, read_size)) as merger:
