@@ -61,7 +61,7 @@ def shape_of(value: Any) -> Shape | None:
 def _shape(value: Any) -> Shape | None:
     cls = type(value)
     base = tuple if isinstance(value, tuple) else object
-    if cls in copyreg.dispatch_table or any(getattr(cls, hook, 0) is not getattr(base, hook, 0) for hook in _HOOKS):
+    if cls in copyreg.dispatch_table or _overrides(cls, base, *_HOOKS):
         return None
     try:
         make, (made, *arguments), state, items, entries = value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
@@ -79,9 +79,13 @@ def _shape(value: Any) -> Shape | None:
         # Pickle fills the __dict__ directly, where setting an attribute would call a property of that name.
         if all(type(name) is str and not hasattr(getattr_static(cls, name, None), "__set__") for name in state):
             return Shape(dumps((cls, tuple(state))), tuple(state), None)
-    elif len(slots) > 1 and not cls.__dictoffset__ and cls.__setattr__ is object.__setattr__:
+    elif len(slots) > 1 and not cls.__dictoffset__ and not _overrides(cls, object, "__setattr__"):
         return Shape(dumps((cls, tuple(slots))), None, attrgetter(*slots))
     return None
+
+
+def _overrides(cls: type, base: type, *names: str) -> bool:
+    return any(getattr(cls, name, None) is not getattr(base, name, None) for name in names)
 
 
 def maker_of(label: bytes) -> tuple[Callable[..., Any], tuple[str, ...] | None]:

@@ -23,7 +23,7 @@ cdef extern from "Python.h":
         PYGEN_NEXT
 
 
-cdef inline object iterate_pairs(object produced):
+cdef object iterate_pairs(object produced):
     if PyGen_CheckExact(produced):
         return produced
     # A returned tuple, text or dict iterates too, and its items could pass for pairs.
