@@ -60,12 +60,13 @@ def chosen(row: Row, only: list[str] | None) -> list[Program]:
 
 def compare(rows: list[Row], cache: Cache, repeat: int, only: list[str] | None) -> int:
     """Print the table and return the exit status. One row's failure does not waste the others."""
-    status = 0
+    status, measured = 0, {}
     print(report.setting(rows, repeat), "", report.HEADER, sep="\n")
     for row in rows:
+        row = row.with_fastest_peer(measured.get(row.smaller, {}))
         try:
             if programs := chosen(row, only):
-                results = run_row(row, programs, cache, repeat)
+                results = measured[row.name] = run_row(row, programs, cache, repeat)
                 print(report.line(row, cache.path(row.input).stat().st_size, results), flush=True)
         except BenchmarkError as error:
             print(f"{row.name}: FAILED: {error}", file=sys.stderr)

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 
 from benchmarks import rows
 from benchmarks.cache import Input
-from benchmarks.goals import Goal
+from benchmarks.goals import Faster, Goal, Results
 from benchmarks.inputs.sizes import LABELS
 from benchmarks.program import Program
+
+PEERS = ("duckdb", "polars", "gnu-sort")
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Row:
     reference: Program  # gives the right answer; it runs once for each input, untimed
     ordered: bool = True  # whether the order of the answer's lines counts
     once: bool = False  # too slow to repeat
+    smaller: str = ""  # the row of the same job that tells which peer is the fastest
 
     def __post_init__(self) -> None:
         names = {program.name for program in self.programs}
@@ -28,6 +31,19 @@ class Row:
             raise ValueError(f"row {self.name}: two programs have one name")
         if unknown := {name for goal in self.goals for name in goal.others} - names:
             raise ValueError(f"row {self.name}: a goal names {sorted(unknown)}, which the row does not run")
+
+    def with_fastest_peer(self, earlier: Results) -> "Row":
+        """Without the peers that were slower on the smaller input."""
+        peers = [program for program in self.programs if program.name in PEERS and program.name in earlier]
+        if len(peers) < 2:
+            return self
+        best = min(peers, key=lambda program: earlier[program.name].seconds)
+        return replace(
+            self,
+            programs=[program for program in self.programs if program == best or program not in peers],
+            goals=[Faster(goal.bound, best.name) if best.name in goal.others else goal for goal in self.goals],
+            reference=best,
+        )
 
 
 def at_sizes(
@@ -39,9 +55,11 @@ def at_sizes(
     ordered: bool = True,
 ) -> list[Row]:
     """A row for each size, from the smallest. The goals hold from 100 MB up; the reference is the second program."""
+    row = Row(name, sizes[0], programs, goals, reference or programs[1], ordered)
+    changes = [{"goals": []}, {}, {"once": True, "smaller": f"{name}-{LABELS[1]}"}]
     return [
-        Row(f"{name}-{label}", source, programs, goals if at else [], reference or programs[1], ordered, once=at == 2)
-        for at, (label, source) in enumerate(zip(LABELS, sizes, strict=False))
+        replace(row, name=f"{name}-{label}", input=source, **change)
+        for label, source, change in zip(LABELS, sizes, changes, strict=False)
     ]
 
 

@@ -12,7 +12,7 @@ from benchmarks import BenchmarkError
 from benchmarks.cache import Cache
 from benchmarks.goals import Results
 from benchmarks.measure import Measurement, measure
-from benchmarks.program import MRENGINE, Program
+from benchmarks.program import MRENGINE, OURS, Program
 from benchmarks.row import Row
 
 
@@ -22,7 +22,7 @@ def run_row(row: Row, programs: Sequence[Program], cache: Cache, repeat: int) ->
     # Interleaved, so that a drift in the machine's speed falls on all alike.
     for turn in range(repeat):
         for program in sorted(programs, key=lambda program: program != row.reference):
-            if turn and (program.once or row.once):
+            if turn and (program.once or row.once or is_far_behind(runs[program.name], runs.get(OURS))):
                 continue
             source = cache.path(program.input or row.input)
             measurement, answer = run_once(program, source, cache, row.ordered)
@@ -32,6 +32,11 @@ def run_row(row: Row, programs: Sequence[Program], cache: Cache, repeat: int) ->
             print(f"{row.name}: {program.name} {measurement.seconds:.3f} s", file=sys.stderr)
             runs[program.name].append(measurement)
     return {name: summary(measurements) for name, measurements in runs.items()}
+
+
+def is_far_behind(runs: Sequence[Measurement], ours: Sequence[Measurement] | None) -> bool:
+    """More runs of such a program would take long and change no verdict."""
+    return bool(ours and runs[0].seconds > max(3, 2.8 * ours[0].seconds))
 
 
 def run_once(program: Program, source: Path, cache: Cache, ordered: bool) -> tuple[Measurement, str | None]:

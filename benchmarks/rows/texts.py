@@ -1,10 +1,11 @@
 """Counting and sorting texts of many shapes, and under other settings."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+from benchmarks.cache import Input
 from benchmarks.goals import TWICE, Faster, WithinBudget
 from benchmarks.inputs import shapes
-from benchmarks.inputs.sizes import Sizes
 from benchmarks.program import COPY, Program, duckdb, job, mrengine, polars
 from benchmarks.row import Row, at_sizes
 from benchmarks.rows.library import beside_peers
@@ -18,15 +19,16 @@ LOWER = [
 ]
 
 
-def words(name: str, sizes: Sizes, ours: Program = NATIVE, ordered: bool = True) -> list[Row]:
+def words(name: str, sizes: Sequence[Input], ours: Program = NATIVE, ordered: bool = True) -> list[Row]:
     return at_sizes(f"words-{name}", sizes, [ours, DUCKDB_SPACES, POLARS_SPACES, COPY], [TWICE], ordered=ordered)
 
 
+# 2 GB of short lines are 400 million, which the peers would take many minutes over.
 ROWS = [
     *words("chinese", shapes.CHINESE),
     *words("crlf", shapes.CRLF),
     *words("long-lines", shapes.LONG_LINES),
-    *words("short-lines", shapes.SHORT_LINES),
+    *words("short-lines", shapes.SHORT_LINES[:2]),
     *words("64-partitions", shapes.CHINESE, job("library_jobs.py", "partitions"), ordered=False),
     *words("portable", shapes.CRLF, replace(NATIVE, env={"MRENGINE_KERNELS": "portable"})),
     *at_sizes("words-lower-accented", shapes.ACCENTED, [job("library_jobs.py", "lower"), *LOWER, COPY], [TWICE]),
@@ -34,7 +36,6 @@ ROWS = [
     *at_sizes("sort-urls", shapes.URLS, IN_MEMORY, [TWICE_AS_A_SORT]),
     *at_sizes("sort-logs", shapes.LOGS, IN_MEMORY, [TWICE_AS_A_SORT]),
     *at_sizes("sort-long-lines", shapes.LONG_LINES, IN_MEMORY, [TWICE_AS_A_SORT]),
-    # At 2 GB the peers need more memory than the machine has.
     *at_sizes("sort-short-lines", shapes.SHORT_LINES[:2], IN_MEMORY, [TWICE_AS_A_SORT]),
     *at_sizes(
         "sort-in-64mb",  # the peers keep all the memory
