@@ -439,6 +439,14 @@ def test_a_format_built_on_the_line_reader(write, tmp_path, splittable):
         job.run(tmp_path / "in", split_size=3)
 
 
+@pytest.mark.parametrize("count", [1, 2000])
+@pytest.mark.parametrize(("records", "role"), [([(0, 1)], "mapper"), ([(0, "a"), 5], "input format")])
+def test_a_native_mapper_and_a_python_format_each_get_their_own_blame(records, role, count):
+    job = Job(Words(), input_format=ListFormat(records[:1] * count + records[1:], 5000))
+    with pytest.raises(TaskError, match=f"the {role} failed"):
+        job.run("records")
+
+
 class Journal(OutputFormat):
     """Stands for a database: it writes outside the engine's files."""
 

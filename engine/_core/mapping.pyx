@@ -5,7 +5,7 @@ from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 from libc.stdint cimport uint8_t
 
 from .memory cimport Buffer, clear, free_buffer
-from .meter cimport USER_CODE, Phase, Meter
+from .meter cimport READING, USER_CODE, Phase, Meter
 from .sink cimport ObjectSink, Records, Sink, record_text
 from .values cimport AS_VALUE, decode_next, encode_value
 
@@ -168,8 +168,16 @@ def feed_pairs(pairs, Sink sink not None):
     """Put the records of a reader that is written in Python into the sink."""
     cdef Meter meter = sink.meter
     cdef Phase outer = meter.enter(USER_CODE)
-    for item in iterate_pairs(pairs):
-        key, value = item if type(item) is tuple and PyTuple_GET_SIZE(item) == 2 else as_pair(item)
-        meter.records_read += 1
-        sink.put(key, value)
+    cdef bint in_sink = False
+    try:
+        for item in iterate_pairs(pairs):
+            key, value = item if type(item) is tuple and PyTuple_GET_SIZE(item) == 2 else as_pair(item)
+            meter.records_read += 1
+            in_sink = True
+            sink.put(key, value)
+            in_sink = False
+    except BaseException:
+        if not in_sink:
+            meter.enter(READING)  # the phase that a failure leaves tells whose it is
+        raise
     meter.enter(outer)

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from engine._core.mapping import feed_pairs
+from engine._core.meter import Phase
 from engine._core.sink import Sink
 from engine.errors import EngineError, blame
 from engine.formats.file_input import FileInputFormat
@@ -97,7 +98,8 @@ class _Reading:
             raise
         except (Exception, SystemExit) as error:
             offset = context.meter.offset
-            role = "mapper" if format.native else "input format"
+            was_reading = context.meter.enter(Phase.READING) == Phase.READING
+            role = "input format" if was_reading and not format.native else "mapper"
             raise context.located(blame(role, error), offset if offset >= 0 else None) from error
         context.meter.offset = -1
         context.end_split()
