@@ -5,13 +5,19 @@ import math
 import pickle
 import random
 import struct
+import threading
+from collections import OrderedDict
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
 import pytest
 
-from engine import Job
+from engine import Job, TaskError
+from engine._core import pickling
+from engine._core.mapping import Holdback
+from engine._core.meter import Meter
+from engine._core.sink import CallingSink
 from engine.formats import JsonLinesOutputFormat
 from engine.testing import run_job
 from tests.support import ListFormat
@@ -77,6 +83,15 @@ class Guarded(Loose):
     x = property(lambda self: "hidden", lambda self, value: 1 / 0)
 
 
+class Undeletable:
+    def __delete__(self, instance):
+        raise AttributeError
+
+
+class Pinned(Loose):
+    x = Undeletable()
+
+
 class Forgetful(Loose):
     def __getstate__(self):
         return {"x": "forgotten"}
@@ -97,10 +112,12 @@ def described(value):
 def test_objects_come_back_as_from_pickle(workers):
     half_set = Slotted(1, 2)
     del half_set.y
+    ordered = Loose()
+    ordered.__dict__ = OrderedDict(x=1, y=2)
     fields = [(1, "é" * 200), (None, date(2024, 1, 1)), (10**30, -0.0), ([1], Point(1, 2))]
     values = [kind(x, y) for kind in (Point, Frozen, Slotted) for x, y in fields]
-    values += [Loose(x=1, y=2), Loose(y=3, x=4), Loose(x=5), Loose(), Loose(x=1, y=2, z=3), half_set]
-    values += [Guarded(x=1), Forgetful(x=1), Listing([1])]
+    values += [Loose(x=1, y=2), Loose(y=3, x=4), Loose(x=5), Loose(), Loose(x=1, y=2, z=3), half_set, ordered]
+    values += [Guarded(x=1), Pinned(x=1), Forgetful(x=1), Listing([1])]
     source = ListFormat([(0, at) for at in range(len(values))])
     job = Job(lambda key, at: [(key, values[at])], input_format=source)
     expected = pickle.loads(pickle.dumps(values))
@@ -114,3 +131,27 @@ def test_an_object_keeps_its_cycles():
     [(_, first), (_, second)] = run_job(Job(), [(0, Loose(x=1)), (0, loop)]).pairs
     assert first.x == 1
     assert second.x is second
+
+
+def test_a_class_that_cannot_be_pickled_is_named():
+    def mapper(key, value):
+        yield key, type("Locked", (Loose,), {"lock": threading.Lock()})(x=1)
+
+    with pytest.raises(TaskError, match="a value of type Locked cannot be pickled"):
+        run_job(Job(mapper), [(0, 0)])
+
+
+def test_a_worker_sees_that_a_class_has_changed_since_its_last_job():
+    class Changing(Loose):
+        pass
+
+    found, meter = [], Meter()
+    codec = Holdback(meter, CallingSink(meter, lambda key, value: found.append(value.x)))
+    definitions = pickling.define_classes(None)
+    codec.put(0, Changing(x="kept"))
+    codec.release()
+    Changing.__getstate__ = Forgetful.__getstate__
+    pickling.load_classes(definitions)
+    codec.put(0, Changing(x="kept"))
+    codec.release()
+    assert found == ["kept", "forgotten"]

@@ -11,11 +11,13 @@ from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
-from inspect import getattr_static
+from inspect import getattr_static, isdatadescriptor
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from engine._core.objects import dumps
+from cloudpickle import Pickler
+
+from engine._core.pickling import dumps
 
 ATOMS = frozenset({type(None), bool, int, float, str, bytes, Decimal, date, datetime})
 """The types of a flat object's fields. None can be changed, so it does not matter which fields are one object."""
@@ -54,19 +56,20 @@ def forget() -> None:
 def shape_of(value: Any) -> Shape | None:
     if len(shapes) >= _MOST_SHAPES:
         shapes.clear()
-    shape = shapes[type(value)] = _shape(value)
+    try:
+        shape = _shape(value)
+    except Exception:  # pickle will say what is wrong
+        shape = None
+    shapes[type(value)] = shape
     return shape
 
 
 def _shape(value: Any) -> Shape | None:
     cls = type(value)
     base = tuple if isinstance(value, tuple) else object
-    if cls in copyreg.dispatch_table or _overrides(cls, base, *_HOOKS):
+    if cls in Pickler.dispatch_table or _overrides(cls, base, *_HOOKS):
         return None
-    try:
-        make, (made, *arguments), state, items, entries = value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
-    except Exception:
-        return None
+    make, (made, *arguments), state, items, entries = value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
     if (make, made, items, entries) != (copyreg.__newobj__, cls, None, None):  # type: ignore[attr-defined]
         return None
     if base is tuple:
@@ -77,7 +80,7 @@ def _shape(value: Any) -> Shape | None:
     slots = copyreg._slotnames(cls)  # type: ignore[attr-defined]
     if not slots:
         # Pickle fills the __dict__ directly, where setting an attribute would call a property of that name.
-        if all(type(name) is str and not hasattr(getattr_static(cls, name, None), "__set__") for name in state):
+        if all(type(name) is str and not isdatadescriptor(getattr_static(cls, name, None)) for name in state):
             return Shape(dumps((cls, tuple(state))), tuple(state), None)
     elif len(slots) > 1 and not cls.__dictoffset__ and not _overrides(cls, object, "__setattr__"):
         return Shape(dumps((cls, tuple(slots))), None, attrgetter(*slots))

@@ -68,10 +68,14 @@ class _NamingPickler(_Pickler):
         return super().reducer_override(obj)
 
 
-def define_classes(obj: object) -> bytes:
-    """The definitions of the classes that `obj` needs and that no import can give."""
+def _forget_shapes() -> None:
     if flat_objects := sys.modules.get("engine._core.flat_objects"):
         flat_objects.forget()
+
+
+def define_classes(obj: object) -> bytes:
+    """The definitions of the classes that `obj` needs and that no import can give."""
+    _forget_shapes()
     finder = _DefiningPickler(io.BytesIO())
     finder.dump(obj)
     file = io.BytesIO()
@@ -83,6 +87,7 @@ def load_classes(definitions: bytes) -> object:
     """Make those classes known in a worker, for as long as it keeps the result."""
     classes = pickle.loads(definitions)
     _register(classes)
+    _forget_shapes()  # Spark's workers outlive a job
     return classes
 
 

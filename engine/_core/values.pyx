@@ -78,10 +78,10 @@ cdef int put_flat(Buffer* out, object value) except -1:
         except AttributeError:  # an empty slot
             return 0
     else:
-        attributes = <dict?>value.__dict__
-        if tuple(attributes) != names:
+        attributes = value.__dict__
+        if type(attributes) is not dict or tuple(attributes) != names:
             return 0
-        fields = tuple(attributes.values())
+        fields = tuple((<dict>attributes).values())
     atoms = <frozenset?>flat.ATOMS
     for field in <tuple?>fields:
         if type(field) not in atoms:
