@@ -24,12 +24,21 @@ pytestmark = pytest.mark.xdist_group("compiled")
 
 PROBE = r"""
 #include "mrengine.h"
+static int number_words(mre_task *task, mre_item line) {
+    mre_words words;
+    mre_item word;
+    mre_split(task, line, &words);
+    for (int64_t n = 0; mre_next_word(&words, &word); n++)
+        if (mre_emit(task, word, n % 700 == 3 ? mre_none() : mre_int(-n * n * n * n))) return -1;
+    return 0;
+}
 static int probe(mre_task *task, const mre_item *key, const mre_item *value) {
     mre_item fields[] = {mre_field(task, *value, 1), mre_field(task, *value, 9), mre_float(0.5), task->parameter};
     switch (task->parameter.integer) {
     case 0: return mre_emit(task, *key, *value);
     case 1: return mre_emit(task, *key, mre_tuple(fields, 4));
     case 2: mre_emit(task, mre_text(value->data, 1), mre_none()); return 0; /* cuts a character, and ignores that */
+    case 4: return number_words(task, *value);
     default: return -1;
     }
 }
@@ -92,6 +101,14 @@ def test_every_kind_of_item_passes_through(load):
     pairs = [(random_key(rng), random_value(rng)) for _ in range(500)]
     assert repr(run_mapper(probe, pairs).pairs) == repr(pairs)
     assert run_mapper(probe.with_parameter(1), [(0, ("a", Decimal(2)))]).pairs == [(0, (Decimal(2), None, 0.5, 1))]
+
+
+def test_queued_pairs_keep_their_place_among_the_others(load, write):
+    lines = ["é " * 2000, "", " ".join("x" * size for size in range(1, 40)), *["a b"] * 600]
+    result = Job(load("probe").probe.with_parameter(4), map_only=True).run(write("\n".join(lines)))
+    expected = [(word, None if n % 700 == 3 else -(n**4)) for line in lines for n, word in enumerate(line.split())]
+    assert list(result) == expected
+    assert result.counters["task"]["MAP_OUTPUT_RECORDS"] == len(expected)
 
 
 def test_failures_name_their_place(load, write):

@@ -9,6 +9,12 @@ from fractions import Fraction
 import pytest
 
 from engine import Descending, Job
+from engine._core.groups import Groups
+from engine._core.merge import Merger
+from engine._core.meter import Meter
+from engine._core.order import Order
+from engine._core.runs import SegmentWriter
+from engine._core.sink import CallingSink
 from engine.lib import Count, Max, Mean, Min, SortByValue, Sum, Top, ValueAsKey, Words
 from tests.support import ListFormat, grouped, listed, random_key, random_value, rank, words
 
@@ -189,6 +195,47 @@ def test_sorting_many_lines(write, shape, memory):
     lines = [line(n) for n in range(150_000)]
     result = Job(ValueAsKey()).run(write("\n".join(lines)), memory=memory, workers=3)
     assert [key for key, _ in result] == sorted(lines)
+
+
+def edge_keys(rng):
+    """Keys that end or first differ around the merge's chunks, and around the most that it keeps of a key."""
+    stem = bytes(rng.choices(rng.choice([b"\0", b"\xff", b"\0\1a\xff"]), k=600))
+    edges = rng.sample([0, 5, 11, 17, 125, 245, 251, 257, 505], rng.randint(1, 4))
+    sizes = [max(0, rng.choice(edges) + rng.randint(-3, 2)) for _ in range(rng.choice([3, 30, 300]))]
+    return [stem[:size] + bytes(rng.choices(b"\0\1\xff", k=rng.choice([0, 0, 1, 2, 7]))) for size in sizes]
+
+
+def run_file(path, pairs):
+    with path.open("wb") as file:
+        writer = SegmentWriter(Meter(), file.write)
+        for key, value in sorted(pairs, key=lambda pair: pair[0]):
+            writer.put(key, value)
+        writer.close()
+    return bytes(path), 0, path.stat().st_size
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_merge_is_a_stable_sort(seed, tmp_path):
+    rng = random.Random(seed)
+    keys = edge_keys(rng)
+    runs = [
+        [(rng.choice(keys), (run, at)) for at in range(rng.choice([0, 1, 60]))]
+        for run in range(rng.choice([1, 2, 3, 8, 37]))
+    ]
+    slices = [run_file(tmp_path / str(number), pairs) for number, pairs in enumerate(runs)]
+    found, meter = [], Meter()
+    sink = CallingSink(meter, lambda *pair: found.append(pair))
+    Groups(Merger(meter, slices, rng.choice([1, 50, 300, 65536])), Order()).feed(sink)
+    sink.close()
+    assert found == sorted(pair for pairs in runs for pair in pairs)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_keys_with_long_common_prefixes(seed):
+    rng = random.Random(seed)
+    keys = edge_keys(rng)
+    pairs = [(rng.choice(keys), at) for at in range(1500)]
+    same(run(rng, pairs, listed), grouped(pairs))
 
 
 @pytest.mark.parametrize("memory", ["8MB", "1GB"])
