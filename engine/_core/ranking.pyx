@@ -3,11 +3,22 @@ cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport uint8_t, uint64_t
 
-from .kernels cimport Key, mr_compare, mr_equal
+from .kernels cimport MR_SLACK, Key, mr_compare, mr_equal
 from .keys cimport KEY_BYTES, KEY_STR, key_to_value, put_text_key, put_value_as_key
 from .memory cimport Buffer, append_byte
 from .sink cimport Records, Sink, Span, end_pair, key_at, value_at
 from .values cimport DESCENDING, LIST, NONE, TUPLE, append_padded, body_at, put_header, skip_value
+
+cdef uint8_t[1 + MR_SLACK] A_NONE
+A_NONE[0] = NONE
+
+
+cdef inline int put_pair(Sink out, const uint8_t* key, const uint8_t* value) except -1 nogil:
+    # Both are encoded as values.
+    cdef size_t start = out.data.size, size = put_value_as_key(&out.data, key)
+    cdef size_t spelling_size = out.data.size - start - size
+    append_padded(&out.data, value, skip_value(value) - value)
+    return end_pair(out, start, size, spelling_size)
 
 
 @cython.final
@@ -32,12 +43,9 @@ cdef class ValuesAsKeys(Sink):
         return 0
 
     cdef int consume(self) except -1 nogil:
-        cdef size_t i, start, size
+        cdef size_t i
         for i in range(self.pending):
-            start = self.out.data.size
-            size = put_value_as_key(&self.out.data, value_at(self, i))
-            append_byte(&self.out.data, NONE)
-            end_pair(self.out, start, size, self.out.data.size - 1 - start - size)
+            put_pair(self.out, value_at(self, i), A_NONE)
         return 0
 
 
@@ -115,10 +123,8 @@ cdef class Unranker(Sink):
         self.left = ~<uint64_t>0 if limit is None else limit
 
     cdef int consume(self) except -1 nogil:
-        cdef Buffer* out = &self.out.data
         cdef const uint8_t* value
-        cdef const uint8_t* key
-        cdef size_t i, start, size, spelling_size
+        cdef size_t i, size
         cdef Key ranked
         for i in range(min(self.pending, <size_t>self.left)):
             value = value_at(self, i)
@@ -129,12 +135,7 @@ cdef class Unranker(Sink):
                 key_to_value(&self.scratch, &ranked)
                 value = self.scratch.data
             value = body_at(value, &size) + self.descending
-            key = skip_value(value)
-            start = out.size
-            size = put_value_as_key(out, key)
-            spelling_size = out.size - start - size
-            append_padded(out, value, key - value)
-            end_pair(self.out, start, size, spelling_size)
+            put_pair(self.out, skip_value(value), value)
             self.left -= 1
         return 0
 
@@ -183,10 +184,9 @@ cdef class StableUnranker(Sink):
         self.descending = descending
 
     cdef int consume(self) except -1 nogil:
-        cdef Buffer* out = &self.out.data
         cdef const uint8_t* value
         cdef const uint8_t* key
-        cdef size_t i, start, size, spelling_size
+        cdef size_t i, size
         cdef Key rank, decoded = Key(NULL, 0, NULL, 0)  # the one whose value is in `scratch`
         for i in range(self.pending):
             key = value_at(self, i)
@@ -200,9 +200,5 @@ cdef class StableUnranker(Sink):
                     self.scratch.size, decoded = 0, rank
                     key_to_value(&self.scratch, &rank)
                 value = self.scratch.data + self.descending
-            start = out.size
-            size = put_value_as_key(out, key)
-            spelling_size = out.size - start - size
-            append_padded(out, value, skip_value(value) - value)
-            end_pair(self.out, start, size, spelling_size)
+            put_pair(self.out, key, value)
         return 0
