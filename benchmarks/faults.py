@@ -161,4 +161,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # in a background shell, the jobs would ignore it
     sys.exit(main())

@@ -28,6 +28,7 @@ def stop_after(seconds: float | None, number: int, source: str, memory: str) -> 
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # in a background shell, the jobs would ignore it
     for memory in ("8GB", "256MB"):
         whole = stop_after(None, 0, sys.argv[1], memory)
         delays = [

@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -34,3 +35,9 @@ def nothing_left(tmp_path, scratch):
         assert os.listdir(scratch) == []
 
     return check
+
+
+def pytest_configure(config):
+    # A background shell and nohup pass these on as ignored, and the tests' children would ignore them too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
