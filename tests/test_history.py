@@ -14,6 +14,11 @@ import pytest
 
 from engine import Cancelled, Job, Mapper, TaskError
 from engine.lib import SortByValue, Sum
+from engine.monitor import recorder
+from engine.monitor.snapshot import job_record
+from engine.runtime.driver import JobRun
+from engine.runtime.settings import Settings
+from engine.runtime.state import AttemptState
 from tests.monitoring import HOSTILE, HOSTILE_SHOWN, attempts, eventually, held_at, history, jobs, records, started
 from tests.support import ListFormat, listed, mrengine, words
 
@@ -248,3 +253,21 @@ def test_a_small_job_imports_nothing_heavy(history, write):
         modules = set(process.stdout.read().split())
     assert "engine.monitor.recorder" in modules
     assert not modules & {"rich", "flask", "msgspec", "platformdirs", "logging"}
+
+
+def test_the_log_of_an_attempt_that_ends_during_a_save_is_kept(history, monkeypatch):
+    run = JobRun(Job().stages, "unread", None, Settings.of({}))
+    keeper, attempt = recorder.Recorder(run, history), AttemptState("m-00000", "map", 0, 0)
+
+    def record_slowly(*arguments):
+        monkeypatch.setattr(recorder, "job_record", job_record)
+        record = job_record(*arguments)
+        run.state.stages[0].attempts.append(attempt)
+        run.state.log(attempt, "late\n")
+        attempt.end("succeeded")
+        return record
+
+    monkeypatch.setattr(recorder, "job_record", record_slowly)
+    keeper.tick()
+    keeper.close(None)
+    assert logs(history) == {"m-00000.0.log": "late\n"}

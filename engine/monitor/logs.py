@@ -56,15 +56,23 @@ class Logs:
         log = self._logs.get(attempt)
         return log.printed if log else 0
 
-    def save(self, wanted: Collection[AttemptState], write: Callable[[AttemptState, bytes | None], None]) -> None:
-        """Write the wanted logs that have grown. Forget those of other attempts that have ended, and write None."""
+    def attempts(self) -> set[AttemptState]:
+        return set(self._logs.copy())
+
+    def save(
+        self,
+        wanted: Collection[AttemptState],
+        unwanted: Collection[AttemptState],
+        write: Callable[[AttemptState, bytes | None], None],
+    ) -> None:
+        """Write the wanted logs that have grown. Forget the unwanted ones whose attempts have ended, and write None."""
         for attempt, log in self._logs.copy().items():
             if attempt in wanted and log.saved != log.printed:
                 with self._lock:
                     content, printed = log.content(), log.printed
                 write(attempt, content)
                 log.saved = printed
-            elif attempt not in wanted and attempt.ended is not None:
+            elif attempt in unwanted and attempt.ended is not None:
                 with self._lock:
                     self._kept -= self._logs.pop(attempt).kept
                 if log.saved:

@@ -50,10 +50,11 @@ class Recorder:
         if self._claim is None:
             self._claim = folders.claim(self._folder)
             folders.prune(self._folder.parent)
+        logged = self._logs.attempts()  # first, so that an attempt that begins during this save is not dropped
         kept = kept_attempts(self._run.state, self._logs)
         record = job_record(self._run, self._folder.name, self._started, ended, error, kept, self._logs)
         try:
-            self._logs.save(kept, self._write_log)
+            self._logs.save(kept, logged - kept, self._write_log)
         finally:
             folders.replace_file(self._folder / folders.RECORD, json.dumps(record, separators=(",", ":")).encode())
 
