@@ -316,18 +316,15 @@ cdef int put_long_descending(Buffer* out, const uint8_t* inverted, size_t size) 
 
 
 cdef inline const uint8_t* put_number_value(Buffer* out, const uint8_t* p) except NULL nogil:
-    # Without a spelling, a number that is more than its double is an int64.
+    # A number that is neither an int64 nor a double has only its spelling, and here gives its floor.
     cdef double floor
     cdef bint above
     p += mr_get_ordered(p, 0, &floor, &above)
-    if above:
-        put_int(out, <int64_t>floor + (p[0] << 8 | p[1]))
-        return p + 3
-    if holds_int(floor):
-        put_int(out, <int64_t>floor)
+    if holds_int(floor) and not (above and p[2] == ABOVE):
+        put_int(out, <int64_t>floor + (p[0] << 8 | p[1] if above else 0))
     else:
         put_float(out, floor)
-    return p
+    return skip_to_end_mark(p + 2, 0) if above else p
 
 
 cdef const uint8_t* put_nested_value(Buffer* out, const uint8_t* p) except NULL nogil:
