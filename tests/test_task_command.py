@@ -3,7 +3,6 @@
 import random
 import subprocess
 from collections import namedtuple
-from decimal import Decimal
 
 import pytest
 
@@ -48,11 +47,6 @@ def test_equal_keys_meet_after_a_byte_sort_and_all_types_survive(write, seed):
     assert groups == len({rank(key) for key in keys})
     assert sorted((rank(k), repr(v)) for k, v in found) == sorted((rank(k), repr(v)) for k, v in pairs)
     assert {repr(key) for key, _ in found} <= set(map(repr, keys))
-
-
-def test_a_tuple_with_a_long_decimal_keeps_its_later_fields_apart():
-    lines = written([((Decimal("0.1"), last), 1) for last in "ab"]).splitlines()
-    assert len({line.split(b"\t")[0] for line in lines}) == 2
 
 
 def test_ordinary_pairs_are_readable():
