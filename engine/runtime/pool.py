@@ -15,6 +15,7 @@ from engine.runtime.plan import Plan, pickled, unpickled
 from engine.runtime.printing import diverted
 from engine.runtime.scratch import remove_tree
 from engine.runtime.settings import Settings
+from engine.runtime.signals import holding_interrupts
 from engine.runtime.state import AttemptState, JobState
 from engine.runtime.task import Host, Outcome, Task, TaskContext
 
@@ -62,6 +63,7 @@ class Pool:
         self._settings, self._state, self._definitions = settings, state, definitions
         self._allowance = SkipAllowance(settings.skip_errors)
         self._processes: dict[int, WorkerProcess] = {}
+        self._starting = threading.Lock()
         self._running: dict[AttemptState, TaskContext] = {}
 
     def run(
@@ -171,7 +173,9 @@ class Pool:
             from engine.runtime.worker_process import WorkerProcess
 
             cores = max(1, available_cores() // self._settings.workers)
-            self._processes[worker] = WorkerProcess(self._definitions, cores)
+            with self._starting, holding_interrupts():  # so that close() knows of every process
+                self._state.check()
+                self._processes[worker] = WorkerProcess(self._definitions, cores)
         return self._processes[worker]
 
     def _run_remotely(self, shipped: bytes, assignment: Assignment, worker: int, number: int) -> Outcome:
@@ -213,8 +217,9 @@ class Pool:
                 remove_tree(root / f"{assignment.task.name}.{number - 1}.{kind}")
 
     def close(self) -> None:
-        for process in list(self._processes.values()):
-            process.kill()
+        with self._starting:
+            for process in list(self._processes.values()):
+                process.kill()
         while self._processes:
             self._processes.popitem()[1].close()
 
