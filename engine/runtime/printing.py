@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
@@ -33,6 +34,10 @@ class _Diverted:
     def __getattr__(self, name: str) -> Any:
         in_task = threading.get_ident() in _logs
         return getattr(standard_error() if in_task else self.original, name)
+
+
+# print() in another thread may still use a stand-in, and older Pythons hold no reference to it meanwhile.
+_replaced: deque[_Diverted] = deque(maxlen=64)
 
 
 def _undiverted(stream: Any) -> Any:
@@ -67,6 +72,7 @@ def _place_stand_ins() -> None:
     def placed(stream: Any) -> Any:
         return _Diverted(stream) if needed and stream is not None else stream
 
+    _replaced.extend(stream for stream in (sys.stdout, sys.stderr) if isinstance(stream, _Diverted))
     sys.stdout, sys.stderr = placed(out), placed(error)
     for logger in _loggers():  # a handler holds the stream that it was made with
         for handler in logger.handlers:
