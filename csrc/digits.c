@@ -36,17 +36,30 @@ static uint64_t shortest(uint64_t bits, int *decimals) {
     return nearest <= all.low ? all.low + 1 : nearest > all.high ? all.high : nearest;
 }
 
+/* Prices and measurements have few decimals. Up to 15 digits that read back as the number are its shortest. */
+static inline size_t spell_short(uint8_t *out, double magnitude) {
+    const int64_t millionths = (int64_t)(magnitude * 1e6 + 0.5);
+    if ((double)millionths / 1e6 != magnitude) return 0;
+    const size_t whole = mr_spell_int(out, (int64_t)((uint64_t)millionths / 1000000));
+    const uint64_t decimals = mr_eight_digits((uint32_t)((uint64_t)millionths % 1000000)) >> 16;
+    out[whole] = '.';
+    mr_store64(out + whole + 1, decimals | MR_ZEROS);
+    return whole + 9 - (size_t)__builtin_clzll(decimals | 1) / 8;
+}
+
 size_t mr_spell_float(uint8_t *out, double number) {
     const uint64_t bits = mr_double_bits(number) << 1 >> 1;
     if (bits && !(mr_bits_double(bits) >= 1e-4 && mr_bits_double(bits) < 0x1p53)) return 0;
-    int decimals = 0;
-    uint64_t digits = bits ? shortest(bits, &decimals) : 0;
+    uint8_t *p = out + (mr_double_bits(number) >> 63);
+    *out = '-';
+    const size_t size = mr_bits_double(bits) < 1e9 ? spell_short(p, mr_bits_double(bits)) : 0;
+    if (size) return (size_t)(p - out) + size;
+    int decimals;
+    uint64_t digits = shortest(bits, &decimals);
     uint8_t padded[8 + 2 * MR_NUMBER_ROOM] = "00000000";
     if (!decimals) digits *= 10, decimals = 1;
     const int count = (int)mr_spell_int(padded + 8, (int64_t)digits), whole = count > decimals ? count - decimals : 1;
     const uint8_t *point = padded + 8 + count - decimals;
-    uint8_t *p = out + (mr_double_bits(number) >> 63);
-    *out = '-';
     memcpy(p, point - whole, 16);
     p[whole] = '.';
     memcpy(p + whole + 1, point, 24);

@@ -13,6 +13,13 @@ typedef struct {
     int64_t limbs[MR_LIMBS]; /* limb i counts units of 2^(32 i - 1074) */
 } mr_sum;
 
+/* a + b, and exactly what rounding took off it. That is NaN if anything here is not finite. */
+static inline double mr_two_sum(double a, double b, double *rounded_off) {
+    const double sum = a + b, b_taken = sum - a;
+    *rounded_off = (a - (sum - b_taken)) + (b - b_taken);
+    return sum;
+}
+
 static inline void mr_sum_add_int(mr_sum *sum, int64_t x) { sum->integer += x; }
 void mr_sum_add_float(mr_sum *sum, double x);
 

@@ -60,21 +60,7 @@ static double by_library(const uint8_t *p, const uint8_t *end, int exponent) {
     return strtod(spelled, NULL);
 }
 
-/* Three to eight bytes that are digits around a point, with no branch that depends on them. */
-static inline int parse_short_decimal(const uint8_t *text, size_t size, double *number) {
-    const uint64_t word = (mr_load64(text) ^ MR_ZEROS) << (64 - 8 * size), others = mr_non_digits(word);
-    const int point = __builtin_ctzll(others | (uint64_t)1 << 63) / 8;
-    const uint64_t digits = (word & mr_low_bytes((size_t)point)) << 8 | (word & ~mr_low_bytes((size_t)point + 1));
-    *number = (double)(int64_t)mr_join_digits(digits) / TENS[7 - point];
-    return (uint8_t)(word >> 8 * point) == ('.' ^ '0') && !mr_non_digits(digits);
-}
-
-int mr_parse_float(const uint8_t *text, size_t size, double *number) {
-    const uint64_t minus = *text == '-';
-    if (size - minus - 3 <= 5 && parse_short_decimal(text + minus, size - minus, number)) {
-        *number = mr_bits_double(mr_double_bits(*number) | minus << 63);
-        return 1;
-    }
+int mr_parse_any_float(const uint8_t *text, size_t size, double *number) {
     const uint8_t *start = text, *end = text + size;
     uint64_t negative = (uint64_t)take_sign(&start, &end), digits = 0;
     if (end - start > MOST_DIGITS) return 0;

@@ -55,8 +55,8 @@ MR_DISPATCH(size_t, mr_find_words,
             (const uint8_t *text, size_t *from, size_t size, int unicode, uint32_t *edges, size_t limit),
             text, from, size, unicode, edges, limit)
 
-MR_KERNEL size_t mr_find_any_kernel(int wide, const uint8_t *text, size_t size, uint8_t a, uint8_t b, uint8_t c,
-                                    uint8_t d) {
+MR_KERNEL size_t mr_find_any_far_kernel(int wide, const uint8_t *text, size_t size, uint8_t a, uint8_t b, uint8_t c,
+                                        uint8_t d) {
     for (size_t at = 0; at < size; at += 64) {
         const uint8_t *block = text + at;
         uint64_t hits = mr_equal_to(wide, block, a) | mr_equal_to(wide, block, b) |
@@ -66,7 +66,7 @@ MR_KERNEL size_t mr_find_any_kernel(int wide, const uint8_t *text, size_t size, 
     }
     return size;
 }
-MR_DISPATCH(size_t, mr_find_any, (const uint8_t *text, size_t size, uint8_t a, uint8_t b, uint8_t c, uint8_t d),
+MR_DISPATCH(size_t, mr_find_any_far, (const uint8_t *text, size_t size, uint8_t a, uint8_t b, uint8_t c, uint8_t d),
             text, size, a, b, c, d)
 
 MR_KERNEL size_t mr_count_line_ends_kernel(int wide, const uint8_t *text, size_t size) {
@@ -90,31 +90,41 @@ MR_KERNEL size_t mr_ascii_prefix_kernel(int wide, const uint8_t *text, size_t si
 }
 MR_DISPATCH(size_t, mr_ascii_prefix, (const uint8_t *text, size_t size), text, size)
 
-/* Each block starts on a character, and is checked up to the last character that it holds whole. */
+/* Where the character starts that lacks a byte at `at`. */
+static inline size_t start_before(const uint8_t *text, size_t at) {
+    do at--;
+    while ((text[at] & 0xc0) == 0x80);
+    return at;
+}
+
+/* The bytes that continue a character must be just those that its first byte wants. */
 MR_KERNEL size_t mr_utf8_prefix_kernel(int wide, const uint8_t *text, size_t size) {
+    uint64_t overhang = 0; /* those that the last block wants of this one */
     size_t at = 0;
-    while (at < size) {
+    for (; at < size; at += 64) {
         const uint8_t *block = text + at;
-        uint64_t inside = mr_first_bits(size - at), high = mr_in_range(wide, block, 0x80, 127) & inside;
-        if (!high) {
-            at += 64;
-            continue;
+        const uint64_t inside = mr_first_bits(size - at), high = mr_in_range(wide, block, 0x80, 127) & inside;
+        if (wide != MR_AVX512 && !(high | overhang)) continue; /* there the branch costs more than it saves */
+        const uint64_t tails = mr_in_range(wide, block, 0x80, 0x3f) & inside;
+        const uint64_t two = mr_in_range(wide, block, 0xc2, 0xdf - 0xc2) & inside;
+        uint64_t wanted = two << 1 | overhang, bad = high & ~(tails | two);
+        overhang = two >> 63;
+        if (bad) {
+            const uint64_t three = mr_in_range(wide, block, 0xe0, 0xf) & inside;
+            const uint64_t four = mr_in_range(wide, block, 0xf0, 4) & inside, longer = three | four;
+            /* Overlong forms, surrogates, and code points past U+10FFFF show in the second byte. */
+            const uint64_t low = mr_in_range(wide, block + 1, 0x80, 0x1f);
+            const uint64_t lowest = mr_in_range(wide, block + 1, 0x80, 0xf);
+            bad &= ~longer | (mr_equal_to(wide, block, 0xe0) & low) | (mr_equal_to(wide, block, 0xed) & ~low) |
+                   (mr_equal_to(wide, block, 0xf0) & lowest) | (mr_equal_to(wide, block, 0xf4) & ~lowest);
+            wanted |= longer << 1 | longer << 2 | four << 3;
+            overhang |= longer >> 63 | longer >> 62 | four >> 61;
         }
-        uint64_t tails = mr_in_range(wide, block, 0x80, 0x3f) & inside;
-        uint64_t low_tails = mr_in_range(wide, block, 0x80, 0x1f), lowest_tails = mr_in_range(wide, block, 0x80, 0xf);
-        uint64_t two = mr_in_range(wide, block, 0xc2, 0xdf - 0xc2), three = mr_in_range(wide, block, 0xe0, 0xf);
-        uint64_t four = mr_in_range(wide, block, 0xf0, 4);
-        uint64_t whole = (two & tails >> 1) | (three & tails >> 1 & tails >> 2) |
-                         (four & tails >> 1 & tails >> 2 & tails >> 3);
-        /* Overlong forms, surrogates, and code points past U+10FFFF. */
-        whole &= ~((mr_equal_to(wide, block, 0xe0) & low_tails >> 1) | (mr_equal_to(wide, block, 0xed) & ~low_tails >> 1) |
-                   (mr_equal_to(wide, block, 0xf0) & lowest_tails >> 1) |
-                   (mr_equal_to(wide, block, 0xf4) & ~lowest_tails >> 1));
-        uint64_t bad = high & ~(whole | whole << 1 | (whole & ~two) << 2 | (whole & four) << 3);
-        size_t good = bad ? (size_t)__builtin_ctzll(bad) : 64;
-        if (good < 61) return at + good; /* later, the character may only be cut by the block's end */
-        at += good;
+        if ((bad |= wanted ^ tails)) {
+            const int bit = __builtin_ctzll(bad);
+            return wanted >> bit & 1 ? start_before(text, at + (size_t)bit) : at + (size_t)bit;
+        }
     }
-    return size;
+    return overhang ? start_before(text, at) : size;
 }
 MR_DISPATCH(size_t, mr_utf8_prefix, (const uint8_t *text, size_t size), text, size)

@@ -1,7 +1,7 @@
 /* Kernels that scan text. All need slack (bytes.h), and sizes under 4 GB where they write positions.
  * None allocates or keeps a pointer, so any thread may call them. */
 #pragma once
-#include "bytes.h"
+#include "sixteen.h"
 
 /* Which versions are in use, as static text. MRENGINE_KERNELS=portable or avx2 chooses narrower ones. */
 const char *mr_kernel_kind(void);
@@ -17,7 +17,11 @@ size_t mr_find_bytes(const uint8_t *text, size_t *from, size_t size, uint8_t a, 
 size_t mr_find_words(const uint8_t *text, size_t *from, size_t size, int unicode, uint32_t *edges, size_t limit);
 
 /* The position of the first byte that is `a`, `b`, `c` or `d`; `size` if there is none. */
-size_t mr_find_any(const uint8_t *text, size_t size, uint8_t a, uint8_t b, uint8_t c, uint8_t d);
+size_t mr_find_any_far(const uint8_t *text, size_t size, uint8_t a, uint8_t b, uint8_t c, uint8_t d);
+static inline size_t mr_find_any(const uint8_t *text, size_t size, uint8_t a, uint8_t b, uint8_t c, uint8_t d) {
+    if (size > 16) return mr_find_any_far(text, size, a, b, c, d);
+    return (size_t)__builtin_ctz(mr_any_of(text, a, b, c, d) | 1u << size);
+}
 
 /* How many of LF, CRLF and lone CR there are. */
 size_t mr_count_line_ends(const uint8_t *text, size_t size);

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from engine._core.collector import Collector
 from engine._core.folds import Fold
 from engine._core.groups import Groups
-from engine._core.merge import Folded, Merger
+from engine._core.merge import Folded
 from engine._core.meter import Meter
 from engine._core.order import Order
 from engine._core.segments import Segments
-from engine._core.sort_buffer import SortBuffer
+from engine._core.sort_buffer import SortBuffer, SortedSegments
 from engine._core.value_order import ValueSorter
 from engine.errors import JobError
 
@@ -21,13 +21,12 @@ def as_groups(key: object, values: Iterable[object], meter: Meter, fold: Fold | 
         raise JobError("the values are too many for a call of a native reducer's reduce(); make it the job's reducer")
 
     order = Order(sort_values=distinct)
-    collector = Collector(meter, _MEMORY, order, fold, refuse)
+    collector = Collector(meter, _MEMORY // 3, fold, SortBuffer(meter, _MEMORY, order, refuse))
     sink = ValueSorter(meter, collector, None) if distinct else collector
     for value in values:
         sink.put(key, value)
     sink.flush()
-    buffer = collector.finish()
-    segments: Segments = Merger(meter, [(buffer, 0, buffer.count)], 0)
+    segments: Segments = SortedSegments(meter, collector.finish())
     if fold is not None:
         segments = Folded(meter, segments, order, fold, True)
     return Groups(segments, order, distinct)

@@ -5,16 +5,21 @@ import random
 from collections import Counter
 from decimal import Decimal, localcontext
 from fractions import Fraction
+from itertools import pairwise
 
 import pytest
 
 from engine import Descending, Job
+from engine._core.collector import Collector
 from engine._core.groups import Groups
+from engine._core.keys import key_bytes
 from engine._core.merge import Merger
 from engine._core.meter import Meter
 from engine._core.order import Order
+from engine._core.run_index import RunIndex
 from engine._core.runs import SegmentWriter
 from engine._core.sink import CallingSink
+from engine._core.sort_buffer import SortBuffer, SortedSegments
 from engine.lib import Count, Max, Mean, Min, SortByValue, Sum, Top, ValueAsKey, Words
 from tests.support import ListFormat, grouped, listed, random_key, random_value, rank, words
 
@@ -199,19 +204,21 @@ def test_sorting_many_lines(write, shape, memory):
 
 def edge_keys(rng):
     """Keys that end or first differ around the merge's chunks, and around the most that it keeps of a key."""
-    stem = bytes(rng.choices(rng.choice([b"\0", b"\xff", b"\0\1a\xff"]), k=600))
-    edges = rng.sample([0, 5, 11, 17, 125, 245, 251, 257, 505], rng.randint(1, 4))
+    stem = bytes(rng.choices(rng.choice([b"\0", b"\xff", b"\0\1a\xff"]), k=1100))
+    edges = rng.sample([0, 5, 11, 17, 125, 245, 251, 257, 505, 1022], rng.randint(1, 4))
     sizes = [max(0, rng.choice(edges) + rng.randint(-3, 2)) for _ in range(rng.choice([3, 30, 300]))]
     return [stem[:size] + bytes(rng.choices(b"\0\1\xff", k=rng.choice([0, 0, 1, 2, 7]))) for size in sizes]
 
 
 def run_file(path, pairs):
+    meter = Meter()
+    collector = Collector(meter, 1 << 20, None, SortBuffer(meter, 1 << 20, Order(), None))
+    for pair in pairs:
+        collector.put(*pair)
     with path.open("wb") as file:
-        writer = SegmentWriter(Meter(), file.write)
-        for key, value in sorted(pairs, key=lambda pair: pair[0]):
-            writer.put(key, value)
-        writer.close()
-    return bytes(path), 0, path.stat().st_size
+        writer = SegmentWriter(meter, file.write)
+        writer.write_run(SortedSegments(meter, collector.finish()), 0)
+    return RunIndex(bytes(path) if len(pairs) % 2 else memoryview(path.read_bytes() + bytes(64))[:-64], writer.size)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -219,13 +226,16 @@ def test_a_merge_is_a_stable_sort(seed, tmp_path):
     rng = random.Random(seed)
     keys = edge_keys(rng)
     runs = [
-        [(rng.choice(keys), (run, at)) for at in range(rng.choice([0, 1, 60]))]
+        [(rng.choice(keys), (run, at)) for at in range(rng.choice([0, 1, 60, 61]))]
         for run in range(rng.choice([1, 2, 3, 8, 37]))
     ]
-    slices = [run_file(tmp_path / str(number), pairs) for number, pairs in enumerate(runs)]
+    indexes = [run_file(tmp_path / str(number), pairs) for number, pairs in enumerate(runs)]
     found, meter = [], Meter()
     sink = CallingSink(meter, lambda *pair: found.append(pair))
-    Groups(Merger(meter, slices, rng.choice([1, 50, 300, 65536])), Order()).feed(sink)
+    bounds = sorted(key_bytes(key)[: rng.choice([3, 200, 1024])] for key in rng.choices(keys, k=3))
+    for low, high in pairwise([b"", *bounds, b"\xff"]):
+        slices = [(index.source, index.find(low), index.find(high), low) for index in indexes]
+        Groups(Merger(meter, slices, rng.choice([1, 50, 300, 65536])), Order()).feed(sink)
     sink.close()
     assert found == sorted(pair for pairs in runs for pair in pairs)
 

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from engine._core.arena import Arena
 from engine._core.collector import Collector
 from engine._core.groups import Groups
 from engine._core.mapping import PythonMapper
@@ -16,6 +17,7 @@ from engine._core.reducing import reduce_groups
 from engine._core.runs import SegmentWriter
 from engine._core.scanners import Decoder, LineScanner, ParagraphScanner
 from engine._core.sink import NullSink
+from engine._core.sort_buffer import SortBuffer, SortedSegments
 from engine._core.sums import SumFold
 from engine._core.text_writer import TextWriter
 from engine._core.words import WordsMapper
@@ -41,7 +43,7 @@ def decoded(scanner):
 
 
 def collected(data, mapper, fold=None, partitions=1):
-    collector = Collector(METER, MEMORY, Order(partitions), fold, None)
+    collector = Collector(METER, MEMORY, fold, SortBuffer(METER, MEMORY, Order(partitions), None))
     sink = mapper(collector)
     decoded(lines(data)).feed(sink)
     sink.close()
@@ -55,8 +57,14 @@ def words(out):
 @pytest.fixture(scope="module")
 def runs(text):
     parts = text.splitlines()
-    buffers = [collected(b"\n".join(parts[n::16]), words) for n in range(16)]
-    return [(buffer, 0, buffer.count) for buffer in buffers]
+    return [in_memory(collected(b"\n".join(parts[n::16]), words)) for n in range(16)]
+
+
+def in_memory(buffer):
+    arena = Arena(MEMORY)
+    writer = SegmentWriter(METER, arena.write)
+    writer.write_run(SortedSegments(METER, buffer), buffer.size)
+    return memoryview(arena), 0, writer.size, b""
 
 
 @pytest.mark.parametrize(
@@ -88,9 +96,10 @@ def test_sort_buffer(benchmark, text):
 
 
 def test_merge_fold_and_spill(benchmark, runs):
-    benchmark(
-        lambda: SegmentWriter(METER, len).copy(Folded(METER, Merger(METER, runs, 0), Order(), SumFold(METER), False), 0)
-    )
+    def spill():
+        SegmentWriter(METER, len).write_run(Folded(METER, Merger(METER, runs, 0), Order(), SumFold(METER), False), 0)
+
+    benchmark(spill)
 
 
 def test_grouping_iterator_and_reducer_loop(benchmark, runs):

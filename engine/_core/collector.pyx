@@ -7,7 +7,6 @@ from .kernels cimport Segment
 from .keys cimport KEY_STR, encode_key
 from .memory cimport reserve
 from .meter cimport SORTING
-from .order cimport Order
 from .sink cimport Sink, end_pair, key_at, value_at
 from .sort_buffer cimport SortBuffer
 from .table cimport Table
@@ -37,7 +36,7 @@ cdef enum:
 
 @cython.final
 cdef class Collector(Sink):
-    """Calls `spill(buffer)` with its sorted buffer whenever that is full. `finish` gives the last one."""
+    """Fills `buffer`, through a table that takes `memory`."""
 
     cdef Table table
     cdef SortBuffer buffer
@@ -48,12 +47,12 @@ cdef class Collector(Sink):
     cdef uint64_t reviewed_pairs
     cdef uint64_t bypass_until, bypass_length  # in pairs received
 
-    def __init__(self, meter, size_t memory, Order order, Fold fold, spill):
+    def __init__(self, meter, size_t memory, Fold fold, SortBuffer buffer not None):
         self.phase = SORTING
         self.fold = fold
         self.drops_values = fold is not None and fold.shortcut == COUNT_ALL
-        self.buffer = SortBuffer(meter, memory - memory // 3, order, spill)
-        self.table = Table(memory // 3, fold, self.buffer)
+        self.buffer = buffer
+        self.table = Table(memory, fold, self.buffer)
         self.next_review = FIRST_REVIEW
 
     cpdef int put(self, key, value) except -1:

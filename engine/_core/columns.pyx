@@ -2,11 +2,12 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport int64_t, uint8_t
 
 from .keys cimport (
-    KEY_BYTES, KEY_NONE, KEY_STR, KEY_TUPLE, put_int_key, put_nested_bytes, put_text_key, put_value_as_key,
+    KEY_BYTES, KEY_NONE, KEY_STR, KEY_TUPLE, holds_int, put_float_key, put_int_key, put_nested_bytes, put_text_key,
+    put_value_as_key,
 )
 from .memory cimport Buffer, append_byte, at_hand, reserve
 from .rows cimport Block, Cell
-from .sink cimport BATCH_BYTES, BATCH_PAIRS, MAX_PAIR_BYTES, Pair, Sink, refuse_pair
+from .sink cimport BATCH_BYTES, BATCH_PAIRS, MAX_PAIR_BYTES, Pair, Sink, end_pairs, refuse_pair
 from .values cimport (
     BYTES, FALSE, NONE, STR, TRUE, TUPLE, append_padded, decode_padded_text, put_float, put_header, put_int,
 )
@@ -161,6 +162,7 @@ cdef int put_columns(Sink out, const Column* keys, const Column* values, size_t 
     cdef uint8_t* base
     cdef Pair* pairs
     cdef Buffer key
+    cdef double number
     while first < count:
         rows = min(count - first, BATCH_PAIRS - out.pending)
         while True:
@@ -182,6 +184,14 @@ cdef int put_columns(Sink out, const Column* keys, const Column* values, size_t 
                 put_items(keys, keys_end, KEY, first, rows, ends)
             for i in range(rows):
                 pairs[i] = Pair(start + i * stride, ends[i] - base - i * stride, 0, 0)
+        elif keys.kind == FLOATS and keys.missing == NULL:
+            for i in range(rows):
+                key, number = at_hand(base + i * stride), (<const double*>keys.items)[(first + i) * keys.step]
+                put_float_key(&key, number)
+                size = key.size
+                if holds_int(number):
+                    put_float(&key, number)
+                pairs[i], ends[i] = Pair(start + i * stride, size, key.size - size, 0), key.data + key.size
         else:
             out.scratch.size = 0
             reserve(&out.scratch, rows * key_room)
@@ -198,8 +208,6 @@ cdef int put_columns(Sink out, const Column* keys, const Column* values, size_t 
         if ends[0] - base > MAX_PAIR_BYTES:
             return refuse_pair(out, start)
         out.data.size = ends[rows - 1] - out.data.data
-        out.pending += rows
         first += rows
-        if out.pending == BATCH_PAIRS or out.data.size >= BATCH_BYTES:
-            out.drain()
+        end_pairs(out, rows)
     return 0

@@ -1,11 +1,11 @@
-"""Sinks that follow a reduce: one counts each key's pairs, and one drops the low counts."""
+"""Sinks that follow a reduce: one tells where each key's pairs start and end, and one drops the low counts."""
 cimport cython
 from libc.stdint cimport int64_t, uint8_t
 
 from .kernels cimport Key, mr_equal
 from .memory cimport free_buffer
 from .sink cimport Sink, add_pair, key_at, value_at
-from .values cimport append_padded, int_at, is_int, put_int
+from .values cimport append_padded, int_at, is_int
 
 
 cdef class KeyWatcher(Sink):
@@ -45,30 +45,6 @@ cdef class KeyWatcher(Sink):
     def discard(self):
         Sink.discard(self)
         self.key.size = 0
-
-
-@cython.final
-cdef class PairCounter(KeyWatcher):
-    """Each run of pairs with one key becomes (key, how many they were)."""
-
-    cdef Sink out
-    cdef int64_t count
-
-    def __init__(self, meter, Sink out not None):
-        self.out = out
-
-    cdef int start_key(self) except -1 nogil:
-        self.count = 0
-        return 0
-
-    cdef int add_value(self, const uint8_t* value) except -1 nogil:
-        self.count += 1
-        return 0
-
-    cdef int end_key(self) except -1 nogil:
-        self.scratch.size = 0
-        put_int(&self.scratch, self.count)
-        return add_pair(self.out, &self.key, self.scratch.data, self.scratch.size)
 
 
 @cython.final

@@ -12,9 +12,9 @@ cdef enum Shortcut:
     # What the hash table may do with a key's first values, in place of keeping them.
     COUNT_NONES  # no fold
     COUNT_ALL
-    ADD_INTS
-    KEEP_LEAST_INT
-    KEEP_GREATEST_INT
+    ADD
+    KEEP_LEAST
+    KEEP_GREATEST
 
 
 cdef class Fold:

@@ -99,7 +99,7 @@ cdef class ExtremeFold(Fold):
 
     def __init__(self, meter, bint greatest):
         self.wanted = 1 if greatest else -1
-        self.shortcut = KEEP_GREATEST_INT if greatest else KEEP_LEAST_INT
+        self.shortcut = KEEP_GREATEST if greatest else KEEP_LEAST
         self.keeps_lone_value = True
 
     def __dealloc__(self):

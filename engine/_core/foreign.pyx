@@ -9,7 +9,9 @@ from .counts cimport KeyWatcher
 from .kernels cimport Key, mr_add_checked, mr_find_words, mr_likely, mr_load64, mr_store64, mr_utf8_prefix
 from .keys cimport KEY_BYTES, KEY_STR, key_to_value, put_text_key, put_value_as_key
 from .memory cimport Buffer, append, append_byte, at_hand, free_buffer, reserve
-from .sink cimport BATCH_BYTES, BATCH_PAIRS, MAX_PAIR_BYTES, Pair, Records, Sink, Span, end_pair, key_at, value_at
+from .sink cimport (
+    BATCH_BYTES, BATCH_PAIRS, MAX_PAIR_BYTES, Pair, Records, Sink, Span, end_pair, end_pairs, key_at, value_at,
+)
 from .values cimport (
     AS_VALUE, BYTES, FLOAT, MAX_NESTING, NONE, STR, TUPLE, append_padded, body_at, decode_text, decode_value,
     encode_value, float_at, int_at, is_int, put_bytes, put_float, put_header, put_int, skip_value,
@@ -171,9 +173,8 @@ cdef class Caller:
                 put_int(&item, pair.value)
                 pairs[pending] = Pair(start, pair.size + 1, 0, item.size - pair.size - 1)
                 start, pending, pair = start + item.size, pending + 1, pair + 1
-            self.out.data.size, self.out.pending = start, pending
-            if pending == BATCH_PAIRS or start >= BATCH_BYTES:
-                self.out.drain()
+            self.out.data.size = start
+            end_pairs(self.out, pending - self.out.pending)
         return 0
 
     cdef inline int put_pair(self, const mre_item* key, const mre_item* value) except -1 nogil:

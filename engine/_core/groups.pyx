@@ -1,19 +1,16 @@
 cimport cython
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int64_t
 
-from .kernels cimport MR_SLACK, Key, Segment, mr_equal
+from .kernels cimport Key, Segment, mr_equal
 from .keys cimport key_to_value, skip_nested_key, unnest_key
 from .memory cimport free_buffer
 from .order cimport Order
 from .segments cimport Segments
 from .sink cimport BATCH_PAIRS, Sink, add_pair
-from .values cimport NONE, STR, append_padded, decode_value, put_bytes, skip_value
+from .values cimport A_NONE, NONE, STR, append_padded, decode_value, put_bytes, put_int, skip_value
 
 cdef enum:
     LONGEST_NAMED_KEY = 1 << 16
-
-cdef uint8_t[1 + MR_SLACK] A_NONE
-A_NONE[0] = NONE
 
 
 @cython.final
@@ -132,6 +129,20 @@ cdef class Groups:
                 with nogil:
                     while more and not sink.meter.wants_gil:
                         more = feed_some(self, sink)
+
+    def feed_counts(self, Sink sink not None):
+        """Put each key into the sink with the number of its values."""
+        cdef int64_t count
+        with nogil:
+            while self.next_group():
+                count = 0
+                while self.inside:
+                    count += self.left
+                    self.next_segment()
+                    self.source.meter.check()
+                sink.scratch.size = 0
+                put_int(&sink.scratch, count)
+                add_pair(sink, &self.key, sink.scratch.data, sink.scratch.size)
 
 
 cdef int feed_some(Groups groups, Sink sink) except -1 nogil:

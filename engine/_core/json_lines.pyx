@@ -4,13 +4,13 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.math cimport isfinite
 from libc.stdint cimport uint8_t
 
-from .json_text cimport TRUTH, Field, Wanted, pick_fields, put_json
+from .json_text cimport TRUTH, Field, Wanted, pick_fields, put_json, put_string
 from .kernels cimport MR_SLACK, Key
-from .keys cimport decode_key, key_to_value, put_int_key
-from .memory cimport Buffer, append, append_byte, clear, free_buffer
+from .keys cimport KEY_STR, key_to_value, put_int_key
+from .memory cimport Buffer, append, append_byte, clear, free_buffer, send_out
 from .meter cimport READING, USER_CODE, WRITING, Phase
 from .scanners cimport Scanner
-from .sink cimport ObjectSink, Sink, Span, end_pair, key_at, value_at
+from .sink cimport ObjectSink, Sink, Span, WritingSink, end_pair, key_at, value_at, write_batch
 from .values cimport append_padded, decode_value
 
 cdef enum:
@@ -162,7 +162,7 @@ cdef bint is_ordinary(value, int depth) except -1:
 
 
 @cython.final
-cdef class JsonWriter(Sink):
+cdef class JsonWriter(WritingSink):
     """Writes `{"key":...,"value":...}` lines, or with `value_only` the values, through `write(bytes)`.
 
     `encode(object)` gives the JSON of ordinary objects. The rest, and those on which it fails, go to `encode_any`.
@@ -182,29 +182,20 @@ cdef class JsonWriter(Sink):
     def __dealloc__(self):
         free_buffer(&self.lines)
 
-    cpdef int put(self, key, value) except -1:
-        # Any object can be written, not only those that can be keys.
-        if self.pending:
-            self.drain()
-        self.received += 1
-        return self.write(key, value)
-
     cdef int consume(self) except -1 nogil:
         cdef size_t i, start
         for i in range(self.pending):
             start = self.lines.size
             if not self.put_line(i):
                 self.lines.size = start
-                return self.write_rest(i)
-        return self.write_out() if self.lines.size >= WRITE_SIZE else 0
+                return write_batch(self, i)
+        return send_out(self.write_bytes, &self.lines) if self.lines.size >= WRITE_SIZE else 0
 
     cdef int put_line(self, size_t index) except -1 nogil:
         cdef Key key = key_at(self, index)
         if not self.value_only:
-            self.scratch.size = 0
-            key_to_value(&self.scratch, &key)
             append(&self.lines, <const char*>'{"key":', 7)
-            if not put_json(&self.lines, self.scratch.data):
+            if not self.put_key(&key):
                 return 0
             append(&self.lines, <const char*>',"value":', 9)
         if not put_json(&self.lines, value_at(self, index)):
@@ -214,13 +205,12 @@ cdef class JsonWriter(Sink):
         append_byte(&self.lines, ord("\n"))
         return 1
 
-    cdef int write_rest(self, size_t first) except -1 with gil:
-        cdef size_t i
-        cdef Key key
-        for i in range(first, self.pending):
-            key = key_at(self, i)
-            self.write(decode_key(&key, &self.scratch), decode_value(value_at(self, i)))
-        return 0
+    cdef inline int put_key(self, const Key* key) except -1 nogil:
+        if key.data[0] == KEY_STR and not key.spelling_size:
+            return put_string(&self.lines, key.data + 1, key.size - 1)
+        self.scratch.size = 0
+        key_to_value(&self.scratch, key)
+        return put_json(&self.lines, self.scratch.data)
 
     cdef int write(self, key, value) except -1:
         cdef bytes line = None
@@ -236,14 +226,8 @@ cdef class JsonWriter(Sink):
             line = self.encode_any(value)
         append(&self.lines, <const char*>line, len(line))
         append_byte(&self.lines, ord("\n"))
-        return self.write_out() if self.lines.size >= WRITE_SIZE else 0
-
-    cdef int write_out(self) except -1 with gil:
-        if self.lines.size:
-            self.write_bytes(PyBytes_FromStringAndSize(<const char*>self.lines.data, self.lines.size))
-        clear(&self.lines)
-        return 0
+        return send_out(self.write_bytes, &self.lines) if self.lines.size >= WRITE_SIZE else 0
 
     def close(self):
         self.flush()
-        self.write_out()
+        send_out(self.write_bytes, &self.lines)

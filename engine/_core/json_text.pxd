@@ -26,3 +26,4 @@ cdef struct Field:
 # These return 0 if they give up.
 cdef int pick_fields(Buffer* out, const uint8_t* line, size_t size, Field* fields, size_t count) except -1 nogil
 cdef int put_json(Buffer* out, const uint8_t* value) except -1 nogil
+cdef int put_string(Buffer* out, const uint8_t* text, size_t size) except -1 nogil  # of a STR

@@ -1,8 +1,8 @@
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memchr
 
 from .digits cimport spell_int, spell_usual_float
-from .kernels cimport mr_equal, mr_load32, mr_load64, mr_utf8_prefix
+from .kernels cimport mr_equal, mr_likely, mr_load32
 from .memory cimport Buffer, append, append_byte
 from .values cimport (
     DESCENDING, FALSE, FLOAT, LIST, NONE, STR, TRUE, TUPLE, append_padded, body_at, float_at, int_at, is_int,
@@ -11,7 +11,11 @@ from .values cimport (
 
 
 cdef extern from * nogil:
-    int __builtin_ctzll(unsigned long long bits)
+    int __builtin_ctz(unsigned bits)
+
+cdef extern from "sixteen.h" nogil:
+    uint32_t mr_controls_or(const uint8_t* p, uint8_t a, uint8_t b, uint8_t c)
+    size_t mr_leading_digits(const uint8_t* p)
 
 cdef enum:
     MOST_DEPTH = 32
@@ -19,19 +23,19 @@ cdef enum:
     MOST_EXACT_DIGITS = 15  # such a number and its power of ten are doubles, so one division rounds rightly
     QUOTE = 0x22
     BACKSLASH = 0x5c
+    SURROGATE_LEAD = 0xed
 
 ctypedef const uint8_t* Position  # the skip functions give the one after what they pass, or NULL
 
 
-cdef inline Position find_special(Position p, Position end) noexcept nogil:
-    # The first quote, backslash or control character; at or past `end` if there is none.
-    cdef uint64_t word, hits, ones = 0x0101010101010101ULL
+cdef inline Position find_special(Position p, Position end, uint8_t other) noexcept nogil:
+    # The first quote, backslash, control character or `other`; at or past `end` if there is none.
+    cdef uint32_t hits
     while p < end:
-        word = mr_load64(p)
-        hits = (((word ^ ones * 2) - ones * 0x21) | ((word ^ ones * 0x5c) - ones)) & ~word & ones << 7
+        hits = mr_controls_or(p, QUOTE, BACKSLASH, other) | mr_controls_or(p + 16, QUOTE, BACKSLASH, other) << 16
         if hits:
-            return p + (__builtin_ctzll(hits) >> 3)
-        p += 8
+            return p + __builtin_ctz(hits)
+        p += 32
     return p
 
 
@@ -49,7 +53,7 @@ cdef inline Position skip_string(Position p, Position end) noexcept nogil:
     cdef int i
     p += 1
     while True:
-        p = find_special(p, end)
+        p = find_special(p, end, QUOTE)
         if p >= end or p[0] < ord(" "):
             return NULL
         if p[0] == QUOTE:
@@ -64,10 +68,13 @@ cdef inline Position skip_string(Position p, Position end) noexcept nogil:
 
 
 cdef inline Position skip_digits(Position p, Position end) noexcept nogil:
-    cdef Position start = p
-    while p < end and is_digit(p[0]):
-        p += 1
-    return p if p > start else NULL
+    cdef size_t count = mr_leading_digits(p)
+    if not count or p >= end:
+        return NULL
+    while count == 16 and p + 16 < end:
+        p += 16
+        count = mr_leading_digits(p)
+    return p + count if p + count <= end else end
 
 
 cdef inline Position skip_number(Position p, Position end) noexcept nogil:
@@ -114,7 +121,7 @@ cdef Position skip_items(Position p, Position end, int depth, Field* fields, siz
             if p >= end or p[0] != QUOTE:
                 return NULL
             # With an escape, a name could be a field's in another spelling.
-            p = find_special(name, end) + 1 if count else skip_string(p, end)
+            p = find_special(name, end, QUOTE) + 1 if count else skip_string(p, end)
             if not p or p >= end or (p - 1)[0] != QUOTE:
                 return NULL
             name_size = p - 1 - name
@@ -157,7 +164,7 @@ cdef int pick_fields(Buffer* out, const uint8_t* line, size_t size, Field* field
 cdef inline int put_field(Buffer* out, Position p, Position end, Wanted wanted) except -1 nogil:
     if not p or p[0] == ord("n"):
         append_byte(out, NONE)
-    elif p[0] == QUOTE and wanted <= STRING and find_special(p + 1, end) == end - 1:
+    elif p[0] == QUOTE and wanted <= STRING and find_special(p + 1, end, QUOTE) == end - 1:
         put_header(out, STR, end - p - 2)
         append_padded(out, p + 1, end - p - 2)
     elif (p[0] == ord("t") or p[0] == ord("f")) and (wanted == ANYTHING or wanted == TRUTH):
@@ -199,9 +206,7 @@ cdef int put_json(Buffer* out, const uint8_t* value) except -1 nogil:
         return spell_usual_float(out, float_at(value))
     elif value[0] == STR:
         value = body_at(value, &size)
-        if mr_utf8_prefix(value, size) != size:
-            return 0
-        put_string(out, value, value + size)
+        return put_string(out, value, size)
     elif value[0] == FALSE:
         append(out, <const char*>"false", 5)
     elif value[0] <= TRUE:
@@ -221,17 +226,22 @@ cdef int put_json(Buffer* out, const uint8_t* value) except -1 nogil:
     return 1
 
 
-cdef inline int put_string(Buffer* out, Position p, Position end) except -1 nogil:
+cdef int put_string(Buffer* out, const uint8_t* p, size_t size) except -1 nogil:
     cdef const char* short_forms = 'b\bf\fn\nr\rt\t""\\\\'  # a letter, and then the byte that it stands for
     cdef const char* digits = "0123456789abcdef"
-    cdef Position special
+    cdef Position special, end = p + size
     cdef int i
     append_byte(out, QUOTE)
     while True:
-        special = find_special(p, end)
-        if special >= end:
+        special = find_special(p, end, SURROGATE_LEAD)
+        while special < end and special[0] == SURROGATE_LEAD:
+            if special[1] >= 0xa0:
+                return 0
+            special = find_special(special + 1, end, SURROGATE_LEAD)
+        if mr_likely(special >= end):
             append_padded(out, p, end - p)
-            return append_byte(out, QUOTE)
+            append_byte(out, QUOTE)
+            return 1
         append_padded(out, p, special - p)
         append_byte(out, BACKSLASH)
         for i in range(0, 14, 2):

@@ -90,6 +90,7 @@ cdef extern from "exact_sum.h" nogil:
     ctypedef struct ExactSum "mr_sum":
         bint has_float
 
+    double mr_two_sum(double a, double b, double* rounded_off)
     void mr_sum_add_int(ExactSum* total, int64_t x)
     void mr_sum_add_float(ExactSum* total, double x)
     bint mr_sum_fits_int(const ExactSum* total)

@@ -70,10 +70,19 @@ cdef inline int put_int_key(Buffer* out, int64_t number) except -1 nogil:
 cdef inline int put_any_int_key(Buffer* out, int64_t number) except -1 nogil:
     if not mr_likely(<uint64_t>number + (<uint64_t>1 << 53) <= <uint64_t>1 << 54):  # it may be no double
         return put_large_int_key(out, number)
+    return put_float_key(out, <double>number)
+
+
+cdef inline int put_float_key(Buffer* out, double number) except -1 nogil:
+    # A float that holds_int() needs a spelling.
     cdef uint8_t* p = reserve(out, 1 + MR_ORDERED_SIZE)
     p[0] = KEY_NUMBER
-    out.size += 1 + mr_put_ordered(p + 1, <double>number, False)
+    out.size += 1 + mr_put_ordered(p + 1, number, False)
     return 0
+
+
+cdef inline bint holds_int(double number) noexcept nogil:
+    return -9223372036854775808.0 <= number < 9223372036854775808.0 and <double><int64_t>number == number
 
 
 cdef inline Py_ssize_t put_text_key(Buffer* out, uint8_t tag, const uint8_t* text, size_t size) except -1 nogil:

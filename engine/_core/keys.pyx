@@ -49,20 +49,14 @@ cdef inline int put_ordered(Buffer* out, uint8_t tag, uint64_t word) except -1 n
     return 0
 
 
-cdef inline int put_number(Buffer* out, double floor, bint exact, unsigned above) except -1 nogil:
-    # Unless it is exact, the caller adds EXACT, or ABOVE and digits.
+cdef inline int put_number(Buffer* out, double floor, unsigned above) except -1 nogil:
+    # Of a number that is no double. The caller adds EXACT, or ABOVE and digits.
     cdef uint8_t* p = reserve(out, 3 + MR_ORDERED_SIZE)
     p[0] = KEY_NUMBER
-    p += 1 + mr_put_ordered(p + 1, floor, not exact)
-    if not exact:
-        p[0], p[1] = above >> 8, above & 0xff
-        p += 2
-    out.size = p - out.data
+    p += 1 + mr_put_ordered(p + 1, floor, True)
+    p[0], p[1] = above >> 8, above & 0xff
+    out.size = p + 2 - out.data
     return 0
-
-
-cdef inline bint holds_int(double number) noexcept nogil:
-    return -INT64_END <= number < INT64_END and <double><int64_t>number == number
 
 
 cdef int put_large_int_key(Buffer* out, int64_t number) except -1 nogil:
@@ -70,8 +64,8 @@ cdef int put_large_int_key(Buffer* out, int64_t number) except -1 nogil:
     if floor >= INT64_END or <int64_t>floor > number:
         floor = nextafter(floor, -INFINITY)
     if <int64_t>floor == number:
-        return put_number(out, floor, True, 0)
-    put_number(out, floor, False, number - <int64_t>floor)
+        return put_float_key(out, floor)
+    put_number(out, floor, number - <int64_t>floor)
     return append_byte(out, EXACT)
 
 
@@ -140,7 +134,7 @@ cdef int put_rare_key(Buffer* out, const uint8_t** position, bint nested, int de
     cdef bytes digits
     key = objects.plain_key(decode_next(position))
     if isinstance(key, objects.Inexact):
-        put_number(out, key.floor, False, key.above)
+        put_number(out, key.floor, key.above)
         digits = key.digits
         if digits:
             append_byte(out, ABOVE)
@@ -179,7 +173,7 @@ cdef int put_key(Buffer* out, const uint8_t** position, bint nested, int depth) 
         if is_int(tag):
             return put_int_key(out, int_at(p))
         if tag == FLOAT:
-            put_number(out, float_at(p), True, 0)
+            put_float_key(out, float_at(p))
             return holds_int(float_at(p))
         if tag == TRUE or tag == FALSE:
             put_int_key(out, tag == TRUE)

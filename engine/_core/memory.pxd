@@ -22,6 +22,7 @@ cdef void free_buffer(Buffer* buffer) noexcept nogil
 cdef int map_region(Region* region, size_t capacity) except -1 nogil  # frees what it held; the bytes are zero
 cdef void free_region(Region* region) noexcept nogil
 cdef void release_pages(uint8_t* start, uint8_t* end) noexcept nogil  # of a Region; their content is lost
+cdef int send(write, const uint8_t* data, size_t size) except -1 nogil  # write(a view that lasts for the call), if any
 cdef int out_of_memory(size_t size) except -1 nogil  # raises
 
 
@@ -56,3 +57,9 @@ cdef inline void clear(Buffer* buffer) noexcept nogil:
     buffer.size = 0
     if buffer.capacity > 4 << 20:
         free_buffer(buffer)
+
+
+cdef inline int send_out(write, Buffer* buffer) except -1 nogil:
+    send(write, buffer.data, buffer.size)
+    clear(buffer)
+    return 0

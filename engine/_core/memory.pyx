@@ -1,3 +1,5 @@
+from cpython.buffer cimport PyBUF_READ
+from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport SIZE_MAX, uint8_t, uintptr_t
 from libc.stdlib cimport calloc, free, realloc
 from posix.mman cimport MADV_DONTNEED, madvise, munmap
@@ -65,3 +67,10 @@ cdef void release_pages(uint8_t* start, uint8_t* end) noexcept nogil:
     cdef uintptr_t last = <uintptr_t>end & ~(HUGE_PAGE - 1)
     if first < last:
         madvise(<void*>first, last - first, MADV_DONTNEED)
+
+
+cdef int send(write, const uint8_t* data, size_t size) except -1 with gil:
+    if size:
+        with PyMemoryView_FromMemory(<char*>data, size, PyBUF_READ) as view:
+            write(view)
+    return 0

@@ -7,15 +7,13 @@ from .folds cimport Fold
 from .kernels cimport Key, mr_common_prefix, mr_equal, mr_likely, mr_load_be64, mr_low_bytes
 from .memory cimport Buffer, free_buffer
 from .order cimport Order
-from .segments cimport KEPT_KEY, Cursor, Segments, advance_cursor, close_cursor, open_cursor
+from .segments cimport CHUNK, MOST_SHARED, Cursor, Segments, advance_cursor, close_cursor, open_cursor
 from .values cimport append_padded, is_int, skip_value
 
 cdef enum:
     # A *code* tells how a key differs from one that is not after it: in which chunk first, and what it has there.
     # Of two keys with codes against the same key, the lower code is the lower key, so most matches read neither.
-    CHUNK = 6
-    SAME = 0
-    FAR = 1  # they agree in the first KEPT_KEY bytes
+    FAR = 1  # they agree in the first MOST_SHARED bytes
 
 cdef uint64_t EXHAUSTED = ~<uint64_t>0
 
@@ -25,12 +23,12 @@ cdef struct Contender:
     size_t source
 
 
-cdef inline uint64_t code_of(const Key* key, size_t agreed, size_t other_size) noexcept nogil:
-    if agreed >= KEPT_KEY:
+cdef inline uint64_t code_of(const Key* key, size_t agreed) noexcept nogil:
+    if agreed >= MOST_SHARED:
         return FAR
     cdef size_t chunk = agreed // CHUNK, size = min(key.size - chunk * CHUNK, <size_t>CHUNK)
     cdef uint64_t text = mr_load_be64(key.data + chunk * CHUNK) >> 16 & ~mr_low_bytes(CHUNK - size)
-    return SAME if agreed == key.size == other_size else <uint64_t>(254 - chunk) << 56 | text << 8 | size
+    return <uint64_t>(254 - chunk) << 56 | text << 8 | size
 
 
 @cython.final
@@ -69,12 +67,9 @@ cdef class Merger(Segments):
 
     cdef inline int step(self, size_t source, Contender* contender) except -1 nogil:
         cdef Cursor* cursor = &self.cursors[source]
-        cdef const Key* key = &cursor.segment.key
-        cdef size_t both
         contender[0] = Contender(EXHAUSTED, source)
         if advance_cursor(cursor):
-            both = min(key.size, cursor.previous_size, <size_t>KEPT_KEY)
-            contender.code = code_of(key, mr_common_prefix(key.data, cursor.previous, both), cursor.previous_size)
+            contender.code = code_of(&cursor.segment.key, cursor.shared if self.started else 0)
         return 0
 
     cdef inline Contender play(self, Contender* loser, Contender winner) noexcept nogil:
@@ -93,13 +88,13 @@ cdef class Merger(Segments):
         cdef const Key* x = &self.cursors[first].segment.key
         cdef const Key* y = &self.cursors[second].segment.key
         if winner.code != FAR and winner.code & 0xff != CHUNK:  # both have ended
-            loser[0] = Contender(EXHAUSTED if winner.code == EXHAUSTED else SAME, second)
+            loser[0] = Contender(winner.code, second)
             return Contender(winner.code, first)
-        at, both = KEPT_KEY if winner.code == FAR else (255 - (winner.code >> 56)) * CHUNK, min(x.size, y.size)
+        at, both = MOST_SHARED if winner.code == FAR else (255 - (winner.code >> 56)) * CHUNK, min(x.size, y.size)
         at += mr_common_prefix(x.data + at, y.data + at, both - at)
         if y.data[at] < x.data[at] if at < both else y.size < x.size:
             first, second, x, y = second, first, y, x
-        loser[0] = Contender(code_of(y, at, x.size), second)
+        loser[0] = Contender(code_of(y, at), second)
         return Contender(winner.code, first)
 
     cdef int fill_tree(self, size_t node, Contender* winner) except -1 nogil:
@@ -111,15 +106,15 @@ cdef class Merger(Segments):
         return 0
 
     cdef int advance(self) except -1 nogil:
-        cdef Contender winner = Contender(SAME, 0), first
+        cdef Contender winner = Contender(0, 0), first
         cdef Contender* tree = self.tree
         cdef size_t node
         if self.count < 2:
             if not (self.count and advance_cursor(self.cursors)):
                 return 0
         elif not mr_likely(self.started):
-            self.started = True
             self.fill_tree(1, &first)
+            self.started = True
             winner = first
         elif tree[0].code == EXHAUSTED:
             return 0
@@ -132,8 +127,9 @@ cdef class Merger(Segments):
         tree[0] = winner
         if winner.code == EXHAUSTED:
             return 0
-        self.segment = self.cursors[winner.source].segment
-        self.meter.merged_bytes += 4 + self.segment.key.size + self.segment.values_size
+        cdef const Cursor* cursor = &self.cursors[winner.source]
+        self.segment = cursor.segment
+        self.meter.merged_bytes += 5 + cursor.segment.key.size - cursor.shared + cursor.segment.values_size
         return 1
 
 

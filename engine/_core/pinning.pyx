@@ -3,7 +3,7 @@ cimport cython
 
 from .kernels cimport Key, Segment
 from .meter cimport SORTING
-from .order cimport Order, Partitioning
+from .order cimport Partitioning
 from .sink cimport Sink, key_at, value_at
 from .sort_buffer cimport SortBuffer
 
@@ -18,17 +18,17 @@ cdef class Pin(Partitioning):
 
 @cython.final
 cdef class PinnedCollector(Sink):
-    """A Collector with no hash table, since equal keys may now be in different partitions. `order` becomes its own."""
+    """A Collector with no hash table, since equal keys may now be in different partitions."""
 
     cdef SortBuffer buffer
     cdef Pin pin
     cdef int partitions
 
-    def __init__(self, meter, size_t memory, Order order not None, spill):
+    def __init__(self, meter, SortBuffer buffer not None):
         self.phase = SORTING
-        self.partitions = order.partitions
-        order.partitioning = self.pin = Pin()
-        self.buffer = SortBuffer(meter, memory, order, spill)
+        self.buffer = buffer
+        self.partitions = buffer.order.partitions
+        buffer.order.partitioning = self.pin = Pin()
 
     def move_to(self, int partition):
         if not 0 <= partition < self.partitions:

@@ -1,8 +1,6 @@
 """Pairs to the bytes that an outside program reads, and the bytes that it prints to pairs."""
 cimport cython
-from cpython.buffer cimport PyBUF_READ
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.errno cimport EAGAIN, EINTR, errno
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr, memcmp, memmove
@@ -10,7 +8,7 @@ from posix.unistd cimport read
 
 from .kernels cimport MR_MAX_VARINT, Key, mr_copy, mr_find_bytes, mr_likely, mr_put_varint, mr_utf8_prefix
 from .keys cimport KEY_BYTES, KEY_NONE, KEY_STR
-from .memory cimport Buffer, append, append_byte, clear, free_buffer, reserve
+from .memory cimport Buffer, append, append_byte, clear, free_buffer, reserve, send
 from .sink cimport Records, Sink, Span, add_pair, end_pair, key_at, value_at
 from .values cimport BYTES, NONE, STR, append_padded
 
@@ -31,13 +29,6 @@ NO_KEY[0], NO_VALUE[0] = KEY_NONE, NONE
 
 class BadOutput(Exception):
     """What the program printed cannot be cut into pairs."""
-
-
-cdef int send(write, const uint8_t* data, size_t size) except -1 with gil:
-    if size:
-        with PyMemoryView_FromMemory(<char*>data, size, PyBUF_READ) as view:
-            write(view)
-    return 0
 
 
 @cython.final

@@ -3,14 +3,11 @@ cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport uint8_t, uint64_t
 
-from .kernels cimport MR_SLACK, Key, mr_compare, mr_equal
+from .kernels cimport Key, mr_compare, mr_equal
 from .keys cimport KEY_BYTES, KEY_STR, key_to_value, put_text_key, put_value_as_key
 from .memory cimport Buffer, append_byte
 from .sink cimport Records, Sink, Span, end_pair, key_at, value_at
-from .values cimport DESCENDING, LIST, NONE, TUPLE, append_padded, body_at, put_header, skip_value
-
-cdef uint8_t[1 + MR_SLACK] A_NONE
-A_NONE[0] = NONE
+from .values cimport A_NONE, DESCENDING, LIST, NONE, TUPLE, append_padded, body_at, put_header, skip_value
 
 
 cdef inline int put_pair(Sink out, const uint8_t* key, const uint8_t* value) except -1 nogil:

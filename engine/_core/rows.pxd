@@ -3,6 +3,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
+from .intake cimport Intake
 from .memory cimport Buffer
 from .meter cimport Meter
 
@@ -49,7 +50,8 @@ cdef class RowScanner:
     cdef readonly bint is_text
     cdef readonly Meter meter
 
-    cdef object readinto, faults, encoding, errors
+    cdef Intake intake
+    cdef object faults, encoding, errors
     cdef bytes separator
     cdef Dialect dialect
     cdef bint is_utf8, drops_bom, at_end, finished

@@ -1,12 +1,10 @@
 cimport cython
-from cpython.buffer cimport PyBUF_WRITE
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
-from cpython.exc cimport PyErr_CheckSignals
-from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memchr, memcmp, memmove
 
 from .decoding cimport append_decoded, is_ready
+from .intake cimport Intake
 from .kernels cimport MR_SLACK, mr_find_any
 from .memory cimport Buffer, append_byte, clear, free_buffer, reserve
 from .meter cimport Meter
@@ -59,7 +57,7 @@ cdef class RowScanner:
         self, Meter meter not None, stream, bytes separator not None, bint quoting, text, faults,
         int64_t position, bint inside, int64_t after, int64_t until,
     ):
-        self.meter, self.readinto, self.faults = meter, stream.readinto, faults
+        self.meter, self.intake, self.faults = meter, Intake(meter, stream), faults
         self.separator = separator
         self.dialect = dialect_of(separator, quoting)
         self.encoding, self.errors = text.encoding, text.errors
@@ -93,9 +91,7 @@ cdef class RowScanner:
                     self.decode()
         return block.count > 0
 
-    cdef int fill(self) except -1 with gil:
-        self.meter.check()
-        PyErr_CheckSignals()
+    cdef int fill(self) except -1 nogil:
         self.buffer.size -= self.start
         if self.start:
             memmove(self.buffer.data, self.buffer.data + self.start, self.buffer.size)
@@ -104,12 +100,7 @@ cdef class RowScanner:
         # The row under way is scanned again, so a long one has to double each time.
         cdef size_t room = min(max(self.until - self.base, 0), READ_SIZE - 512) + 512
         room = max(room, min(self.buffer.size, self.longest + 2 - min(self.longest, self.buffer.size)))
-        with PyMemoryView_FromMemory(<char*>reserve(&self.buffer, room), room, PyBUF_WRITE) as view:
-            got = self.readinto(view)
-        if not 0 <= got <= room:
-            raise OSError(f"readinto() returned {got} for a buffer of {room} bytes")
-        self.buffer.size += <size_t>got
-        self.at_end = not got
+        self.at_end = not self.intake.read(&self.buffer, room)
         if self.drops_bom and self.buffer.size >= 3:
             self.drops_bom = False
             if memcmp(self.buffer.data, b"\xef\xbb\xbf", 3) == 0:

@@ -1,13 +1,11 @@
 """The record readers: lines, paragraphs, and their decoding."""
 cimport cython
-from cpython.buffer cimport PyBUF_WRITE
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.exc cimport PyErr_CheckSignals
-from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcmp, memmove
 
 from .decoding cimport append_decoded, is_ready
+from .intake cimport Intake
 from .kernels cimport mr_count_line_ends, mr_find_any, mr_find_bytes, mr_space_size, MR_SLACK
 from .memory cimport Buffer, append_byte, clear, free_buffer, reserve
 from .meter cimport READING, Meter, Phase
@@ -71,7 +69,8 @@ cdef class LineScanner(Scanner):
     One over `longest` bytes goes to `too_long(offset, its start)`, which raises or lets the scan go on.
     """
 
-    cdef object readinto, too_long
+    cdef Intake intake
+    cdef object too_long
     cdef bytes delimiter
     cdef const uint8_t* mark
     cdef size_t mark_size  # 0 for line ends
@@ -92,7 +91,7 @@ cdef class LineScanner(Scanner):
     ):
         if delimiter == b"" or not read_size or longest > MOST_RECORD_BYTES:
             raise ValueError("the delimiter is empty, or a size is out of range")
-        self.readinto = stream.readinto
+        self.intake = Intake(meter, stream)
         self.position = self.base = self.offset = position
         self.after, self.until = after, until
         self.dropping = position <= after
@@ -106,9 +105,7 @@ cdef class LineScanner(Scanner):
     def __dealloc__(self):
         free_buffer(&self.buffer)
 
-    cdef int fill(self) except -1 with gil:
-        self.meter.check()
-        PyErr_CheckSignals()
+    cdef int fill(self) except -1 nogil:
         if self.dropping:
             self.start = max(self.start, self.scanned)
         self.buffer.size -= self.start
@@ -117,14 +114,8 @@ cdef class LineScanner(Scanner):
         self.base += self.start
         self.scanned -= min(self.scanned, self.start)
         self.start = 0
-        cdef size_t room = self.read_size
-        with PyMemoryView_FromMemory(<char*>reserve(&self.buffer, room), room, PyBUF_WRITE) as view:
-            got = self.readinto(view)
-        if not 0 <= got <= room:
-            raise OSError(f"readinto() returned {got} for a buffer of {room} bytes")
-        self.buffer.size += <size_t>got
-        self.at_end = not got
-        self.read_size = max(self.read_size, min(2 * room, <size_t>(256 << 10)))
+        self.at_end = not self.intake.read(&self.buffer, self.read_size)
+        self.read_size = max(self.read_size, min(2 * self.read_size, <size_t>(256 << 10)))
         return 0
 
     cdef int advance(self) except -1 nogil:

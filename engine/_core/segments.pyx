@@ -1,12 +1,12 @@
+from cpython.memoryview cimport PyMemoryView_GET_BUFFER
 from libc.errno cimport EINTR, errno
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memmove, memset
 from posix.unistd cimport close, pread, read
 
-from .kernels cimport MR_MAX_HEADER, mr_read_segment
-from .memory cimport free_buffer, reserve
+from .kernels cimport MR_MAX_HEADER, Segment, mr_read_segment
+from .memory cimport Buffer, free_buffer, reserve
 from .meter cimport Meter
-from .sort_buffer cimport SortBuffer
 
 import os
 
@@ -20,49 +20,43 @@ cdef class Segments:
 
 
 cdef int open_cursor(Cursor* cursor, tuple piece, size_t read_size) except -1:
-    memset(cursor, 0, sizeof(Cursor))
-    cursor.file = -1
-    source, start, end = piece
-    if not 0 <= start <= end or (isinstance(source, SortBuffer) and end > source.count):
+    cdef int64_t start, end
+    cdef bytes low
+    cursor.buffer, cursor.at, cursor.file, cursor.read_size = Buffer(NULL, 0, 0), 0, -1, read_size
+    source, start, end, low = piece
+    if not 0 <= start <= end or (isinstance(source, memoryview) and end > source.nbytes):
         raise ValueError("the slice is outside its run")
-    if isinstance(source, SortBuffer):
-        cursor.entry = (<SortBuffer>source).entries + <size_t>start
-        cursor.last = (<SortBuffer>source).entries + <size_t>end
-        cursor.reach = min(source.size // (source.count or 1) + 8, 127)
+    memcpy(cursor.key, <const char*>low, min(len(low), MOST_SHARED))
+    cursor.position, cursor.end = start, end
+    if isinstance(source, memoryview):
+        cursor.buffer = Buffer(<uint8_t*>PyMemoryView_GET_BUFFER(source).buf + start, end - start, 0)
+        cursor.position = end
     elif isinstance(source, bytes):
         cursor.path = <bytes>source
-        cursor.position, cursor.end = start, end
-        cursor.read_size = read_size
         cursor.file = os.open(source, os.O_RDONLY)
     else:
         cursor.path = "a pipe"
         cursor.position = -1
-        cursor.read_size = read_size
         cursor.file = os.dup(source)
     return 0
 
 
 cdef void close_cursor(Cursor* cursor) noexcept nogil:
-    free_buffer(&cursor.buffer)
     if cursor.file >= 0:
+        free_buffer(&cursor.buffer)
         close(cursor.file)
-    cursor.file = -1
+    cursor.buffer, cursor.at, cursor.file = Buffer(NULL, 0, 0), 0, -1
 
 
 cdef int read_on(Cursor* cursor) except -1 nogil:
-    if cursor.previous_size:
-        memcpy(cursor.kept, cursor.previous, min(cursor.previous_size, <size_t>KEPT_KEY))
-    cursor.previous, cursor.segment.key.size = cursor.kept, 0
-    fill(cursor, MR_MAX_HEADER)
+    cdef Segment segment
+    if cursor.file < 0:
+        return cursor.at < cursor.buffer.size
+    fill(cursor, 1 + MR_MAX_HEADER)
     if not cursor.buffer.size:
         return 0
-    cdef size_t size = mr_read_segment(cursor.buffer.data, &cursor.segment) - cursor.buffer.data
-    if size > cursor.buffer.size:
-        cursor.segment.key.size = 0
-        if not fill(cursor, size):
-            return report(cursor, 0)
-        mr_read_segment(cursor.buffer.data, &cursor.segment)
-    cursor.at = size
+    if not fill(cursor, mr_read_segment(cursor.buffer.data + 1, &segment) - cursor.buffer.data):
+        return report(cursor, 0)
     return 1
 
 
@@ -77,7 +71,7 @@ cdef int fill(Cursor* cursor, size_t needed) except -1 nogil:
     cdef ssize_t got
     cdef size_t room
     cursor.buffer.size -= cursor.at
-    if cursor.buffer.size:
+    if cursor.buffer.size and cursor.at:
         memmove(cursor.buffer.data, cursor.buffer.data + cursor.at, cursor.buffer.size)
     cursor.at = 0
     while cursor.buffer.size < needed:

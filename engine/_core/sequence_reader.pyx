@@ -1,12 +1,10 @@
 """The bytes and the records of a SequenceFile. No length that the file states is trusted."""
 cimport cython
-from cpython.buffer cimport PyBUF_WRITE
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
-from cpython.exc cimport PyErr_CheckSignals
-from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy, memmove, memset
 
+from .intake cimport read_stream
 from .kernels cimport mr_bits_double, mr_utf8_prefix
 from .keys cimport put_value_as_key
 from .memory cimport Buffer, append, append_byte, clear, free_buffer, reserve
@@ -76,7 +74,6 @@ cdef class ByteReader:
 
     cdef int fill(self, size_t size) except -1 with gil:
         # The buffer grows only as bytes arrive, whatever `size` claims.
-        cdef size_t room
         self.buffer.size -= self.at
         if self.at:
             memmove(self.buffer.data, self.buffer.data + self.at, self.buffer.size)
@@ -84,16 +81,9 @@ cdef class ByteReader:
         self.at = 0
         while self.buffer.size < size:
             self.meter.check()
-            PyErr_CheckSignals()
-            room = self.read_size
-            with PyMemoryView_FromMemory(<char*>reserve(&self.buffer, room), room, PyBUF_WRITE) as view:
-                got = self.stream.readinto(view)
-            if not 0 <= got <= room:
-                raise OSError(f"readinto() returned {got} for a buffer of {room} bytes")
-            if not got:
+            if not read_stream(self.stream, &self.buffer, self.read_size):
                 return 0
-            self.buffer.size += <size_t>got
-            self.read_size = min(4 * room, <size_t>LONGEST_READ)
+            self.read_size = min(4 * self.read_size, <size_t>LONGEST_READ)
         return 1
 
     cdef inline const uint8_t* take(self, size_t size) except NULL nogil:

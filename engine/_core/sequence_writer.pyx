@@ -1,15 +1,13 @@
 """Pairs as the records of a SequenceFile."""
 cimport cython
-from cpython.buffer cimport PyBUF_READ
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
-from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.math cimport isinf
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from .kernels cimport Key, mr_double_bits, mr_utf8_prefix
 from .keys cimport key_to_value
-from .memory cimport Buffer, append, append_byte, clear, free_buffer
+from .memory cimport Buffer, append, append_byte, clear, free_buffer, send_out
 from .meter cimport WRITING
 from .sink cimport Sink, key_at, value_at
 from .values cimport (
@@ -87,7 +85,7 @@ cdef class SequenceWriter(Sink):
                 self.end_record()
             elif self.items[KEY].size + self.items[VALUE].size + self.count >= self.block_size:
                 self.end_block()
-        return self.write_out() if self.out.size >= WRITE_SIZE else 0
+        return send_out(self.write, &self.out) if self.out.size >= WRITE_SIZE else 0
 
     cdef inline int add(self, int side, const uint8_t* value) except -1 nogil:
         cdef size_t start = self.items[side].size
@@ -153,20 +151,13 @@ cdef class SequenceWriter(Sink):
         part.size = 0
         return put_python_bytes(part, data)
 
-    cdef int write_out(self) except -1 with gil:
-        if self.out.size:
-            with PyMemoryView_FromMemory(<char*>self.out.data, self.out.size, PyBUF_READ) as view:
-                self.write(view)
-        clear(&self.out)
-        return 0
-
     def close(self):
         self.flush()
         if not self.started:
             self.start()
         if self.block_size and self.count:
             self.end_block()
-        self.write_out()
+        send_out(self.write, &self.out)
 
 
 cdef inline int put_python_bytes(Buffer* out, bytes data) except -1:

@@ -57,11 +57,18 @@ cdef class Sink:
     cdef int drain(self) except -1 nogil    # consume() and empty the batch
 
 
-cdef class ObjectSink(Sink):
+cdef class WritingSink(Sink):
+    # It takes objects as they are, even those that cannot be keys.
     cdef int write(self, key, value) except -1
 
 
+cdef class ObjectSink(WritingSink):
+    # It is also quicker with them than with encoded pairs.
+    pass
+
+
 cdef object record_text(const Records* records, size_t index)
+cdef int write_batch(WritingSink sink, size_t first) except -1 nogil  # write() for the pending pairs from there on
 cdef int refuse_pair(Sink sink, size_t start) except -1 nogil
 
 
@@ -71,7 +78,12 @@ cdef inline int end_pair(Sink sink, size_t start, size_t key_size, size_t spelli
     if size > MAX_PAIR_BYTES:
         return refuse_pair(sink, start)
     sink.pairs[sink.pending] = Pair(start, key_size, spelling_size, size - key_size - spelling_size)
-    sink.pending += 1
+    return end_pairs(sink, 1)
+
+
+cdef inline int end_pairs(Sink sink, size_t count) except -1 nogil:
+    # For a caller that has itself filled that many more of `pairs`.
+    sink.pending += count
     if sink.pending == BATCH_PAIRS or sink.data.size >= BATCH_BYTES:
         return sink.drain()
     return 0

@@ -82,7 +82,7 @@ cdef class Sink:
         clear(&self.data)
 
 
-cdef class ObjectSink(Sink):
+cdef class WritingSink(Sink):
     cdef int write(self, key, value) except -1:
         raise NotImplementedError
 
@@ -93,13 +93,17 @@ cdef class ObjectSink(Sink):
         return self.write(key, value)
 
     cdef int consume(self) except -1 nogil:
-        return write_batch(self)
+        return write_batch(self, 0)
 
 
-cdef int write_batch(ObjectSink sink) except -1 with gil:
+cdef class ObjectSink(WritingSink):
+    pass
+
+
+cdef int write_batch(WritingSink sink, size_t first) except -1 with gil:
     cdef size_t i
     cdef Key key
-    for i in range(sink.pending):
+    for i in range(first, sink.pending):
         key = key_at(sink, i)
         sink.write(decode_key(&key, &sink.scratch), decode_value(value_at(sink, i)))
     return 0

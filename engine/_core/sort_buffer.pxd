@@ -1,5 +1,5 @@
 # Segments waiting to be sorted. The buffer owns one region: segments grow from its start and their entries from its
-# end, and the gap always has room for the sort's spare entries. One thread fills it; once sorted, any may read it.
+# end, and the gap always has room for the sort's spare entries. One thread fills it.
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
@@ -19,10 +19,9 @@ cdef enum:
 @cython.final
 cdef class SortBuffer:
     cdef Region region
-    cdef size_t capacity           # the region is larger only while it holds one oversized segment
+    cdef public size_t capacity    # of the next filling, unless its first segment needs more
     cdef readonly size_t size      # bytes of segments
     cdef readonly size_t count     # of segments
-    cdef readonly size_t largest   # segment
     cdef Entry* entries            # `count` of them: the newest first, or in key order after sort()
     cdef Buffer prefix
     cdef Order order

@@ -1,14 +1,18 @@
 cimport cython
-from libc.stdint cimport uint8_t
+from libc.stdint cimport SIZE_MAX, uint8_t
 from libc.string cimport memcpy
 
 from .kernels cimport (
-    MR_SLACK, Entry, Key, Segment, mr_key_prefix, mr_likely, mr_read_segment, mr_segment_bound, mr_sort,
-    mr_write_segment,
+    MR_SLACK, Entry, Key, Segment, mr_compare, mr_key_prefix, mr_likely, mr_prefetch, mr_read_segment,
+    mr_segment_bound, mr_sort, mr_write_segment,
 )
 from .memory cimport Buffer, free_buffer, free_region, map_region, release_pages
 from .meter cimport SORTING, Meter, Phase
 from .order cimport Order
+from .segments cimport Segments
+
+cdef enum:
+    LOOKAHEAD = 16
 
 cdef size_t MOST_BYTES = <size_t>1 << 36  # so that there are fewer than 2^32 entries
 
@@ -35,7 +39,7 @@ cdef uint8_t* move_segment(uint8_t* to, const Segment* segment, const Buffer* pr
 cdef class SortBuffer:
     def __cinit__(self, Meter meter not None, size_t capacity, Order order not None, on_full):
         self.meter = meter
-        self.capacity = min(capacity, MOST_BYTES)
+        self.capacity = capacity
         self.order = order
         self.on_full = on_full
 
@@ -58,7 +62,6 @@ cdef class SortBuffer:
         else:
             size = move_segment(start, segment, &self.prefix) - start
         self.size += size
-        self.largest = max(self.largest, size)
         self.count += 1
         self.entries -= 1
         self.entries.segment = start
@@ -76,11 +79,11 @@ cdef class SortBuffer:
             self.sort()
             with gil:
                 self.on_full(self)
-        cdef size_t capacity = (max(size, self.capacity) // sizeof(Entry) + 1) * sizeof(Entry)
+        cdef size_t capacity = (max(size, min(self.capacity, MOST_BYTES)) // sizeof(Entry) + 1) * sizeof(Entry)
         if capacity != self.region.capacity:
             map_region(&self.region, capacity)
         self.entries = <Entry*>(self.region.data + capacity)
-        self.size = self.count = self.largest = 0
+        self.size = self.count = 0
         return 0
 
     cdef int sort(self) except -1 nogil:
@@ -102,7 +105,42 @@ cdef class SortBuffer:
                 self.sort()
                 release_pages(self.region.data + self.size + MR_SLACK, <uint8_t*>self.entries)
 
-    @property
-    def footprint(self):
-        """Bytes of memory, once it is sealed."""
-        return self.size + self.count * sizeof(Entry)
+    def find(self, bytes bound not None):
+        """How many of the sorted segments have a key below `bound`."""
+        cdef size_t low = 0, high = self.count, middle
+        cdef Segment segment
+        while low < high:
+            middle = (low + high) // 2
+            mr_read_segment(self.entries[middle].segment, &segment)
+            if mr_compare(segment.key.data, segment.key.size, bound, len(bound)) < 0:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
+
+@cython.final
+cdef class SortedSegments(Segments):
+    """Those from `start` up to `end` of a sorted buffer, which may not change meanwhile."""
+
+    cdef SortBuffer buffer
+    cdef const Entry* entry
+    cdef const Entry* last
+    cdef size_t reach  # how much of each segment to prefetch
+
+    def __init__(self, meter, SortBuffer buffer not None, size_t start=0, size_t end=SIZE_MAX):
+        self.buffer = buffer
+        end = min(end, buffer.count)
+        self.entry, self.last = buffer.entries + min(start, end), buffer.entries + end
+        self.reach = min(buffer.size // (buffer.count or 1) + 32, <size_t>127)  # a copy reads that far past its end
+
+    cdef int advance(self) except -1 nogil:
+        if self.entry == self.last:
+            return 0
+        if self.last - self.entry > LOOKAHEAD:
+            mr_prefetch(self.entry[LOOKAHEAD].segment)
+            mr_prefetch(self.entry[LOOKAHEAD].segment + self.reach // 2)
+            mr_prefetch(self.entry[LOOKAHEAD].segment + self.reach)
+        mr_read_segment(self.entry.segment, &self.segment)
+        self.entry += 1
+        return 1

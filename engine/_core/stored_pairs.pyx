@@ -25,7 +25,7 @@ cdef class StoredPairs:
 
     def __cinit__(self, path, int64_t start, int64_t end):
         self.cursor.file = -1
-        self.piece = (os.fsencode(path), start, end)
+        self.piece = (os.fsencode(path), start, end, b"")
         open_cursor(&self.cursor, self.piece, READ_SIZE)
 
     def __dealloc__(self):

@@ -4,7 +4,7 @@ from libc.math cimport isinf
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
-from .folds cimport ADD_INTS, Fold
+from .folds cimport ADD, Fold
 from .kernels cimport (
     ExactSum, mr_sum_add_float, mr_sum_add_int, mr_sum_clear, mr_sum_fits_int, mr_sum_round, mr_sum_take_float,
     mr_sum_take_int, mr_sum_take_wide,
@@ -58,7 +58,7 @@ cdef class SumFold(Fold):
 
     def __init__(self, meter, bint mean=False):
         self.mean = mean
-        self.shortcut = ADD_INTS
+        self.shortcut = ADD
         self.keeps_lone_value = not mean
         self.objects = {}
 

@@ -14,12 +14,18 @@ from .sink cimport Sink
 from .sort_buffer cimport SortBuffer
 
 
+cdef enum Kind:
+    INTS
+    FLOATS
+    TUPLES  # short ones, of ints
+
+
 cdef struct Group:
     # A key of up to 15 bytes is here itself, with its size in the last byte. Of a longer key `low` is the hash, and
     # `high` is LONG_KEY and its place in `long_keys`.
     uint64_t low
     uint64_t high
-    int64_t number    # the shortcut's result
+    int64_t number    # the shortcut's result; the bits of a float
     uint32_t taken    # how many values the shortcut took in
     uint32_t logged   # bytes of its values in the log
 
@@ -28,8 +34,9 @@ cdef struct Group:
 cdef class Table:
     cdef Region slots      # of uint32_t: eight bits of the hash, and the group's index plus one
     cdef Region groups     # of Group
-    cdef Region sums       # `width` int64_t for each group: its `number`, when the values are tuples of ints
-    cdef size_t width      # of those tuples, as the first value since the last flush had it; else 0
+    cdef Kind kind         # of the values that the shortcut takes: that of the first since the last flush
+    cdef Region sums       # `width` words for each group: the sums of TUPLES, or what a sum of FLOATS rounded off
+    cdef size_t width
     cdef Region long_keys  # each a uint32_t size, then bytes
     cdef Region log        # each a uint32_t group, then a value
     cdef Region gathered   # the log's values by group, during flush()
@@ -46,6 +53,8 @@ cdef class Table:
     cdef int add(self, Sink batch) except -1 nogil       # the pending pairs; the table must not be full
     cdef bint is_full(self) noexcept nogil
     cdef int flush(self, bint last) except -1 nogil      # moves every group to `out`; after the last, it is unusable
+    cdef void choose_kind(self, const uint8_t* value) noexcept nogil
+    cdef int put_taken(self, size_t index) except -1 nogil
     cdef int resize(self, size_t slot_count) except -1 nogil
     cdef void gather(self) noexcept nogil
     cdef void release_excess(self) noexcept nogil

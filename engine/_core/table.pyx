@@ -2,15 +2,17 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from .folds cimport ADD_INTS, COUNT_ALL, COUNT_NONES, KEEP_LEAST_INT, Fold, Shortcut
+from .folds cimport ADD, COUNT_ALL, COUNT_NONES, KEEP_LEAST, Fold, Shortcut
 from .kernels cimport (
-    Key, Segment, mr_add_checked, mr_copy, mr_equal, mr_hash_bytes, mr_hash_words, mr_likely, mr_load32,
-    mr_load64, mr_prefetch, mr_store32,
+    Key, Segment, mr_add_checked, mr_bits_double, mr_copy, mr_double_bits, mr_equal, mr_hash_bytes, mr_hash_words,
+    mr_likely, mr_load32, mr_load64, mr_prefetch, mr_store32, mr_two_sum,
 )
 from .memory cimport Region, append, free_buffer, free_region, map_region, release_pages, reserve
 from .sink cimport BATCH_BYTES, BATCH_PAIRS, Pair, Sink, value_at
 from .sort_buffer cimport SortBuffer
-from .values cimport FALSE, NONE, TRUE, TUPLE, int_at, is_int, put_header, put_int, skip_value
+from .values cimport (
+    FALSE, FLOAT, NONE, TRUE, TUPLE, float_at, int_at, is_int, put_float, put_header, put_int, skip_value,
+)
 
 from os import urandom
 
@@ -60,9 +62,9 @@ cdef inline bint take_in(Shortcut shortcut, Group* group, const uint8_t* value) 
     if not is_int(value[0]):
         return False
     number = int_at(value)
-    if shortcut == ADD_INTS:
+    if shortcut == ADD:
         return mr_add_checked(group.number, number, &group.number)
-    if not group.taken or (number < group.number if shortcut == KEEP_LEAST_INT else number > group.number):
+    if not group.taken or (number < group.number if shortcut == KEEP_LEAST else number > group.number):
         group.number = number
     return True
 
@@ -184,10 +186,33 @@ cdef inline bint add_tuple(Table table, const Group* group, const uint8_t* p) no
     return True
 
 
+cdef inline bint take_float(Table table, Group* group, const uint8_t* value) noexcept nogil:
+    if value[0] != FLOAT:
+        return False
+    cdef double number = float_at(value), kept = mr_bits_double(group.number), rounded_off = 0, lost = 0
+    cdef int64_t* rest
+    if table.shortcut != ADD:
+        if not group.taken or (number < kept if table.shortcut == KEEP_LEAST else number > kept):
+            kept = number
+        if number != number:
+            return False
+    else:  # two floats hold the exact sum, for as long as nothing is lost
+        rest = sums_of(table, group - <Group*>table.groups.data)
+        kept = mr_two_sum(kept, number, &rounded_off) if group.taken else number
+        rounded_off = mr_two_sum(mr_bits_double(rest[0]), rounded_off, &lost) if group.taken else 0
+        if lost != 0:
+            return False
+        rest[0] = mr_double_bits(rounded_off)
+    group.number = mr_double_bits(kept)
+    return True
+
+
 cdef inline void add_value(Table table, Group* group, const uint8_t* data, const Pair* pair) noexcept nogil:
     cdef const uint8_t* value = data + pair.start + pair.key_size + pair.spelling_size
     if mr_likely(not group.logged and (
-        add_tuple(table, group, value) if table.width else take_in(table.shortcut, group, value)
+        take_in(table.shortcut, group, value) if mr_likely(table.kind == INTS)
+        else take_float(table, group, value) if table.kind == FLOATS
+        else add_tuple(table, group, value)
     )):
         group.taken += 1
         return
@@ -215,7 +240,7 @@ cdef class Table:
         cdef size_t groups = self.most_groups + 2 * BATCH_PAIRS
         map_region(&self.slots, 2 * SLOTS_PER_GROUP * sizeof(uint32_t) * groups)
         map_region(&self.groups, sizeof(Group) * groups)
-        if self.shortcut == ADD_INTS:
+        if self.shortcut == ADD:
             map_region(&self.sums, self.capacity + 2 * BATCH_ROOM)
         map_region(&self.long_keys, self.capacity + 2 * BATCH_ROOM)
         map_region(&self.log, self.capacity + 2 * BATCH_ROOM)
@@ -244,6 +269,12 @@ cdef class Table:
             or self.pairs >= <uint64_t>1 << 31
         )
 
+    cdef void choose_kind(self, const uint8_t* value) noexcept nogil:
+        self.width = width_of(value) if self.shortcut == ADD else 0
+        self.kind = TUPLES if self.width else INTS
+        if value[0] == FLOAT and self.shortcut != COUNT_NONES and self.shortcut != COUNT_ALL:
+            self.kind, self.width = FLOATS, self.shortcut == ADD
+
     cdef int resize(self, size_t slot_count) except -1 nogil:
         cdef uint32_t* slots = <uint32_t*>self.slots.data
         cdef const Group* groups = <Group*>self.groups.data
@@ -271,8 +302,8 @@ cdef class Table:
         # A pipeline: each step prefetches what the next needs, and works on a pair that is some places further on.
         if (self.count + BATCH_PAIRS) * SLOTS_PER_GROUP > self.slot_count:
             self.resize(2 * self.slot_count)
-        if not self.count and self.shortcut == ADD_INTS:
-            self.width = width_of(value_at(batch, 0))
+        if not self.count:
+            self.choose_kind(value_at(batch, 0))
         cdef Probe[BATCH_PAIRS] probes
         cdef uint32_t* slots = <uint32_t*>self.slots.data
         cdef Group* groups = <Group*>self.groups.data
@@ -341,7 +372,7 @@ cdef class Table:
         cdef const uint8_t* values = self.gathered.data
         cdef const uint8_t* long_key
         cdef Segment segment
-        cdef size_t i, field, size, spelled = 0
+        cdef size_t i, size, spelled = 0
         cdef size_t long_keys_done = 0
         if self.log_size:
             self.gather()
@@ -367,12 +398,8 @@ cdef class Table:
                 spelled += 8 + segment.key.spelling_size
 
             self.folded.size = 0
-            if groups[i].taken and self.width:
-                put_header(&self.folded, TUPLE, self.width)
-                for field in range(self.width):
-                    put_int(&self.folded, sums_of(self, i)[field])
-            elif groups[i].taken and self.shortcut != COUNT_NONES and self.shortcut != COUNT_ALL:
-                put_int(&self.folded, groups[i].number)
+            if groups[i].taken and self.shortcut != COUNT_NONES and self.shortcut != COUNT_ALL:
+                self.put_taken(i)
             segment.values, segment.values_size, segment.count = self.folded.data, self.folded.size, groups[i].taken
             size = self.gathered.data + groups[i].logged - values
             if self.shortcut == COUNT_NONES and groups[i].taken and groups[i].number != NONE:
@@ -394,6 +421,21 @@ cdef class Table:
         self.release_excess()
         self.count = self.long_keys_size = self.log_size = self.spellings.size = self.pairs = 0
         return self.resize(size)
+
+    cdef inline int put_taken(self, size_t index) except -1 nogil:
+        # Appends to `folded` the partial values that the shortcut has made.
+        cdef int64_t number = (<Group*>self.groups.data)[index].number
+        cdef const int64_t* sums = sums_of(self, index)
+        cdef size_t field
+        if self.kind == INTS:
+            return put_int(&self.folded, number)
+        if self.kind == FLOATS:
+            put_float(&self.folded, mr_bits_double(number))
+            return put_float(&self.folded, mr_bits_double(sums[0])) if self.width and mr_bits_double(sums[0]) else 0
+        put_header(&self.folded, TUPLE, self.width)
+        for field in range(self.width):
+            put_int(&self.folded, sums[field])
+        return 0
 
     cdef void release_excess(self) noexcept nogil:
         # What an earlier fill of another shape touched would otherwise stay in memory.

@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcmp, memset
 
 from .columns cimport (
-    BYTESES, FLOATS, INTS, OBJECTS, STRS, Column, Columns, ColumnSink, Kind, column_of, item_of, put_columns, text_of,
+    FLOATS, INTS, OBJECTS, STRS, Column, Columns, ColumnSink, Kind, column_of, item_of, put_columns, text_of,
     tuple_of,
 )
 from .kernels cimport mr_likely
@@ -172,22 +172,37 @@ cdef uint8_t parse_item(const Block* block, size_t row, const Source* source, Ki
 cdef uint8_t parse_column(
     const Block* block, const Source* source, Kind kind, int64_t* items, uint8_t* states
 ) noexcept nogil:
-    # Returns the union of the states. Unquoted integers and texts, the usual cases, stay in this loop.
+    # Returns the union of the states.
+    memset(states, 0, block.count)
+    if source.words_first or source.spaced or source.doubts_points or kind == OBJECTS:
+        return parse_each(block, source, OBJECTS, kind, items, states)
+    if kind == INTS:
+        return parse_each(block, source, INTS, kind, items, states)
+    if kind == FLOATS:
+        return parse_each(block, source, FLOATS, kind, items, states)
+    return parse_each(block, source, STRS, kind, items, states)
+
+
+cdef inline uint8_t parse_each(
+    const Block* block, const Source* source, Kind usual, Kind kind, int64_t* items, uint8_t* states
+) noexcept nogil:
+    # Unquoted items of the `usual` kind stay in this loop. That is a constant, so each kind has a loop of its own.
     cdef const Row* rows = block.rows
     cdef const uint32_t* ends = block.ends + source.field
     cdef const uint8_t* text = block.text
     cdef size_t i, start, size, count = block.count, gap = block.gap
-    cdef bint is_first = not source.field, is_plain = not (source.words_first or source.spaced)
-    cdef bint ints = is_plain and kind == INTS, texts = is_plain and (kind == STRS or kind == BYTESES)
+    cdef bint is_first = not source.field
     cdef uint8_t seen = 0
-    memset(states, 0, count)
     for i in range(count):
         start = rows[i].start if is_first else (ends + rows[i].first - 1)[0] + gap
         size = ends[rows[i].first] - start
-        if ints:
+        if usual == INTS:
             if mr_likely(mr_parse_int(text + start, size, &items[i])):
                 continue
-        elif texts and text[start] != ord('"'):
+        elif usual == FLOATS:
+            if mr_likely(mr_parse_float(text + start, size, <double*>&items[i])):
+                continue
+        elif usual == STRS and text[start] != ord('"'):
             (<Cell*>items)[i] = Cell(start, size)
             continue
         states[i] = parse_item(block, i, source, kind, &items[i])

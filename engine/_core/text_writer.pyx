@@ -1,16 +1,14 @@
 """Pairs as lines of separated fields."""
 cimport cython
-from cpython.buffer cimport PyBUF_READ
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_Free
-from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport uint8_t
 from libc.string cimport memcmp, memcpy, strlen
 
 from .digits cimport spell_int, spell_usual_float
 from .kernels cimport Key, mr_find_any, mr_likely
 from .keys cimport KEY_STR, is_text_key, key_to_value
-from .memory cimport Buffer, append, append_byte, clear, free_buffer, reserve
+from .memory cimport Buffer, append, append_byte, free_buffer, reserve, send_out
 from .meter cimport WRITING, Phase
 from .sink cimport Sink, key_at, value_at
 from .values cimport (
@@ -223,12 +221,9 @@ cdef class TextWriter(Sink):
             record=field,
         )
 
-    cdef int write_out(self) except -1 with gil:
+    cdef int write_out(self) except -1 nogil:
         cdef Phase outer = self.meter.enter(WRITING)
-        if self.out.size:
-            with PyMemoryView_FromMemory(<char*>self.out.data, self.out.size, PyBUF_READ) as view:
-                self.write(view)
-        clear(&self.out)
+        send_out(self.write, &self.out)
         self.meter.enter(outer)
         return 0
 

@@ -4,8 +4,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memmove
 
 from .kernels cimport (
-    MR_MAX_VARINT, mr_bits_double, mr_copy, mr_double_bits, mr_get_varint, mr_load32, mr_load64, mr_put_varint,
-    mr_store32, mr_store64,
+    MR_MAX_VARINT, MR_SLACK, mr_bits_double, mr_copy, mr_double_bits, mr_get_varint, mr_load32, mr_load64,
+    mr_put_varint, mr_store32, mr_store64,
 )
 from .memory cimport Buffer, append, reserve
 
@@ -56,6 +56,9 @@ cdef enum Purpose:
     AS_VALUE
     AS_KEY   # NumPy scalars become their Python equals, and types that are no key are an error
     AS_TEXT  # all but numbers, strings, bytes, None and tuples become their str()
+
+
+cdef uint8_t[1 + MR_SLACK] A_NONE  # that value, with slack; set when the module loads
 
 
 cdef int encode_object(Buffer* out, object value, Purpose purpose) except -1

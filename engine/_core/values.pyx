@@ -22,6 +22,8 @@ cdef enum:
     TOO_DEEP = 1
     MOST_ITEMS = 256  # pickle is as fast on longer lists and dicts, and stores repeated items once
 
+A_NONE[0] = NONE
+
 cdef object _objects = None, _flat_objects = None
 
 

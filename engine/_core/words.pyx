@@ -6,7 +6,7 @@ from libc.stdint cimport uint8_t, uint32_t
 from .kernels cimport mr_ascii_prefix, mr_copy, mr_find_words, mr_put_utf8
 from .keys cimport KEY_BYTES, KEY_STR
 from .memory cimport Buffer, append, clear, free_buffer, reserve
-from .sink cimport BATCH_BYTES, BATCH_PAIRS, Pair, Records, Sink, Span, value_at
+from .sink cimport BATCH_BYTES, BATCH_PAIRS, Pair, Records, Sink, Span, end_pairs, value_at
 from .values cimport BYTES, STR, body_at, decode_text, decode_value
 
 
@@ -96,9 +96,7 @@ cdef int emit_words(Sink out, const uint8_t* text, const uint32_t* edges, size_t
             pairs[i] = Pair(start, size + 1, 0, 1)
             start += size + 2
         out.data.size = start
-        out.pending += taken
-        if out.pending == BATCH_PAIRS or start >= BATCH_BYTES:
-            out.drain()
+        end_pairs(out, taken)
         edges += 2 * taken
         count -= taken
     return 0

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
+from engine._core.intake import OpenFile
 from engine.context import current_context
 from engine.errors import EngineError, InputError, describe, explain
 from engine.formats.compression import Codec, codec_of
@@ -12,6 +13,8 @@ from engine.formats.encodings import LineCounter, Transcoder
 from engine.formats.input import InputSplit
 from engine.formats.listing import STANDARD_INPUT
 from engine.formats.urls import is_url
+
+_LARGE_FILE = 256 << 10
 
 
 class FileSplit(InputSplit):
@@ -99,6 +102,9 @@ def in_working_folder(path: str) -> str:
 class StoredBytes(io.RawIOBase):
     """A file as it is stored. It is an error if it ends before `size`. `wanted` is the part to be read."""
 
+    open_file: OpenFile | None = None
+    """Lets a scanner read a large local file past this stream, whose `position` then stays behind."""
+
     def __init__(self, path: str, size: int | None, wanted: range = range(0)) -> None:
         self.path, self.size, self.position = path, size, 0
         self._file: io.RawIOBase | None = None
@@ -111,6 +117,8 @@ class StoredBytes(io.RawIOBase):
             self._file = io.FileIO(0, closefd=False) if path == STANDARD_INPUT else io.FileIO(in_working_folder(path))
         except OSError as error:
             raise explain(InputError, "read the input", error, path) from error
+        if size is not None and size > _LARGE_FILE:
+            self.open_file = OpenFile(self._file.fileno())
 
     def readable(self) -> bool:
         return True
@@ -145,6 +153,8 @@ class StoredBytes(io.RawIOBase):
         return size
 
     def close(self) -> None:
+        if self.open_file is not None:
+            self.open_file.descriptor = -1
         if self._file is not None:
             self._file.close()
         super().close()

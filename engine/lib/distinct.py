@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from engine._core.counts import PairCounter
+from engine._core.groups import Groups
 from engine._core.sink import Sink
 from engine.context import Context
 from engine.reducer import SameKeyReducer
@@ -20,5 +20,8 @@ class Distinct(SameKeyReducer[Any]):
         self.count = count
         self.combines = not count
 
-    def open(self, out: Sink, context: Context) -> Sink:
-        return PairCounter(context.meter, out) if self.count else out
+    def feed(self, groups: Groups, out: Sink, context: Context) -> None:
+        if self.count:
+            groups.feed_counts(out)
+        else:
+            super().feed(groups, out, context)

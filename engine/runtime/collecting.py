@@ -1,38 +1,36 @@
 """The end of a map task: from its pairs, through its combiner, to sorted runs."""
 
-from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 from engine._core.collector import Collector
 from engine._core.folds import Fold
 from engine._core.groups import Groups
-from engine._core.merge import Merger
-from engine._core.meter import Meter, Phase
-from engine._core.order import Order
+from engine._core.meter import Meter
+from engine._core.order import partition_start
+from engine._core.segments import Segments
 from engine._core.sink import Sink
-from engine._core.sort_buffer import SortBuffer
+from engine._core.sort_buffer import SortBuffer, SortedSegments
 from engine._core.value_order import ValueSorter
-from engine.runtime.ranges import key_ranges
-from engine.runtime.runs import Run, Slice, write_run
+from engine.runtime.runs import Run
+from engine.runtime.spilling import Spiller
 from engine.runtime.steps import reduce
 from engine.runtime.task import TaskContext
-
-Spill = Callable[[SortBuffer], None]
 
 
 class Sorter:
     """A collector, behind the secondary sort if there is one."""
 
     def __init__(
-        self, meter: Meter, memory: int, order: Order, sort_values: object, fold: Fold | None, spill: Spill
+        self, meter: Meter, table_memory: int, fold: Fold | None, buffer: SortBuffer, sort_values: object
     ) -> None:
-        self._collector = self._new_collector(meter, memory, order, fold, spill)
+        self._collector = self._new_collector(meter, table_memory, fold, buffer)
         self.sink: Sink = self._collector
         if sort_values is not False:
             self.sink = ValueSorter(meter, self._collector, None if sort_values is True else sort_values)
 
-    def _new_collector(self, meter: Meter, memory: int, order: Order, fold: Fold | None, spill: Spill) -> Any:
-        return Collector(meter, memory, order, fold, spill)
+    def _new_collector(self, meter: Meter, table_memory: int, fold: Fold | None, buffer: SortBuffer) -> Any:
+        return Collector(meter, table_memory, fold, buffer)
 
     def finish(self) -> SortBuffer:
         self.sink.flush()
@@ -46,10 +44,10 @@ class Sorter:
 class _PinnedSorter(Sorter):
     """Takes the pairs of one partition at a time, and keeps them there whatever their keys."""
 
-    def _new_collector(self, meter: Meter, memory: int, order: Order, fold: Fold | None, spill: Spill) -> Any:
+    def _new_collector(self, meter: Meter, table_memory: int, fold: Fold | None, buffer: SortBuffer) -> Any:
         from engine._core.pinning import PinnedCollector
 
-        return PinnedCollector(meter, memory, order, spill)
+        return PinnedCollector(meter, buffer)
 
     def move_to(self, partition: int) -> None:
         self.sink.flush()
@@ -57,17 +55,19 @@ class _PinnedSorter(Sorter):
 
 
 class Collecting:
-    def __init__(self, context: TaskContext, memory: int) -> None:
+    def __init__(self, context: TaskContext, memory: int, keep: int, workers: int) -> None:
+        """Up to `keep` bytes of runs may stay in memory."""
         self._context = context
-        self._runs: list[Run] = []
         plan, meter = context.plan, context.meter
         shuffle = plan.shuffle
         # A combiner gets a sorter of its own, and its pairs are sorted again.
-        self._memory = memory if plan.combiner is None else memory // 2
+        self._third = (memory if plan.combiner is None else memory // 2) // 3
+        self._spiller = Spiller(context, 2 * self._third, keep, workers)
         self._uncombined: Sorter | None = None
         per_partition = plan.combiner is not None and getattr(plan.combiner.fresh(), "per_partition", False)
+        buffer = SortBuffer(meter, self._spiller.first_buffer, shuffle.order(), self._spiller.add)
         self._sorter = (_PinnedSorter if per_partition else Sorter)(
-            meter, self._memory, shuffle.order(), shuffle.sort_values, shuffle.fold(meter), self._spill
+            meter, self._third, shuffle.fold(meter), buffer, shuffle.sort_values
         )
         self.sink = self._sorter.sink
         if per_partition:
@@ -79,29 +79,27 @@ class Collecting:
 
     def _open_uncombined(self) -> Sink:
         meter, shuffle = self._context.meter, self._context.plan.shuffle
-        self._uncombined = Sorter(meter, self._memory, shuffle.order(), shuffle.sort_values, None, self._combine)
+        buffer = SortBuffer(meter, 2 * self._third, shuffle.order(), self._combine)
+        self._uncombined = Sorter(meter, self._third, None, buffer, shuffle.sort_values)
         return self._uncombined.sink
 
-    def _spill(self, buffer: SortBuffer) -> None:
-        context = self._context
-        self._runs.append(write_run([Run.in_memory(buffer)], str(len(self._runs)), context, 0, Phase.SPILLING))
-        context.built_in["SPILLS"] += 1
-
     def _combine(self, buffer: SortBuffer) -> None:
-        plan, run = self._context.plan, Run.in_memory(buffer)
+        plan, meter = self._context.plan, self._context.meter
         assert plan.combiner is not None
         if not isinstance(self._sorter, _PinnedSorter):
-            self._combine_slices(plan.combiner.fresh(), [run.whole])
+            self._combine_segments(plan.combiner.fresh(), SortedSegments(meter, buffer))
             return
-        for keys in key_ranges([run], plan.shuffle, None):
-            if keys.slices:
-                self._sorter.move_to(keys.partition)
-                self._combine_slices(plan.combiner.fresh().as_combiner(), keys.slices)
+        partitions = plan.shuffle.partitions
+        starts = [buffer.find(partition_start(partition, partitions)) for partition in range(partitions)]
+        for partition, (start, end) in enumerate(pairwise([*starts, buffer.count])):
+            if start < end:
+                self._sorter.move_to(partition)
+                self._combine_segments(plan.combiner.fresh().as_combiner(), SortedSegments(meter, buffer, start, end))
 
-    def _combine_slices(self, combiner: object, slices: list[Slice]) -> None:
+    def _combine_segments(self, combiner: object, segments: Segments) -> None:
         context, out = self._context, self._sorter.sink
         before = out.received
-        groups = Groups(Merger(context.meter, slices, 0), context.plan.shuffle.order())
+        groups = Groups(segments, context.plan.shuffle.order())
         reduce(combiner, groups, out, context, combining=True)
         context.built_in.update(COMBINE_INPUT_RECORDS=groups.records, COMBINE_OUTPUT_RECORDS=out.received - before)
 
@@ -117,19 +115,14 @@ class Collecting:
             self._combine_rest()
             self._relay.let_go()
 
-    def finish(self, keep: int) -> list[Run]:
-        """The runs in input order. The last stays in memory if it takes no more than `keep` bytes."""
+    def finish(self) -> list[Run]:
+        """The runs in input order."""
         self._combine_rest()
-        buffer = self._sorter.finish()
-        if buffer.count and buffer.footprint <= keep:
-            self._runs.append(Run.in_memory(buffer))
-        elif buffer.count:
-            self._spill(buffer)
-        return self._runs
+        return self._spiller.finish(self._sorter.finish())
 
     def close(self) -> None:
         """Free the buffers now, even if a traceback still refers to them."""
         for sorter in (self._uncombined, self._sorter):
             if sorter is not None:
                 sorter.discard()
-        self._runs = []
+        del self._spiller

@@ -94,7 +94,7 @@ class _LocalStage:
     def _merge(self, runs: list[Run]) -> list[Run]:
         """Merge neighbours, as few as will do, until one reader can hold a segment of every run."""
         names = map(f"{self._run.task_prefix('x')}{{:05}}".format, count())
-        while len(runs) > (most := fan_in(runs, self._memory, self._workers)):
+        while sum(not run.in_memory for run in runs) > (most := fan_in(runs, self._memory, self._workers)):
             excess = len(runs) - most
             width = min(most, -(-excess // self._workers) + 1)
             groups = [runs[i : i + width] for i in range(0, len(runs), width)]

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
 
-from engine._core.sort_buffer import SortBuffer
 from engine.formats.file_split import Piece
 from engine.runtime.map_task import MapTask
 from engine.runtime.pool import Assignment
@@ -81,7 +80,8 @@ class MapSchedule:
         memory = self._memory - self._held[worker]
         # A third of the memory is left for the merge, and two thirds for a worker that has more to map.
         keep = self._memory * (2 if is_last else 1) // 3 - self._held[worker]
-        task = MapTask(f"{self._prefix}{next(self._numbers):05}", packs, memory, keep if self._keeps_runs else 0)
+        name = f"{self._prefix}{next(self._numbers):05}"
+        task = MapTask(name, packs, memory, keep if self._keeps_runs else 0, workers=len(self._held))
         row = _Row(task, place, partial(self._done, worker))
         if len(packs) > 1:
             self._rows.append(row)
@@ -89,7 +89,7 @@ class MapSchedule:
 
     def _done(self, worker: int, row: _Row, outcome: Outcome) -> None:
         self._outcomes[row.place] = outcome
-        self._held[worker] += sum(run.source.footprint for run in outcome.value if isinstance(run.source, SortBuffer))
+        self._held[worker] += sum(len(run.source) for run in outcome.value if run.in_memory)
         delete_pieces(row.task.packs[0])
 
     def take_outcomes(self) -> list[Outcome]:

@@ -27,9 +27,10 @@ class MapTask(NamedTuple):
     packs: list[Pack]
     memory: int = 0
     keep: int = 0
-    """How many bytes of its last run may stay in memory."""
+    """How many bytes of its runs may stay in memory."""
     part: int = 0
     piece: int = 0
+    workers: int = 1
 
     @property
     def kind(self) -> Kind:
@@ -39,9 +40,9 @@ class MapTask(NamedTuple):
         if plan.map_only:
             self._map_into(context.outputs.open_part(self.part, self.piece, "m"), context, lambda: None)
             return []
-        with closing(Collecting(context, self.memory)) as collecting:
+        with closing(Collecting(context, self.memory, self.keep, self.workers)) as collecting:
             self._map_into(collecting.sink, context, collecting.end_map)
-            return collecting.finish(self.keep)
+            return collecting.finish()
 
     def _map_into(self, out: Sink, context: TaskContext, end_map: Callable[[], None]) -> None:
         reading = _Reading(context, end_map)

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from engine._core.order import partition_start
-from engine._core.runs import RunIndex
+from engine._core.run_index import RunIndex
 from engine.runtime.runs import Run, Slice
 from engine.runtime.stage import Shuffle
 
@@ -20,10 +20,11 @@ class KeyRange(NamedTuple):
 
 
 class Span(NamedTuple):
-    """The keys from where the span before it ends up to `high`, which the last one lacks."""
+    """The keys from `low` up to `high`, which the last span lacks."""
 
     partition: int
     piece: int
+    low: bytes
     high: bytes | None
 
     def end_in(self, index: RunIndex) -> int:
@@ -44,7 +45,7 @@ def key_ranges(runs: Sequence[Run], shuffle: Shuffle, size: int | None) -> Itera
     starts = [0] * len(runs)
     for span in spans(partitions, cuts):
         ends = [span.end_in(index) for index in indexes]
-        slices = [(index.source, a, b) for index, a, b in zip(indexes, starts, ends, strict=True) if a < b]
+        slices = [(index.source, a, b, span.low) for index, a, b in zip(indexes, starts, ends, strict=True) if a < b]
         yield KeyRange(span.partition, span.piece, slices)
         starts = ends
 
@@ -57,7 +58,7 @@ def spans(partitions: int, cuts: Iterable[bytes]) -> Iterator[Span]:
         assert low is not None
         partition = int.from_bytes(low[:2]) if partitions > 1 else 0
         piece = 0 if low == partition_start(partition, partitions) else piece + 1
-        yield Span(partition, piece, high)
+        yield Span(partition, piece, low, high)
 
 
 def sample_keys(
@@ -72,5 +73,4 @@ def sample_keys(
         while at < run.size:
             samples.append(index.sample(at / run.size, order))
             at += step
-        index.close()
     return samples

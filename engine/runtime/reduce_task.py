@@ -103,7 +103,7 @@ def _ahead(source: Segments, meter: Meter, wanted: bool) -> Iterator[Segments]:
     thread = threading.Thread(target=merge, daemon=True)
     thread.start()
     try:
-        with closing(Merger(meter, [(read_end, 0, 0)], _PIPE_SIZE // 4)) as piped:
+        with closing(Merger(meter, [(read_end, 0, 0, b"")], _PIPE_SIZE // 4)) as piped:
             yield piped
     finally:
         source.meter.stopped = True

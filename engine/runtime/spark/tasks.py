@@ -67,7 +67,7 @@ class ReduceSpan(NamedTuple):
         return "reduce"
 
     def run(self, plan: Plan, context: TaskContext) -> None:
-        runs = [Run(os.fsencode(path), block.size, block.largest) for path, block in self.files]
+        runs = [Run(os.fsencode(path), block.size, block.largest, self.span.low) for path, block in self.files]
         numbers = count()
         while len(runs) > (width := fan_in(runs, self.memory)):
             runs = list(self._merge_pass(runs, width, numbers, context))

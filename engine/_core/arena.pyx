@@ -1,0 +1,46 @@
+"""Memory for runs that need no file."""
+cimport cython
+from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.memoryview cimport PyMemoryView_GET_BUFFER
+from libc.string cimport memcpy
+
+from .memory cimport Region, free_region, map_region, release_pages
+
+
+class ArenaFull(Exception):
+    pass
+
+
+@cython.final
+cdef class Arena:
+    """Bytes that are written as to a file, and read through a memoryview, which has slack behind it."""
+
+    cdef Region region
+    cdef readonly size_t size
+
+    def __cinit__(self, size_t capacity):
+        map_region(&self.region, capacity)
+
+    def __dealloc__(self):
+        free_region(&self.region)
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        PyBuffer_FillInfo(view, self, self.region.data, self.size, True, flags)
+
+    def write(self, data):
+        view = memoryview(data).cast("B")
+        cdef const Py_buffer* source = PyMemoryView_GET_BUFFER(view)
+        if <size_t>source.len > self.region.capacity - self.size:
+            raise ArenaFull
+        with nogil:
+            memcpy(self.region.data + self.size, source.buf, source.len)
+        self.size += source.len
+
+    def clear(self):
+        """Start again. What earlier views show will be overwritten."""
+        self.size = 0
+
+    def trim(self):
+        """Give back the memory that was written before the last `clear` and not since."""
+        with nogil:
+            release_pages(self.region.data + self.size, self.region.data + self.region.capacity)

@@ -1,0 +1,3 @@
+class OpenFile:
+    descriptor: int
+    def __init__(self, descriptor: int) -> None: ...
