@@ -17,6 +17,13 @@ static inline uint64_t mr_eight_digits(uint32_t number) {
     return tens | (twos - 10 * tens) << 8;
 }
 
+/* Of a number below 10^8. What comes after the number waits for this, and not for the digits. */
+static inline int mr_count_digits(uint32_t number) {
+    static const uint32_t tens[] = {0, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    const int at_least = (32 - __builtin_clz(number | 1)) * 1233 >> 12;
+    return at_least + (number >= tens[at_least]);
+}
+
 static inline size_t mr_spell_int(uint8_t *out, int64_t number) {
     uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
     uint32_t later[2];
@@ -24,9 +31,8 @@ static inline size_t mr_spell_int(uint8_t *out, int64_t number) {
     uint8_t *p = out + (number < 0);
     *out = '-';
     for (; rest >= 100000000; rest /= 100000000) later[count++] = (uint32_t)(rest % 100000000);
-    uint64_t first = mr_eight_digits((uint32_t)rest);
-    int leading_bits = __builtin_ctzll(first | (uint64_t)1 << 56) & ~7;
-    mr_store64(p, (first | MR_ZEROS) >> leading_bits);
-    for (p += 8 - leading_bits / 8; count; p += 8) mr_store64(p, mr_eight_digits(later[--count]) | MR_ZEROS);
+    const int size = mr_count_digits((uint32_t)rest);
+    mr_store64(p, (mr_eight_digits((uint32_t)rest) | MR_ZEROS) >> (64 - 8 * size));
+    for (p += size; count; p += 8) mr_store64(p, mr_eight_digits(later[--count]) | MR_ZEROS);
     return (size_t)(p - out);
 }

@@ -3,6 +3,17 @@
 import gc
 from collections.abc import Callable
 from importlib import import_module
+from types import ModuleType
+
+
+def import_quickly(name: str) -> ModuleType:
+    collects = gc.isenabled()
+    gc.disable()  # imports make no garbage, and looking for it takes a tenth of their time
+    try:
+        return import_module(name)
+    finally:
+        if collects:
+            gc.enable()
 
 
 def exports(package: str, modules: dict[str, str]) -> tuple[Callable[[str], object], list[str]]:
@@ -12,12 +23,6 @@ def exports(package: str, modules: dict[str, str]) -> tuple[Callable[[str], obje
     def get(name: str) -> object:
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        collects = gc.isenabled()
-        gc.disable()  # imports make no garbage, and looking for it takes a tenth of their time
-        try:
-            return getattr(import_module(f"{package}.{homes[name]}"), name)
-        finally:
-            if collects:
-                gc.enable()
+        return getattr(import_quickly(f"{package}.{homes[name]}"), name)
 
     return get, sorted(homes)

@@ -10,14 +10,13 @@ import sys
 from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
-from functools import partial
 from inspect import getattr_static, isdatadescriptor
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from cloudpickle import Pickler
 
-from engine._core.pickling import dumps
+from engine._core.pickling import class_named, dumps, short_name
 
 ATOMS = frozenset({type(None), bool, int, float, str, bytes, Decimal, date, datetime})
 """The types of a flat object's fields. None can be changed, so it does not matter which fields are one object."""
@@ -34,17 +33,14 @@ _HOOKS = (
 _MOST_SHAPES = 256
 
 
-class Shape(NamedTuple):
-    label: bytes
-    names: tuple[str, ...] | None
-    """Those of an object's `__dict__`, which may differ from one object to the next; otherwise None."""
-    fields_of: Callable[[Any], tuple[Any, ...]] | None
-
+Shape = tuple[bytes, tuple[str, ...] | None, Callable[[Any], tuple[Any, ...]] | None]
+"""The label; the names in an object's `__dict__`, if it has one; else a getter of its fields, unless it is a tuple."""
+Maker = tuple[bytes, type, tuple[str, ...] | None]
+"""The label, the class, and the attributes to set, or None if the fields are the arguments of `__new__`."""
 
 shapes: dict[type, Shape | None] = {}
 """By class, from the first object that was seen. None if its objects are left to pickle."""
-makers: dict[bytes, tuple[Callable[..., Any], tuple[str, ...] | None]] = {}
-"""By label: a function of the fields; or a function of nothing, and the attributes to set."""
+makers: dict[bytes, Maker] = {}
 
 
 def forget() -> None:
@@ -74,16 +70,16 @@ def _shape(value: Any) -> Shape | None:
         return None
     if base is tuple:
         is_named = getattr(cls.__getnewargs__, "__module__", None) == "collections" and not cls.__dictoffset__
-        return Shape(dumps((cls, None)), None, tuple) if is_named else None
+        return (_label(cls, None), None, None) if is_named else None
     if hasattr(cls, "__getnewargs__") or arguments or not state:
         return None
     slots = copyreg._slotnames(cls)  # type: ignore[attr-defined]
     if not slots:
         # Pickle fills the __dict__ directly, where setting an attribute would call a property of that name.
         if all(type(name) is str and not isdatadescriptor(getattr_static(cls, name, None)) for name in state):
-            return Shape(dumps((cls, tuple(state))), tuple(state), None)
+            return _label(cls, tuple(state)), tuple(state), None
     elif len(slots) > 1 and not cls.__dictoffset__ and not _overrides(cls, object, "__setattr__"):
-        return Shape(dumps((cls, tuple(slots))), None, attrgetter(*slots))
+        return _label(cls, tuple(slots)), None, attrgetter(*slots)
     return None
 
 
@@ -91,9 +87,23 @@ def _overrides(cls: type, base: type, *names: str) -> bool:
     return any(getattr(cls, name, None) is not getattr(base, name, None) for name in names)
 
 
-def maker_of(label: bytes) -> tuple[Callable[..., Any], tuple[str, ...] | None]:
+def _declared(cls: type) -> tuple[str, ...] | None:
+    return None if issubclass(cls, tuple) else getattr(cls, "__match_args__", ())
+
+
+def _label(cls: type, names: tuple[str, ...] | None) -> bytes:
+    """Each value carries it, so it leaves out the names that the class declares."""
+    return (names == _declared(cls) and short_name(cls)) or dumps((cls, names))
+
+
+def maker_of(label: bytes) -> Maker:
     if len(makers) >= _MOST_SHAPES:
         makers.clear()
-    cls, names = pickle.loads(label)
-    maker = makers[label] = partial(cls.__new__, cls), names and tuple(map(sys.intern, names))
+    if label.startswith(pickle.PROTO):
+        cls, names = pickle.loads(label)
+    else:
+        names = _declared(cls := class_named(label))
+    if not isinstance(cls, type) or issubclass(cls, tuple) != (names is None):
+        raise TypeError(f"{cls!r} is no longer the class that a value was stored with")
+    maker = makers[label] = label, cls, names and tuple(map(sys.intern, names))
     return maker

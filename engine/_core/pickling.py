@@ -11,6 +11,8 @@ import os
 import pickle
 import sys
 import threading
+from contextlib import suppress
+from importlib import import_module
 from types import CodeType
 from typing import Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
@@ -66,6 +68,23 @@ class _NamingPickler(_Pickler):
         if isinstance(obj, type) and (token := _tokens.get(obj)):
             return _known_class, (token,)
         return super().reducer_override(obj)
+
+
+def short_name(cls: type) -> bytes | None:
+    """A few bytes for `class_named`, if they will do where a pickle would. They never start as a pickle does."""
+    if token := _tokens.get(cls):
+        return b"#" + token
+    with suppress(pickle.PicklingError, AttributeError):
+        if "." not in cls.__qualname__ and dumps(cls) == pickle.dumps(cls, cloudpickle.DEFAULT_PROTOCOL):
+            return f"{cls.__module__}:{cls.__qualname__}".encode()
+    return None
+
+
+def class_named(name: bytes) -> Any:
+    if name.startswith(b"#"):
+        return _known_class(name[1:])
+    module, attribute = name.decode().split(":")
+    return getattr(import_module(module), attribute)
 
 
 def _forget_shapes() -> None:

@@ -14,6 +14,7 @@ class SequenceWriter(Sink):
         header: Callable[[int, int], bytes],
         compress: Callable[[bytes], bytes] | None,
         block_size: int,
+        blocks: object,
         plain: Callable[[object, int | None], object],
         misfit: Callable[[object, bool, int | None], Exception],
     ) -> None: ...

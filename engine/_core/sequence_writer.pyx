@@ -5,7 +5,7 @@ from libc.math cimport isinf
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from .kernels cimport Key, mr_double_bits, mr_utf8_prefix
+from .kernels cimport Key, mr_double_bits, mr_find_any, mr_utf8_prefix
 from .keys cimport key_to_value
 from .memory cimport Buffer, append, append_byte, clear, free_buffer, send_out
 from .meter cimport WRITING
@@ -32,13 +32,13 @@ cdef enum:
 cdef class SequenceWriter(Sink):
     """Writes through `write(bytes)`. A kind of None is chosen by the first pair.
 
-    `header(key kind, value kind)` gives the file's start. `compress(bytes)`, unless it is None, is used on blocks
-    of `block_size`, or on each value if that is 0. An object that does not fit its kind goes to
+    `header(key kind, value kind)` gives the file's start. With a `block_size`, blocks go to `blocks`, a BlockWriter.
+    Otherwise `compress(bytes)`, unless it is None, is used on each value. An object that does not fit its kind goes to
     `plain(object, kind or None)`, which gives a simpler equal; if that does not fit either, to
     `misfit(object, is_key, kind or None)`, which gives the error.
     """
 
-    cdef object write, header, compress, plain, misfit
+    cdef object write, header, compress, blocks, plain, misfit
     cdef bytes marker
     cdef Kind[2] kinds
     cdef bint started, compressed
@@ -50,17 +50,17 @@ cdef class SequenceWriter(Sink):
     cdef Buffer out
 
     def __init__(
-        self, meter, write, key_kind, value_kind, bytes sync not None, header, compress, size_t block_size, plain,
-        misfit,
+        self, meter, write, key_kind, value_kind, bytes sync not None, header, compress, size_t block_size, blocks,
+        plain, misfit,
     ):
-        if len(sync) != SYNC_SIZE or (block_size and compress is None):
+        if len(sync) != SYNC_SIZE or (block_size and blocks is None):
             raise ValueError("the sync bytes or the block size are wrong")
         self.phase = WRITING
         self.write, self.header, self.compress, self.plain, self.misfit = write, header, compress, plain, misfit
         self.marker = b"\xff\xff\xff\xff" + sync
         self.kinds[KEY] = UNDECIDED if key_kind is None else <Kind><int>key_kind
         self.kinds[VALUE] = UNDECIDED if value_kind is None else <Kind><int>value_kind
-        self.compressed, self.block_size = compress is not None, block_size
+        self.compressed, self.block_size, self.blocks = compress is not None, block_size, blocks
 
     def __dealloc__(self):
         cdef int side
@@ -123,17 +123,15 @@ cdef class SequenceWriter(Sink):
         self.move_out(&self.items[KEY])
         return self.move_out(&self.items[VALUE])
 
-    cdef int end_block(self) except -1 nogil:
-        cdef int i
-        cdef Buffer* part
+    cdef int end_block(self) except -1 with gil:
+        send_out(self.write, &self.out)  # the header
         self.put_marker()
         put_vint(&self.out, self.count)
         self.count = 0
-        for i in range(4):
-            part = &self.items[i // 2] if i % 2 else &self.sizes[i // 2]
-            self.shrink(part)
-            put_vint(&self.out, part.size)
-            self.move_out(part)
+        parts = [take_bytes(&self.out)]
+        for side in range(2):
+            parts += [take_bytes(&self.sizes[side]), take_bytes(&self.items[side])]
+        self.blocks.add(parts)
         return 0
 
     cdef inline int move_out(self, Buffer* part) except -1 nogil:
@@ -147,9 +145,7 @@ cdef class SequenceWriter(Sink):
         return put_python_bytes(&self.out, self.marker)
 
     cdef int shrink(self, Buffer* part) except -1 with gil:
-        data = self.compress(PyBytes_FromStringAndSize(<const char*>part.data, part.size))
-        part.size = 0
-        return put_python_bytes(part, data)
+        return put_python_bytes(part, self.compress(take_bytes(part)))
 
     def close(self):
         self.flush()
@@ -157,7 +153,15 @@ cdef class SequenceWriter(Sink):
             self.start()
         if self.block_size and self.count:
             self.end_block()
+        if self.block_size:
+            self.blocks.flush()
         send_out(self.write, &self.out)
+
+
+cdef bytes take_bytes(Buffer* buffer):
+    data = PyBytes_FromStringAndSize(<const char*>buffer.data, buffer.size)
+    clear(buffer)
+    return data
 
 
 cdef inline int put_python_bytes(Buffer* out, bytes data) except -1:
@@ -172,6 +176,10 @@ cdef inline Kind kind_for(uint8_t tag) noexcept nogil:
     return DOUBLE if tag == FLOAT else TEXT if tag == STR else RAW_BYTES if tag == BYTES else UNDECIDED
 
 
+cdef inline bint has_surrogate(const uint8_t* text, size_t size) noexcept nogil:
+    return mr_find_any(text, size, 0xed, 0xed, 0xed, 0xed) < size and mr_utf8_prefix(text, size) < size
+
+
 cdef int put_writable(Buffer* out, Kind* chosen, const uint8_t* value) except -1 nogil:
     # Returns 0, and appends nothing, if the value does not fit.
     cdef uint8_t tag = value[0]
@@ -181,7 +189,7 @@ cdef int put_writable(Buffer* out, Kind* chosen, const uint8_t* value) except -1
     cdef Kind kind = chosen[0]
     if kind <= RAW_BYTES and (tag == BYTES or (tag == STR and kind == TEXT)):
         value = body_at(value, &size)
-        if tag == STR and mr_utf8_prefix(value, size) != size:
+        if tag == STR and has_surrogate(value, size):
             return 0
         if kind == TEXT:
             put_vint(out, size)

@@ -1,11 +1,12 @@
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.dict cimport PyDict_Next
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.object cimport PyObject_GenericSetAttr
+from cpython.object cimport PyObject, PyObject_GenericSetAttr
 from cpython.ref cimport Py_INCREF
-from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_New, PyTuple_SET_ITEM, PyTuple_Size
 from cpython.unicode cimport PyUnicode_DecodeUTF8, PyUnicode_GetLength
 from libc.stdint cimport int64_t, uint8_t, uint32_t
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy
 
 from .kernels cimport mr_ascii_prefix, mr_load64, mr_put_utf8
 from .memory cimport Buffer, append_byte, reserve
@@ -14,6 +15,11 @@ from engine.descending import Descending
 
 
 cdef extern from "Python.h":
+    """
+    #define new_object(cls, arguments) ((PyTypeObject *)(cls))->tp_new((PyTypeObject *)(cls), arguments, NULL)
+    """
+    object new_object(object cls, tuple arguments)
+    object PyObject_GenericGetDict(object value, void* context)
     object PyUnicode_New(Py_ssize_t size, uint32_t greatest)
     int PyUnicode_KIND(object text)
     uint32_t PyUnicode_READ(int kind, const void* data, Py_ssize_t index)
@@ -25,6 +31,9 @@ cdef enum:
 A_NONE[0] = NONE
 
 cdef object _objects = None, _flat_objects = None
+cdef dict _shapes = {}, _makers = {}
+cdef frozenset _atoms
+cdef tuple _last_maker  # it holds while there are any `_makers`
 
 
 cdef object objects():
@@ -37,10 +46,10 @@ cdef object objects():
 
 
 cdef object flat_objects():
-    global _flat_objects
+    global _flat_objects, _shapes, _makers, _atoms
     if _flat_objects is None:
         from engine._core import flat_objects as module
-        _flat_objects = module
+        _flat_objects, _shapes, _makers, _atoms = module, module.shapes, module.makers, module.ATOMS
     return _flat_objects
 
 
@@ -65,47 +74,70 @@ cdef int put_text(Buffer* out, str text) except -1:
     return close_body(out, start, out.size - start)
 
 
-cdef int put_flat(Buffer* out, object value) except -1:
-    # Returns 0, and appends nothing, if the object is left to pickle.
-    flat = flat_objects()
-    shape = (<dict>flat.shapes).get(type(value), False)
-    if shape is False:
-        shape = flat.shape_of(value)
-    if shape is None:
-        return 0
-    label, names, fields_of = <tuple>shape
+cdef inline bint put_atom(Buffer* out, object field) except -1:
+    if not (type(field) is int or type(field) is str or type(field) is float or type(field) in _atoms):
+        return False
+    encode_value(out, field, AS_VALUE)
+    return True
+
+
+cdef bint put_fields(Buffer* out, object value, tuple names, object fields_of) except -1:
+    cdef Py_ssize_t place = 0
+    cdef PyObject* name
+    cdef PyObject* field
     if names is None:
         try:
-            fields = fields_of(value)
+            fields = value if fields_of is None else fields_of(value)
         except AttributeError:  # an empty slot
-            return 0
-    else:
-        attributes = value.__dict__
-        if type(attributes) is not dict or tuple(attributes) != names:
-            return 0
-        fields = tuple((<dict>attributes).values())
-    atoms = <frozenset?>flat.ATOMS
-    for field in <tuple?>fields:
-        if type(field) not in atoms:
-            return 0
-    cdef size_t start = open_body(out, FLAT)
-    put_python_bytes(out, BYTES, label)
-    for field in <tuple>fields:
-        encode_nested(out, field, AS_VALUE, 0)
+            return False
+        for place in range(PyTuple_Size(fields)):
+            if not put_atom(out, <object>PyTuple_GET_ITEM(fields, place)):
+                return False
+        return True
+    attributes = PyObject_GenericGetDict(value, NULL)
+    if type(attributes) is not dict or len(<dict>attributes) != len(names):
+        return False
+    for wanted in names:
+        if not PyDict_Next(attributes, &place, &name, &field):
+            return False
+        if (<object>name is not wanted and <object>name != wanted) or not put_atom(out, <object>field):
+            return False
+    return True
+
+
+cdef int put_flat(Buffer* out, object value, tuple shape) except -1:
+    # Returns 0, and appends nothing, if the object is left to pickle.
+    if shape is None:
+        return 0
+    cdef size_t before = out.size, start = open_body(out, FLAT)
+    put_python_bytes(out, BYTES, shape[0])
+    if not put_fields(out, value, shape[1], shape[2]):
+        out.size = before
+        return 0
     close_body(out, start, out.size - start)
     return 1
 
 
+cdef tuple maker_at(const uint8_t* label, size_t size):
+    global _last_maker
+    cdef bytes key = _last_maker[0] if len(_makers) and _last_maker is not None else b""
+    if <size_t>len(key) != size or memcmp(PyBytes_AS_STRING(key), label, size):
+        key = PyBytes_FromStringAndSize(<const char*>label, size)
+        _last_maker = _makers.get(key) or flat_objects().maker_of(key)
+    return _last_maker
+
+
 cdef object decode_flat(const uint8_t* p, const uint8_t* end):
-    flat = flat_objects()
-    label = decode_next(&p)
-    make, names = <tuple>((<dict>flat.makers).get(label) or flat.maker_of(label))
+    cdef size_t size
+    p = body_at(p, &size)
+    _, cls, names = maker_at(p, size)
+    p += size
     if names is None:
         fields = []
         while p < end:
             fields.append(decode_next(&p))
-        return make(*fields)
-    value = make()
+        return new_object(cls, tuple(fields))
+    value = new_object(cls, ())
     for name in <tuple>names:
         PyObject_GenericSetAttr(value, name, decode_next(&p))
     return value
@@ -158,6 +190,9 @@ cdef int encode_nested(Buffer* out, object value, Purpose purpose, int depth) ex
 
 
 cdef int encode_rare(Buffer* out, object value, Purpose purpose, int depth) except -1:
+    shape = _shapes.get(type(value), False)
+    if purpose == AS_VALUE and shape is not False and put_flat(out, value, shape):
+        return 0
     rare = objects()
     if purpose == AS_TEXT:
         return encode_nested(out, rare.printable(value), purpose, depth)
@@ -172,7 +207,7 @@ cdef int encode_rare(Buffer* out, object value, Purpose purpose, int depth) exce
         if plain is not value:
             return encode_nested(out, plain, purpose, depth)
         rare.check_key(value)
-    if put_flat(out, value):
+    if put_flat(out, value, flat_objects().shape_of(value) if shape is False else shape):
         return 0
     return put_python_bytes(out, PICKLE, rare.dumps(value))
 

@@ -6,10 +6,10 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 
 from engine.cli.standard_streams import fill_closed_streams
 from engine.errors import EngineError, OutputError
+from engine.lazy import import_quickly
 from engine.printable import printable_lines
 
 # Each is a module here, with `configure(parser)` and `run(arguments)`, or with `main(words)` to parse for itself.
@@ -38,12 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             commands.add_parser(name, help=summary)
         parser.parse_args(words or ["--help"])
     try:
-        gc.disable()  # what the imports make never becomes garbage, so no collection need look at it, now or at exit
-        try:
-            module = import_module(f"{__name__}.{words[0]}")
-        finally:
-            gc.freeze()
-            gc.enable()
+        module = import_quickly(f"{__name__}.{words[0]}")
+        gc.freeze()  # so that no collection looks at the modules, now or at exit
         if hasattr(module, "main"):
             return int(module.main(words[1:]))
         parser = argparse.ArgumentParser(prog=f"mrengine {words[0]}", description=module.__doc__, allow_abbrev=False)

@@ -176,9 +176,11 @@ class SequenceFileOutputFormat(FileOutputFormat):
 
     def writer(self, task: OutputTask) -> RecordWriter:
         from engine._core.sequence_writer import SequenceWriter
+        from engine.formats.sequence_blocks import BlockWriter
 
         stream = task.open()
         sync = os.urandom(SYNC_SIZE)  # so that no record, not even another SequenceFile, can pass for a marker
+        compress = codec_named(self.compression).compress if self.compression else None
         sink = SequenceWriter(
             task.meter,
             stream.write,
@@ -186,8 +188,9 @@ class SequenceFileOutputFormat(FileOutputFormat):
             writables.KINDS.get(self.value_class or ""),
             sync,
             partial(self._header, sync),
-            codec_named(self.compression).compress if self.compression else None,
+            compress,
             self.block_size if self.compression_type == "block" else 0,
+            compress and BlockWriter(stream.write, compress),
             writables.plain,
             writables.misfit,
         )

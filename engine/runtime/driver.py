@@ -26,9 +26,10 @@ from engine.runtime.settings import Settings
 from engine.runtime.side_files import place_side_files
 from engine.runtime.signals import holding_interrupts
 from engine.runtime.skipped import SKIPPED, in_order_with_lines, json_lines
-from engine.runtime.splitting import split_inputs
+from engine.runtime.splitting import Splitting, split_inputs
 from engine.runtime.stage import Shuffle, Stage
 from engine.runtime.state import JobState, StageState
+from engine.runtime.steps import is_quick
 from engine.runtime.task import Skipped
 
 
@@ -152,17 +153,20 @@ class JobRun:
         try:
             for number, stage in enumerate(self.stages):
                 self.state.current = number
-                is_last = number == len(self.stages) - 1
-                parts = destination if is_last else Destination(scratch, f"stage-{number}")
-                format = self._tasks_format if is_last else StoredOutputFormat()
                 if earlier is not None:
                     inputs = [Input([earlier.folder / n for n in earlier.names()], StoredInputFormat(), stage.mapper)]
                 formats: list[InputFormat[Any, Any]] = [input.format for input in inputs if input.format is not None]
                 splitting = split_inputs(
                     [(f, input.path) for f, input in zip(formats, inputs, strict=True)],
                     settings.split_size,
-                    packs=not (stage.map_only and format.part_per_split),
+                    packs=not (stage.map_only and number == len(self.stages) - 1 and self.format.part_per_split),
                 )
+                feeds_one_writer = self.state.stages[-1].internal and number == len(self.stages) - 2
+                if feeds_one_writer and _needs_no_help(inputs, splitting):
+                    del self.stages[-1], self.state.stages[-1]
+                is_last = number == len(self.stages) - 1
+                parts = destination if is_last else Destination(scratch, f"stage-{number}")
+                format = self._tasks_format if is_last else StoredOutputFormat()
                 if isinstance(destination, JobOutput) and earlier is None:
                     side_paths = [path for stage in self.stages for path in stage.files.values()]
                     destination.check_holds_none_of([*splitting.paths(), *side_paths])
@@ -215,3 +219,9 @@ class JobRun:
             raise
         except Exception as error:
             raise blame("output format's commit", error) from error
+
+
+def _needs_no_help(inputs: list[Input], splitting: Splitting) -> bool:
+    """Whether the one writer's own task can map the input about as fast as it could read stored pairs."""
+    has_streams = any(getattr(split, "is_stream", False) for split in splitting.splits())
+    return not has_streams and all(is_quick(input.format, input.mapper) for input in inputs)

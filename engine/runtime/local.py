@@ -14,6 +14,7 @@ from engine.runtime.reduce_task import MergeTask, ReduceTask
 from engine.runtime.runner import Runner, StageRun
 from engine.runtime.runs import Run, fan_in
 from engine.runtime.splitting import Pack, Stream, cut_stream
+from engine.runtime.steps import is_quick
 from engine.runtime.task import Outcome
 
 _SMALL_JOB = 1 << 20
@@ -68,7 +69,10 @@ class _LocalStage:
         progress.finished.update(["map", "reduce"])
 
     def _cut(self, stream: Stream) -> Iterator[Piece]:
-        return cut_stream(stream, self._settings.split_size, self._plan.folders.scratch, self._run.state)
+        plan, source = self._plan, self._plan.sources[stream.source]
+        # Each piece's task sorts its keys anew, and a few workers with a quick mapper keep up with any decoder.
+        scale = 4 if plan.native_map and not plan.map_only and is_quick(source.format, source.mapper.fresh()) else 1
+        return cut_stream(stream, self._settings.split_size, plan.folders.scratch, self._run.state, scale)
 
     def _map(self) -> list[Run]:
         plan = self._plan

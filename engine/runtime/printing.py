@@ -2,7 +2,6 @@
 
 import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
@@ -36,8 +35,9 @@ class _Diverted:
         return getattr(standard_error() if in_task else self.original, name)
 
 
-# print() in another thread may still use a stand-in, and older Pythons hold no reference to it meanwhile.
-_replaced: deque[_Diverted] = deque(maxlen=64)
+# For standard output and error. They are kept, since print() in another thread may still use one, and older Pythons
+# hold no reference to it meanwhile.
+_stand_ins: list[_Diverted | None] = [None, None]
 
 
 def _undiverted(stream: Any) -> Any:
@@ -67,18 +67,23 @@ def _loggers() -> list[Any]:
 def _place_stand_ins() -> None:
     """Put them in while anything needs them, and take them out after."""
     needed = bool(_logs) or _make_room is not nullcontext
-    out, error = _undiverted(sys.stdout), standard_error()
-
-    def placed(stream: Any) -> Any:
-        return _Diverted(stream) if needed and stream is not None else stream
-
-    _replaced.extend(stream for stream in (sys.stdout, sys.stderr) if isinstance(stream, _Diverted))
-    sys.stdout, sys.stderr = placed(out), placed(error)
+    streams = [_undiverted(sys.stdout), standard_error()]
+    placed = [
+        _stand_in(number, stream) if needed and stream is not None else stream for number, stream in enumerate(streams)
+    ]
+    sys.stdout, sys.stderr = placed
     for logger in _loggers():  # a handler holds the stream that it was made with
         for handler in logger.handlers:
-            stream = _undiverted(vars(handler).get("stream"))
-            if stream is not None and (stream is out or stream is error):
-                handler.stream = placed(stream)
+            for stream, replacement in zip(streams, placed, strict=True):
+                if stream is not None and stream is _undiverted(vars(handler).get("stream")):
+                    handler.stream = replacement
+
+
+def _stand_in(number: int, stream: Any) -> _Diverted:
+    stand_in = _stand_ins[number]
+    if stand_in is None or stand_in.original is not stream:
+        stand_in = _stand_ins[number] = _Diverted(stream)
+    return stand_in
 
 
 @contextmanager

@@ -22,7 +22,7 @@ Pack = list[tuple[int, Any]]
 
 _WANTED_SPLITS = 64
 _LEAST_SPLIT, _USUAL_SPLIT, _MOST_SPLIT = 256 << 10, 32 << 20, 64 << 20
-_FIRST_PIECE = 2 << 20
+_LEAST_PIECE = 2 << 20
 _BLOCK = 1 << 20
 _COST_OF_A_FILE = 1024
 
@@ -42,11 +42,12 @@ class Splitting(NamedTuple):
     is_measured: bool
     """Whether `total` tells how much work there is."""
 
-    def paths(self) -> Iterator[str]:
+    def splits(self) -> Iterator[Any]:
         for item in self.work:
-            for split in [item.split] if isinstance(item, Stream) else [split for _, split in item]:
-                if isinstance(split, FileSplit):
-                    yield split.path
+            yield from [item.split] if isinstance(item, Stream) else [split for _, split in item]
+
+    def paths(self) -> Iterator[str]:
+        return (split.path for split in self.splits() if isinstance(split, FileSplit))
 
 
 def weight(split: Any) -> int:
@@ -104,10 +105,13 @@ def _as_stream(index: int, format: InputFormat[Any, Any], split: Any, large: int
     return Stream(index, split, cutter) if cutter or split.file_size is None else None
 
 
-def cut_stream(stream: Stream, split_size: int | None, scratch: Path, state: JobState) -> Iterator[Piece]:
+def cut_stream(
+    stream: Stream, split_size: int | None, scratch: Path, state: JobState, scale: int = 1
+) -> Iterator[Piece]:
     """Copy a stream's records to scratch files.
 
-    By default the first and the last are short, so that the workers start soon and finish together.
+    By default the first and the last are short, so that the workers start soon and finish together. `scale`
+    makes them all that many times as long.
     """
     split, cutter = stream.split, stream.cutter
     prefix = os.urandom(8).hex()
@@ -116,10 +120,10 @@ def cut_stream(stream: Stream, split_size: int | None, scratch: Path, state: Job
     with plain:
         block = plain.read(min(_BLOCK, (split_size or _BLOCK) + 4096))
         for number in count():
-            wanted = split_size or min(_FIRST_PIECE << min(number, 8), _MOST_SPLIT)
+            wanted = split_size or scale * min(_LEAST_PIECE << min(number, 8), _MOST_SPLIT)
             if not split_size and split.file_size and stored_start:
                 left = (split.file_size - stored_start) * start // stored_start  # at the ratio so far
-                wanted = min(wanted, max(_FIRST_PIECE, left // 4))
+                wanted = min(wanted, max(scale * _LEAST_PIECE, left // 4))
             length, first_line, cut = 0, lines.line, -1
             with NewFile(scratch, f"{prefix}-{number}", "scratch data") as file:
                 while block and cut < 0:

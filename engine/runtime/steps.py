@@ -11,6 +11,7 @@ from engine._core.sink import Sink
 from engine.callables import bind
 from engine.context import Context
 from engine.errors import EngineError, InputError, TaskError, blame
+from engine.formats.input import InputFormat
 from engine.mapper import Mapper, Step, parts_of, takes_batches
 from engine.reducer import Reducer, SinkReducer, takes_groups
 from engine.runtime.plan import is_native
@@ -36,6 +37,11 @@ def needs_one_split(mapper: Any) -> bool:
         part.per_split or not part.native if takes_batches(part) else isinstance(part, Mapper)
         for part in parts_of(mapper)
     )
+
+
+def is_quick(format: InputFormat[Any, Any] | None, mapper: Any) -> bool:
+    """Whether only the engine's own code reads and maps, so that nothing can tell how the input is cut."""
+    return format is not None and format.native and is_native(mapper) and not needs_one_split(mapper)
 
 
 @contextmanager

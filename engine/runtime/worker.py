@@ -11,12 +11,12 @@ import time
 import traceback
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
-from multiprocessing.connection import Connection
 from typing import Any
 
 from engine._core import pickling
 from engine._core.system import die_with_pipe
 from engine.errors import EngineError, blame, describe
+from engine.runtime.channel import Channel
 from engine.runtime.printing import set_logging_levels
 from engine.runtime.task import Host, TaskContext
 
@@ -24,23 +24,23 @@ _REPORT_EVERY = 0.1
 
 
 class _Driver(Host):
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
         self._lock = threading.RLock()
         self.context: TaskContext | None = None
 
     def send(self, kind: str, payload: object = None) -> None:
         message = pickling.dumps((kind, payload))
         with self._lock:
-            self._connection.send_bytes(message)
+            self._channel.send(message)
 
     def claim(self, pack: int) -> bool:
         self.send("claim", pack)
-        return bool(self._connection.recv())
+        return bool(self._channel.receive()[0])
 
     def may_skip(self) -> bool:
         self.send("may_skip")
-        return bool(self._connection.recv())
+        return bool(self._channel.receive()[0])
 
     def keep_reporting(self) -> None:
         while True:
@@ -87,8 +87,8 @@ def portable(error: EngineError) -> tuple[EngineError, BaseException | None]:
     return error if survives(error) else EngineError(str(error)), cause
 
 
-def main(channel: int, lifeline: int) -> None:
-    for descriptor in (channel, lifeline):
+def main(incoming: int, outgoing: int, lifeline: int) -> None:
+    for descriptor in (incoming, outgoing, lifeline):
         os.set_inheritable(descriptor, False)
     threading.Thread(target=die_with_pipe, args=(lifeline,), daemon=True).start()
     if sys.version_info >= (3, 14):
@@ -97,18 +97,18 @@ def main(channel: int, lifeline: int) -> None:
         faulthandler.enable()
     faulthandler.register(signal.SIGUSR1)
     sys.stdout = sys.stderr
-    connection = Connection(channel)
-    driver = _Driver(connection)
+    channel = Channel(incoming, outgoing)
+    driver = _Driver(channel)
     threading.Thread(target=driver.keep_reporting, daemon=True).start()
 
-    sys.argv, modules, definitions, levels = connection.recv()
+    sys.argv, modules, definitions, levels = pickle.loads(channel.receive())
     set_logging_levels(levels)
     sys.meta_path.append(_LoadedModules(modules))
     driver.send("ready")
     classes: object = None
     plan: Any = None
     while True:
-        new_plan, task, attempt = connection.recv()
+        new_plan, task, attempt = pickle.loads(channel.receive())
         try:
             try:
                 classes = classes or pickling.load_classes(definitions)

@@ -7,23 +7,24 @@ group of its own, so that Ctrl-C reaches only the driver, and ending it also end
 import codecs
 import os
 import pickle
+import select
 import signal
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from multiprocessing.connection import Pipe, wait
 
 from engine.errors import TaskError, explain
+from engine.runtime.channel import Channel
 from engine.runtime.plan import pickled
 from engine.runtime.printing import logging_levels
 from engine.runtime.state import AttemptState
 from engine.runtime.task import Host, Outcome, Task
 
 _PROGRAM = (
-    "import gc, sys; gc.disable(); sys.path[:] = sys.argv[3:]; "
-    "from engine.runtime.worker import main; main(*map(int, sys.argv[1:3]))"
+    "import gc, sys; gc.disable(); sys.path[:] = sys.argv[4:]; "
+    "from engine.runtime.worker import main; main(*map(int, sys.argv[1:4]))"
 )
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _KEPT_LOG = 4000
@@ -50,6 +51,9 @@ class WorkerProcess:
         assert self._process.stdout is not None
         self._log = self._process.stdout
         os.set_blocking(self._log.fileno(), False)
+        self._news = select.poll()
+        for descriptor in (self._channel.incoming, self._log):
+            self._news.register(descriptor, select.POLLIN)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._greeting: object = (sys.argv, _module_files(), definitions, logging_levels())
         self._plan: bytes | None = None
@@ -57,19 +61,20 @@ class WorkerProcess:
 
     def _start(self, limits: dict[str, str]) -> None:
         with ExitStack() as unless_started, ExitStack() as their_ends:
-            self._connection, theirs = Pipe()
-            unless_started.enter_context(self._connection)
-            their_ends.enter_context(theirs)
+            self._channel, theirs = Channel.pair()
+            unless_started.callback(self._channel.close)
+            their_ends.callback(theirs.close)
             lifeline, self._lifeline = os.pipe()
             unless_started.callback(os.close, self._lifeline)
             their_ends.callback(os.close, lifeline)
+            passed = (theirs.incoming, theirs.outgoing, lifeline)
             self._process = subprocess.Popen(
-                [sys.executable, *_interpreter_flags(), "-c", _PROGRAM, str(theirs.fileno()), str(lifeline)]
+                [sys.executable, *_interpreter_flags(), "-c", _PROGRAM, *map(str, passed)]
                 + [path for path in sys.path if isinstance(path, str)],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                pass_fds=(theirs.fileno(), lifeline),
+                pass_fds=passed,
                 start_new_session=True,
                 env={**os.environ, **limits, "PYTHONIOENCODING": "utf-8:backslashreplace"},
             )
@@ -91,14 +96,14 @@ class WorkerProcess:
             # The time that a new interpreter takes to start is not the task's.
             moved = None if self._greeting is not None else time.monotonic()
             if self._greeting is not None:
-                self._connection.send(self._greeting)
+                self._channel.send(pickle.dumps(self._greeting))
                 self._greeting = None
-            self._connection.send(message)
+            self._channel.send(pickle.dumps(message))
             while True:
-                ready = wait([self._connection, self._log.fileno()], _POLL)
+                ready = dict(self._news.poll(1000 * _POLL))
                 self._read_log(log)
-                if self._connection in ready:
-                    kind, payload = pickle.loads(self._connection.recv_bytes())
+                if self._channel.incoming in ready:
+                    kind, payload = pickle.loads(self._channel.receive())
                     if kind in ("done", "failed"):
                         break
                     if kind != "report" or payload.pulse != attempt.report.pulse:
@@ -106,7 +111,7 @@ class WorkerProcess:
                     if kind == "report":
                         attempt.report = payload
                     elif kind != "ready":
-                        self._connection.send(host.claim(payload) if kind == "claim" else host.may_skip())
+                        self._channel.send(bytes([host.claim(payload) if kind == "claim" else host.may_skip()]))
                 elif self._process.poll() is not None:  # a child of its own may hold the connection open
                     raise EOFError
                 if timeout and moved and time.monotonic() - moved > timeout:
@@ -152,7 +157,7 @@ class WorkerProcess:
     def close(self) -> None:
         self.kill()
         self._process.wait()
-        self._connection.close()
+        self._channel.close()
         self._log.close()
         os.close(self._lifeline)
 

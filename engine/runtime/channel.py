@@ -1,0 +1,46 @@
+"""Messages between the driver and a worker.
+
+`multiprocessing.connection` does the same, but importing it would add a tenth to the start of both.
+"""
+
+import os
+
+_LENGTH_BYTES = 8
+
+
+class Channel:
+    """One pipe in and one out, which it owns. It never reads ahead, so `incoming` can be polled."""
+
+    def __init__(self, incoming: int, outgoing: int) -> None:
+        self.incoming, self.outgoing = incoming, outgoing
+
+    @classmethod
+    def pair(cls) -> tuple["Channel", "Channel"]:
+        down = os.pipe()
+        try:
+            up = os.pipe()
+        except OSError:
+            cls(*down).close()
+            raise
+        return cls(up[0], down[1]), cls(down[0], up[1])
+
+    def send(self, message: bytes) -> None:
+        rest = memoryview(len(message).to_bytes(_LENGTH_BYTES) + message)
+        while rest:
+            rest = rest[os.write(self.outgoing, rest) :]
+
+    def receive(self) -> bytearray:
+        return self._read(int.from_bytes(self._read(_LENGTH_BYTES)))
+
+    def _read(self, size: int) -> bytearray:
+        data = bytearray(size)
+        rest = memoryview(data)
+        while rest:
+            if not (got := os.readv(self.incoming, [rest])):
+                raise EOFError
+            rest = rest[got:]
+        return data
+
+    def close(self) -> None:
+        os.close(self.incoming)
+        os.close(self.outgoing)
