@@ -46,6 +46,7 @@ directives = {
     "wraparound": False,
     "cdivision": True,
     "auto_pickle": False,
+    "binding": False,  # modules load sooner
 }
 
 if __name__ == "__main__":  # cythonize starts processes that import this file

@@ -19,8 +19,8 @@ size_t mr_find_words(const uint8_t *text, size_t *from, size_t size, int unicode
 /* The position of the first byte that is `a`, `b`, `c` or `d`; `size` if there is none. */
 size_t mr_find_any_far(const uint8_t *text, size_t size, uint8_t a, uint8_t b, uint8_t c, uint8_t d);
 static inline size_t mr_find_any(const uint8_t *text, size_t size, uint8_t a, uint8_t b, uint8_t c, uint8_t d) {
-    if (size > 16) return mr_find_any_far(text, size, a, b, c, d);
-    return (size_t)__builtin_ctz(mr_any_of(text, a, b, c, d) | 1u << size);
+    const uint32_t hits = mr_any_of(text, a, b, c, d) | (size <= 16 ? 1u << size : 0);
+    return hits ? (size_t)__builtin_ctz(hits) : 16 + mr_find_any_far(text + 16, size - 16, a, b, c, d);
 }
 
 /* How many of LF, CRLF and lone CR there are. */

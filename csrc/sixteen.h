@@ -33,6 +33,12 @@ static inline uint32_t mr_controls_or(const uint8_t *p, uint8_t a, uint8_t b, ui
     return mr_hit_bits((mr_sixteen)((x < ' ') | (x == a) | (x == b) | (x == c)));
 }
 
+/* Of 32 bytes. */
+static inline uint32_t mr_differing(const uint8_t *a, const uint8_t *b) {
+    return ~(mr_hit_bits((mr_sixteen)(mr_load128(a) == mr_load128(b))) |
+             mr_hit_bits((mr_sixteen)(mr_load128(a + 16) == mr_load128(b + 16))) << 16);
+}
+
 /* How many digits come first, up to 16. */
 static inline size_t mr_leading_digits(const uint8_t *p) {
     return (size_t)__builtin_ctz(~mr_hit_bits((mr_sixteen)(mr_load128(p) - '0' < 10)));

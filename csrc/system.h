@@ -31,3 +31,10 @@ static inline int mr_exchange_paths(const char *a, const char *b) {
     return -1;
 #endif
 }
+
+/* Frees the disk and the cache that the start of a file takes, where the system can. The bytes are lost. */
+static inline void mr_drop_start(int descriptor, off_t size) {
+#ifdef FALLOC_FL_PUNCH_HOLE
+    if (fallocate(descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, size)) return;
+#endif
+}

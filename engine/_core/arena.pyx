@@ -2,6 +2,7 @@
 cimport cython
 from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.memoryview cimport PyMemoryView_GET_BUFFER
+from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
 from .memory cimport Region, free_region, map_region, release_pages
@@ -44,3 +45,12 @@ cdef class Arena:
         """Give back the memory that was written before the last `clear` and not since."""
         with nogil:
             release_pages(self.region.data + self.size, self.region.data + self.region.capacity)
+
+
+def release(run not None, size_t end):
+    """Give back the memory of the start of an arena's view. It must never be read again."""
+    if not (isinstance(run, memoryview) and isinstance(run.obj, Arena)) or end > <size_t>len(run):
+        raise ValueError("that is no part of an arena")
+    cdef uint8_t* start = <uint8_t*>PyMemoryView_GET_BUFFER(run).buf
+    with nogil:
+        release_pages(start, start + end)

@@ -4,7 +4,7 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.math cimport isfinite
 from libc.stdint cimport uint8_t
 
-from .json_text cimport TRUTH, Field, Wanted, pick_fields, put_json, put_string
+from .json_text cimport TRUTH, Field, Picker, Wanted, pick_fields, put_json, put_string
 from .kernels cimport MR_SLACK, Key
 from .keys cimport KEY_STR, key_to_value, put_int_key
 from .memory cimport Buffer, append, append_byte, clear, free_buffer, send_out
@@ -33,6 +33,7 @@ cdef class JsonScanner(Scanner):
     cdef bint pairs
     cdef list names     # which `fields` points into
     cdef Buffer fields  # of Field
+    cdef Picker picker
     cdef Buffer picked
 
     def __init__(self, meter, Scanner lines not None, decode, recover, finish, bint pairs, list fields not None):
@@ -48,6 +49,7 @@ cdef class JsonScanner(Scanner):
             self.names.append(padded)
             field = Field(<const uint8_t*>padded, len(name), <Wanted><int>wanted, NULL, NULL)
             append(&self.fields, &field, sizeof(Field))
+        self.picker.fields, self.picker.count = <Field*>self.fields.data, len(fields)
 
     def __dealloc__(self):
         free_buffer(&self.fields)
@@ -55,10 +57,7 @@ cdef class JsonScanner(Scanner):
 
     cdef inline int pick(self, const Span* span) except -1 nogil:
         clear(&self.picked)
-        return self.fields.size > 0 and pick_fields(
-            &self.picked, self.records.data + span.start, span.size, <Field*>self.fields.data,
-            self.fields.size // sizeof(Field),
-        )
+        return self.picker.count and pick_fields(&self.picked, self.records.data + span.start, span.size, &self.picker)
 
     cdef int put_picked(self, Sink sink) except -1 nogil:
         # Up to the end of the block, or to a line that needs the library.

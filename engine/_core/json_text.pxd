@@ -1,7 +1,7 @@
 # Shortcuts between JSON and the value codec, for the usual lines. Each gives up on anything unusual or wrong, which
 # is then the library's to handle, and may leave a part of its work in `out`. Callers own every buffer, and all that
 # is read has slack behind it.
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint32_t
 
 from .memory cimport Buffer
 
@@ -23,7 +23,27 @@ cdef struct Field:
     const uint8_t* end
 
 
+cdef enum:
+    KNOWN_NAMES = 64
+
+
+cdef struct Name:
+    # The text from a name's first quote up to its value.
+    uint8_t[32] text
+    uint32_t bits  # one for each byte of that; none if nothing is known
+    uint32_t size
+    Field* field   # that has this name, or NULL
+
+
+cdef struct Picker:
+    # All zero bytes are valid, but for `fields`, which it borrows.
+    Field* fields
+    size_t count
+    size_t names_passed          # in the line under way
+    Name[KNOWN_NAMES] names      # as the last lines had them, in their order, since the next is likely to repeat them
+
+
 # These return 0 if they give up.
-cdef int pick_fields(Buffer* out, const uint8_t* line, size_t size, Field* fields, size_t count) except -1 nogil
+cdef int pick_fields(Buffer* out, const uint8_t* line, size_t size, Picker* picker) except -1 nogil
 cdef int put_json(Buffer* out, const uint8_t* value) except -1 nogil
 cdef int put_string(Buffer* out, const uint8_t* text, size_t size) except -1 nogil  # of a STR

@@ -1,5 +1,5 @@
-from libc.stdint cimport int64_t, uint8_t, uint32_t
-from libc.string cimport memchr
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memchr, memcpy
 
 from .digits cimport spell_int, spell_usual_float
 from .kernels cimport mr_equal, mr_likely, mr_load32
@@ -15,6 +15,7 @@ cdef extern from * nogil:
 
 cdef extern from "sixteen.h" nogil:
     uint32_t mr_controls_or(const uint8_t* p, uint8_t a, uint8_t b, uint8_t c)
+    uint32_t mr_differing(const uint8_t* a, const uint8_t* b)
     size_t mr_leading_digits(const uint8_t* p)
 
 cdef enum:
@@ -91,7 +92,7 @@ cdef inline bint starts_with(Position p, const char* four) noexcept nogil:
     return mr_load32(p) == mr_load32(<Position>four)
 
 
-cdef inline Position skip_json(Position p, Position end, int depth) noexcept nogil:
+cdef inline Position skip_json(Position p, Position end, int depth, Picker* picker) noexcept nogil:
     # The result may be a few bytes past `end`, which the next step finds out.
     if p >= end:
         return NULL
@@ -100,58 +101,94 @@ cdef inline Position skip_json(Position p, Position end, int depth) noexcept nog
     if p[0] <= ord("9"):
         return skip_number(p, end)
     if p[0] == ord("{") or p[0] == ord("["):
-        return skip_items(p, end, depth + 1, NULL, 0) if depth < MOST_DEPTH else NULL
+        return skip_items(p, end, depth + 1, picker) if depth < MOST_DEPTH else NULL
     if starts_with(p, "null") or starts_with(p, "true"):
         return p + 4
     return p + 5 if starts_with(p, "fals") and p[4] == ord("e") else NULL
 
 
-cdef Position skip_items(Position p, Position end, int depth, Field* fields, size_t count) noexcept nogil:
-    # Of an array or an object, in which it notes where the fields are.
+cdef Position learn_name(Position p, Position end, Picker* picker, Name* known) noexcept nogil:
+    # Passes a name and its colon.
+    cdef Position start = p
+    cdef size_t i, size
+    if p >= end or p[0] != QUOTE:
+        return NULL
+    p = find_special(p + 1, end, QUOTE)
+    if p >= end or p[0] != QUOTE:  # with an escape, a name could be a field's in another spelling
+        return NULL
+    size, known.field, known.bits = p - start - 1, NULL, 0
+    for i in range(picker.count):
+        if picker.fields[i].name_size == size and mr_equal(picker.fields[i].name, start + 1, size):
+            if known.field:
+                return NULL
+            known.field = &picker.fields[i]
+    p = skip_space(p + 1, end)
+    if p >= end or p[0] != ord(":"):
+        return NULL
+    known.size = p + 1 - start
+    if known.size <= sizeof(known.text):
+        memcpy(known.text, start, sizeof(known.text))
+        known.bits = (<uint64_t>1 << known.size) - 1
+    return p + 1
+
+
+cdef Position skip_items(Position p, Position end, int depth, Picker* picker) noexcept nogil:
+    # Of an array or an object. At the top it notes where the fields are.
     cdef bint is_object = p[0] == ord("{")
     cdef uint8_t closing = p[0] + 2
-    cdef Position name = NULL, start
-    cdef size_t i, name_size = 0
+    cdef Position start
+    cdef Field* field = NULL
+    cdef Name* known
     p = skip_space(p + 1, end)
     if p < end and p[0] == closing:
         return p + 1
-    while True:
+    while p < end:
         if is_object:
-            name = p + 1
-            if p >= end or p[0] != QUOTE:
-                return NULL
-            # With an escape, a name could be a field's in another spelling.
-            p = find_special(name, end, QUOTE) + 1 if count else skip_string(p, end)
-            if not p or p >= end or (p - 1)[0] != QUOTE:
-                return NULL
-            name_size = p - 1 - name
+            known = &picker.names[picker.names_passed % KNOWN_NAMES]
+            picker.names_passed += 1
+            if mr_likely(known.bits and not mr_differing(p, known.text) & known.bits):
+                p += known.size
+            else:
+                start, p = p, learn_name(p, end, picker, known)
+                if not p and depth:
+                    known.bits, p = 0, skip_escaped_name(start, end)
+                if not p:
+                    known.bits = 0
+                    return NULL
+            field = NULL if depth else known.field
             p = skip_space(p, end)
-            if p[0] != ord(":"):
-                return NULL
-            p = skip_space(p + 1, end)
         start = p
-        p = skip_json(p, end, depth)
+        p = skip_json(p, end, depth, picker)
         if not p:
             return NULL
-        for i in range(count):
-            if fields[i].name_size == name_size and mr_equal(fields[i].name, name, name_size):
-                if fields[i].start:
-                    return NULL
-                fields[i].start, fields[i].end = start, p
+        if field:
+            if field.start:
+                return NULL
+            field.start, field.end = start, p
         p = skip_space(p, end)
         if p >= end or p[0] != ord(","):
             return p + 1 if p < end and p[0] == closing else NULL
         p = skip_space(p + 1, end)
+    return NULL
 
 
-cdef int pick_fields(Buffer* out, const uint8_t* line, size_t size, Field* fields, size_t count) except -1 nogil:
+cdef inline Position skip_escaped_name(Position p, Position end) noexcept nogil:
+    p = skip_string(p, end) if p[0] == QUOTE else NULL
+    if p:
+        p = skip_space(p, end)
+    return p + 1 if p and p < end and p[0] == ord(":") else NULL
+
+
+cdef int pick_fields(Buffer* out, const uint8_t* line, size_t size, Picker* picker) except -1 nogil:
     # Appends the tuple of the fields of an object that is the whole line.
     cdef Position end = line + size
     cdef Position p = skip_space(line, end)
-    cdef size_t i
+    cdef Field* fields = picker.fields
+    cdef size_t i, count = picker.count
     for i in range(count):
         fields[i].start = NULL
-    p = skip_items(p, end, 0, fields, count) if p < end and p[0] == ord("{") else NULL
+    picker.names_passed = 0
+    p = skip_items(p, end, 0, picker) if p < end and p[0] == ord("{") else NULL
     if not p or skip_space(p, end) != end:
         return 0
     put_header(out, TUPLE, count)

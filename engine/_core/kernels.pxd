@@ -103,4 +103,5 @@ cdef extern from "exact_sum.h" nogil:
 
 cdef extern from "system.h" nogil:
     void* mr_map_pages(size_t size)
+    void mr_drop_start(int descriptor, int64_t size)
     int mr_exchange_paths(const char* a, const char* b)

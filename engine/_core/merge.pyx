@@ -10,25 +10,27 @@ from .order cimport Order
 from .segments cimport CHUNK, MOST_SHARED, Cursor, Segments, advance_cursor, close_cursor, open_cursor
 from .values cimport append_padded, is_int, skip_value
 
+# A *code* tells how a key differs from one that is not after it. From its highest bits down it has: in which chunk they
+# first differ, later ones lower; the key's bytes there; how many those are; and the key's slice. Of two keys with codes
+# against the same key, the lower code is the one to go first, so most matches read neither key.
 cdef enum:
-    # A *code* tells how a key differs from one that is not after it: in which chunk first, and what it has there.
-    # Of two keys with codes against the same key, the lower code is the lower key, so most matches read neither.
-    FAR = 1  # they agree in the first MOST_SHARED bytes
+    SLICE_BITS = 15
+    SIZE_BITS = 3
+    PLACE_SHIFT = SLICE_BITS + SIZE_BITS + 8 * CHUNK
+    LAST_PLACE = MOST_SHARED // CHUNK
+    SLICE_MASK = (1 << SLICE_BITS) - 1
+    SIZE_MASK = ((1 << SIZE_BITS) - 1) << SLICE_BITS
+    GOES_ON = CHUNK << SLICE_BITS  # a whole chunk: keys with the same one may yet differ
 
 cdef uint64_t EXHAUSTED = ~<uint64_t>0
 
 
-cdef struct Contender:
-    uint64_t code  # against the key that beat it; for the winner, against the winner before
-    size_t source
-
-
-cdef inline uint64_t code_of(const Key* key, size_t agreed) noexcept nogil:
-    if agreed >= MOST_SHARED:
-        return FAR
-    cdef size_t chunk = agreed // CHUNK, size = min(key.size - chunk * CHUNK, <size_t>CHUNK)
-    cdef uint64_t text = mr_load_be64(key.data + chunk * CHUNK) >> 16 & ~mr_low_bytes(CHUNK - size)
-    return <uint64_t>(254 - chunk) << 56 | text << 8 | size
+cdef inline uint64_t code_of(const Key* key, size_t place, size_t number) noexcept nogil:
+    if place >= LAST_PLACE:
+        return GOES_ON | number
+    cdef size_t size = min(key.size - place * CHUNK, <size_t>CHUNK)
+    cdef uint64_t text = mr_load_be64(key.data + place * CHUNK) >> (64 - 8 * CHUNK) & ~mr_low_bytes(CHUNK - size)
+    return <uint64_t>(LAST_PLACE - place) << PLACE_SHIFT | (text << SIZE_BITS | size) << SLICE_BITS | number
 
 
 @cython.final
@@ -37,14 +39,16 @@ cdef class Merger(Segments):
 
     cdef tuple slices
     cdef Cursor* cursors
-    cdef Contender* tree  # the winner, then the loser at each inner node
+    cdef uint64_t* tree  # the winner, then the loser at each inner node, with its code against the key that beat it
     cdef size_t count
     cdef bint started
 
     def __cinit__(self, meter, slices, size_t read_size):
         self.slices = tuple(slices)
+        if len(self.slices) > SLICE_MASK:
+            raise ValueError("there are too many runs for one merge")
         self.cursors = <Cursor*>PyMem_Calloc(len(self.slices) + 1, sizeof(Cursor))
-        self.tree = <Contender*>PyMem_Calloc(len(self.slices) + 1, sizeof(Contender))
+        self.tree = <uint64_t*>PyMem_Calloc(len(self.slices) + 1, sizeof(uint64_t))
         if self.cursors == NULL or self.tree == NULL:
             raise MemoryError
         for piece in self.slices:
@@ -65,39 +69,34 @@ cdef class Merger(Segments):
         """Close the files now. It reads as empty afterwards."""
         self.close_cursors()
 
-    cdef inline int step(self, size_t source, Contender* contender) except -1 nogil:
-        cdef Cursor* cursor = &self.cursors[source]
-        contender[0] = Contender(EXHAUSTED, source)
+    cdef inline int step(self, size_t number, uint64_t* code) except -1 nogil:
+        cdef Cursor* cursor = &self.cursors[number]
+        code[0] = EXHAUSTED
         if advance_cursor(cursor):
-            contender.code = code_of(&cursor.segment.key, cursor.shared if self.started else 0)
+            code[0] = code_of(&cursor.segment.key, cursor.chunks if self.started else 0, number)
         return 0
 
-    cdef inline Contender play(self, Contender* loser, Contender winner) noexcept nogil:
-        # Returns the true winner of the two, and leaves the true loser.
-        cdef Contender other = loser[0]
-        cdef uint64_t swap = -<uint64_t>(other.code < winner.code), codes, sources
-        if not mr_likely(other.code != winner.code):
-            return self.break_tie(loser, winner)
-        # Without branches, since who wins is a coin toss.
-        codes, sources = (other.code ^ winner.code) & swap, (other.source ^ winner.source) & swap
-        loser[0] = Contender(other.code ^ codes, other.source ^ sources)
-        return Contender(winner.code ^ codes, winner.source ^ sources)
+    cdef inline uint64_t play(self, uint64_t* loser, uint64_t winner) noexcept nogil:
+        # Returns the true winner of the two, and leaves the true loser. Who wins is a coin toss, so it takes no branch.
+        cdef uint64_t other = loser[0], least = min(other, winner)
+        loser[0] = other ^ winner ^ least
+        if mr_likely((other ^ winner) >> SLICE_BITS | (other & SIZE_MASK) ^ GOES_ON):
+            return least
+        return self.break_tie(loser, least)
 
-    cdef inline Contender break_tie(self, Contender* loser, Contender winner) noexcept nogil:
-        cdef size_t first = min(loser.source, winner.source), second = max(loser.source, winner.source), at, both
+    cdef inline uint64_t break_tie(self, uint64_t* loser, uint64_t winner) noexcept nogil:
+        cdef size_t first = winner & SLICE_MASK, second = loser[0] & SLICE_MASK
         cdef const Key* x = &self.cursors[first].segment.key
         cdef const Key* y = &self.cursors[second].segment.key
-        if winner.code != FAR and winner.code & 0xff != CHUNK:  # both have ended
-            loser[0] = Contender(winner.code, second)
-            return Contender(winner.code, first)
-        at, both = MOST_SHARED if winner.code == FAR else (255 - (winner.code >> 56)) * CHUNK, min(x.size, y.size)
+        cdef size_t at = min(LAST_PLACE + 1 - (winner >> PLACE_SHIFT), <uint64_t>LAST_PLACE) * CHUNK
+        cdef size_t both = min(x.size, y.size)
         at += mr_common_prefix(x.data + at, y.data + at, both - at)
-        if y.data[at] < x.data[at] if at < both else y.size < x.size:
-            first, second, x, y = second, first, y, x
-        loser[0] = Contender(code_of(y, at), second)
-        return Contender(winner.code, first)
+        cdef bint swaps = y.data[at] < x.data[at] if at < both else y.size < x.size
+        cdef size_t swapped = (first ^ second) & -<size_t>swaps
+        loser[0] = code_of(&self.cursors[second ^ swapped].segment.key, at // CHUNK, second ^ swapped)
+        return winner ^ swapped
 
-    cdef int fill_tree(self, size_t node, Contender* winner) except -1 nogil:
+    cdef int fill_tree(self, size_t node, uint64_t* winner) except -1 nogil:
         if node >= self.count:
             return self.step(node - self.count, winner)
         self.fill_tree(2 * node, winner)
@@ -106,30 +105,28 @@ cdef class Merger(Segments):
         return 0
 
     cdef int advance(self) except -1 nogil:
-        cdef Contender winner = Contender(0, 0), first
-        cdef Contender* tree = self.tree
+        cdef uint64_t* tree = self.tree
+        cdef uint64_t winner = tree[0]
         cdef size_t node
         if self.count < 2:
             if not (self.count and advance_cursor(self.cursors)):
                 return 0
         elif not mr_likely(self.started):
-            self.fill_tree(1, &first)
+            self.fill_tree(1, tree)
             self.started = True
-            winner = first
-        elif tree[0].code == EXHAUSTED:
-            return 0
-        else:
-            self.step(tree[0].source, &winner)
-            node = (winner.source + self.count) // 2
+            winner = tree[0]
+        elif winner != EXHAUSTED:
+            node = ((winner & SLICE_MASK) + self.count) // 2
+            self.step(winner & SLICE_MASK, &winner)
             while node:
                 winner = self.play(&tree[node], winner)
                 node //= 2
-        tree[0] = winner
-        if winner.code == EXHAUSTED:
+            tree[0] = winner
+        if winner == EXHAUSTED:
             return 0
-        cdef const Cursor* cursor = &self.cursors[winner.source]
+        cdef const Cursor* cursor = &self.cursors[winner & SLICE_MASK]
         self.segment = cursor.segment
-        self.meter.merged_bytes += 5 + cursor.segment.key.size - cursor.shared + cursor.segment.values_size
+        self.meter.merged_bytes += 5 + cursor.segment.key.size - CHUNK * cursor.chunks + cursor.segment.values_size
         return 1
 
 

@@ -11,6 +11,9 @@ from .segments cimport LONGEST_CUT, Cursor, advance_cursor, close_cursor, cursor
 
 import os
 
+cdef enum:
+    FIND_SIZE = 8192
+
 ctypedef const uint8_t* Place
 
 
@@ -24,10 +27,12 @@ cdef class RunIndex:
     cdef Buffer places  # in `index`, of each mark
     cdef size_t count
     cdef Cursor cursor
+    cdef bytes last_bound
+    cdef int64_t last_found
 
     def __cinit__(self, source, int64_t end):
         self.cursor.file = -1
-        self.source, self.end = source, end
+        self.source, self.end, self.last_bound = source, end, b""
         if isinstance(source, bytes):
             with open(source, "rb") as file:
                 file.seek(end)
@@ -76,23 +81,28 @@ cdef class RunIndex:
         return bound
 
     def find(self, bytes bound not None):
-        """The position of the first key that is not below `bound`."""
+        """The position of the first key that is not below `bound`. Rising bounds never read back."""
         cdef size_t low = 0, high = self.count, middle
         cdef Cursor* cursor = &self.cursor
-        cdef int64_t position = 0
         while low < high:
             middle = (low + high) // 2
             if is_below(self.mark_at(middle).key, bound):
                 low = middle + 1
             else:
                 high = middle
-        if low:
-            self.start_at(low - 1, 8192)
-            position = cursor_offset(cursor)
+        if low and self.last_bound <= bound and self.last_found >= <int64_t>self.mark_at(low - 1).count:
+            open_cursor(cursor, (self.source, self.last_found, self.end, self.last_bound), FIND_SIZE)
+        elif low:
+            self.start_at(low - 1, FIND_SIZE)
+        else:
+            return 0
+        self.last_bound, self.last_found = bound, cursor_offset(cursor)
+        try:
             while advance_cursor(cursor) and is_below(cursor.segment.key, bound):
-                position = cursor_offset(cursor)
+                self.last_found = cursor_offset(cursor)
+        finally:
             close_cursor(cursor)
-        return position
+        return self.last_found
 
 
 cdef inline bint is_below(Key key, bytes bound):

@@ -13,8 +13,8 @@ from .meter cimport Meter
 
 
 cdef enum:
-    CHUNK = 6
-    MOST_SHARED = 252
+    CHUNK = 5
+    MOST_SHARED = 250
     LONGEST_CUT = 1024
 
 
@@ -29,7 +29,7 @@ cdef class Segments:
 cdef struct Cursor:
     # Reads one slice of a run. It owns `file`, and with a file `buffer`, which close_cursor() frees.
     Segment segment
-    size_t shared       # bytes of its key, in whole chunks, with the key before
+    size_t chunks       # that its key shares with the key before
     size_t at           # in the buffer
     Buffer buffer
     uint8_t[LONGEST_CUT + 64] key
@@ -64,7 +64,7 @@ cdef inline int advance_cursor(Cursor* cursor) except -1 nogil:
     mr_prefetch(end + 128)
     cursor.at = end - cursor.buffer.data
     cdef size_t shared = CHUNK * start[0], size = segment.key.size, spelling_size = segment.key.spelling_size
-    cursor.shared = shared
+    cursor.chunks = start[0]
     if mr_likely(shared + size + spelling_size <= LONGEST_CUT):
         mr_copy(cursor.key + shared, segment.key.data, size + spelling_size)
         segment.key.data, segment.key.size = &cursor.key[0], shared + size

@@ -1,10 +1,11 @@
 """System calls that the standard library lacks."""
 from libc.errno cimport EINTR, errno
+from libc.stdint cimport int64_t
 from posix.signal cimport kill
 from libc.signal cimport SIGKILL
 from posix.unistd cimport read
 
-from .kernels cimport mr_exchange_paths, mr_kernel_kind
+from .kernels cimport mr_drop_start, mr_exchange_paths, mr_kernel_kind
 
 import os
 
@@ -15,6 +16,14 @@ def exchange_paths(a, b):
     cdef int code = errno if mr_exchange_paths(first, second) else 0
     if code:
         raise OSError(code, os.strerror(code), b)
+
+
+def drop_start(path, int64_t size):
+    """Free the disk that the start of a file takes, if the system can. It must never be read again."""
+    cdef int descriptor = os.open(path, os.O_WRONLY)
+    with nogil:
+        mr_drop_start(descriptor, size)
+    os.close(descriptor)
 
 
 def die_with_pipe(int descriptor):

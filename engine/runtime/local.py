@@ -11,6 +11,7 @@ from engine.runtime.map_task import MapTask
 from engine.runtime.pool import Assignment, Place, Pool
 from engine.runtime.ranges import key_ranges
 from engine.runtime.reduce_task import MergeTask, ReduceTask
+from engine.runtime.releasing import Releaser
 from engine.runtime.runner import Runner, StageRun
 from engine.runtime.runs import Run, fan_in
 from engine.runtime.splitting import Pack, Stream, cut_stream
@@ -20,6 +21,7 @@ from engine.runtime.task import Outcome
 _SMALL_JOB = 1 << 20
 _LARGE_RECORD, _RECORDS_HELD = 1 << 20, 6
 _LEAST_PIECE, _MOST_PIECE = 256 << 10, 8 << 20
+_MOST_RUNS = 4096  # with those in memory
 _WORTH_MERGING_AHEAD = 4 << 20
 
 
@@ -56,14 +58,14 @@ class _LocalStage:
         progress = self._run.progress
         progress.totals["map"] = self._run.splitting.total
         if self._plan.map_only:
-            self._write(self._map_only_tasks(), self._plan.native_map)
+            self._write(self._map_only_tasks(), self._plan.native_map, Releaser([]))
         else:
             runs = self._map()
             progress.finished.add("map")
             self._allow_for(max((run.largest for run in runs), default=0))
             runs = self._merge(runs)
             progress.totals["reduce"] = sum(run.size for run in runs)
-            self._write(self._reduce_tasks(runs), self._plan.native_reduce)
+            self._write(self._reduce_tasks(runs), self._plan.native_reduce, Releaser(runs))
             for run in runs:
                 run.delete()
         progress.finished.update(["map", "reduce"])
@@ -98,7 +100,10 @@ class _LocalStage:
     def _merge(self, runs: list[Run]) -> list[Run]:
         """Merge neighbours, as few as will do, until one reader can hold a segment of every run."""
         names = map(f"{self._run.task_prefix('x')}{{:05}}".format, count())
-        while sum(not run.in_memory for run in runs) > (most := fan_in(runs, self._memory, self._workers)):
+        while True:
+            most = fan_in(runs, self._memory, self._workers)
+            if sum(not run.in_memory for run in runs) <= most and len(runs) <= _MOST_RUNS:
+                return runs
             excess = len(runs) - most
             width = min(most, -(-excess // self._workers) + 1)
             groups = [runs[i : i + width] for i in range(0, len(runs), width)]
@@ -115,7 +120,6 @@ class _LocalStage:
             self._pool.run(self._plan, partial(_next_of, waiting), self._place(True), True, self._workers)
             self._run.progress.own_counters["MERGE_PASSES"] += 1
             runs = [run for group in groups for run in group]
-        return runs
 
     def _reduce_tasks(self, runs: list[Run]) -> Iterator[ReduceTask]:
         plan, workers = self._plan, self._workers
@@ -151,7 +155,7 @@ class _LocalStage:
             else:
                 yield item
 
-    def _write(self, tasks: Iterator[MapTask] | Iterator[ReduceTask], native: bool) -> None:
+    def _write(self, tasks: Iterator[MapTask] | Iterator[ReduceTask], native: bool, releaser: Releaser) -> None:
         """Run tasks that write the output, and join what they write in their order."""
         numbers = count()
 
@@ -160,10 +164,14 @@ class _LocalStage:
                 return None
             index = next(numbers)
 
+            def in_turn(outcome: Outcome) -> None:
+                self._run.accept(outcome)
+                releaser.passed(task.slices if isinstance(task, ReduceTask) else ())
+
             def done(outcome: Outcome) -> None:
                 for pack in task.packs if isinstance(task, MapTask) else ():
                     delete_pieces(pack)
-                self._assembler.finish(index, partial(self._run.accept, outcome))
+                self._assembler.finish(index, partial(in_turn, outcome))
 
             assignment = Assignment(task, done, writes_output=True)
             format = self._plan.output_format
