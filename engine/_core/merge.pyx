@@ -20,7 +20,7 @@ cdef enum:
     LAST_PLACE = MOST_SHARED // CHUNK
     SLICE_MASK = (1 << SLICE_BITS) - 1
     SIZE_MASK = ((1 << SIZE_BITS) - 1) << SLICE_BITS
-    GOES_ON = CHUNK << SLICE_BITS  # a whole chunk: keys with the same one may yet differ
+    GOES_ON = CHUNK + 1 << SLICE_BITS  # in place of a size: more chunks follow, so the keys may yet differ
 
 cdef uint64_t EXHAUSTED = ~<uint64_t>0
 
@@ -28,8 +28,8 @@ cdef uint64_t EXHAUSTED = ~<uint64_t>0
 cdef inline uint64_t code_of(const Key* key, size_t place, size_t number) noexcept nogil:
     if place >= LAST_PLACE:
         return GOES_ON | number
-    cdef size_t size = min(key.size - place * CHUNK, <size_t>CHUNK)
-    cdef uint64_t text = mr_load_be64(key.data + place * CHUNK) >> (64 - 8 * CHUNK) & ~mr_low_bytes(CHUNK - size)
+    cdef size_t size = min(key.size - place * CHUNK, <size_t>CHUNK + 1)
+    cdef uint64_t text = (mr_load_be64(key.data + place * CHUNK) & ~mr_low_bytes(8 - size)) >> (64 - 8 * CHUNK)
     return <uint64_t>(LAST_PLACE - place) << PLACE_SHIFT | (text << SIZE_BITS | size) << SLICE_BITS | number
 
 
@@ -93,7 +93,8 @@ cdef class Merger(Segments):
         at += mr_common_prefix(x.data + at, y.data + at, both - at)
         cdef bint swaps = y.data[at] < x.data[at] if at < both else y.size < x.size
         cdef size_t swapped = (first ^ second) & -<size_t>swaps
-        loser[0] = code_of(&self.cursors[second ^ swapped].segment.key, at // CHUNK, second ^ swapped)
+        second ^= swapped
+        loser[0] = code_of(&self.cursors[second].segment.key, min(at, both - 1) // CHUNK, second)
         return winner ^ swapped
 
     cdef int fill_tree(self, size_t node, uint64_t* winner) except -1 nogil:

@@ -89,7 +89,7 @@ cdef class SegmentWriter(Sink):
             while source.advance():
                 if self.size >= next_mark:
                     next_mark = self.size + spacing * self.add_mark(key)
-                size = min(key.size, <size_t>MOST_SHARED)
+                size = min(key.size - 1, <size_t>MOST_SHARED)
                 shared = mr_common_prefix(key.data, previous, min(size, previous_size))
                 mr_copy(previous, key.data, size)
                 previous_size = size

@@ -1,8 +1,8 @@
 # Streams of segments (csrc/segment.h): how runs, merges and folds are read and written.
 #
-# In a file, a pipe or an arena, a byte before each segment tells how many whole chunks its key shares with the key
-# before, and those chunks are left out. A key that with its spelling takes over LONGEST_CUT bytes is stored whole.
-# A writer may always claim to share nothing, but its stream can then not be merged with another.
+# In a file, a pipe or an arena, a byte before each segment tells how many chunks its key shares with the key before,
+# up to MOST_SHARED bytes and never the last chunk of either. Those are left out, unless the key and its spelling take
+# over LONGEST_CUT bytes. A writer may always claim to share nothing, but its stream can then not be merged.
 from libc.stdint cimport int64_t, uint8_t
 
 from .kernels cimport (
