@@ -363,6 +363,17 @@ def test_an_input_that_changes(write, tmp_path, nothing_left, damage, message, s
     nothing_left()
 
 
+def test_a_large_input_that_shrinks_while_it_is_read(write):
+    path = write("a line\n" * 300_000)
+
+    def mapper(offset, line):
+        if not offset:
+            os.truncate(path, 1_000_000)
+
+    with pytest.raises(InputError, match="shrunk"):
+        Job(mapper).run(path, workers=0, split_size="1GB")
+
+
 measures_memory = pytest.mark.skipif("MRENGINE_SANITIZE" in os.environ, reason="the sanitizer holds freed memory back")
 
 

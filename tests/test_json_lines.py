@@ -84,6 +84,17 @@ def test_native_fields_agree_with_the_library():
         json_fields.test_one_input("".join(line).encode())
 
 
+def test_a_line_is_not_taken_for_the_one_before():
+    rng = random.Random(2)
+    names = ['"a"', '"i"', '"i" ', '"ii"', '"\\u0069"', '"s"', f'"{"n" * 29}"', f'"{"n" * 30}"']
+    values = ["1", "2", '"x"', "1" * 16, "1" * 17, '{"i":7}', '{"\\u0069":{"a":8}}', '[{"s":"y"}]']
+    for _ in range(100):
+        members = [[f"{rng.choice(names)}:{rng.choice(values[:2] * 9 + values)}" for _ in range(3)] for _ in range(3)]
+        lines = ["{" + ",".join(rng.choice(members)[: rng.randint(1, 3)]) + "}" for _ in range(6)]
+        lines.append(lines[-1][: rng.choice([rng.randrange(12), 999])])
+        json_fields.test_one_input("\n".join(lines).encode())
+
+
 def test_native_fields_keep_their_order_among_unusual_lines(write):
     rows = [{"k": "a\n" if n % 97 == 0 else "b", "v": n * 10 ** (n % 20)} for n in range(3000)]
     path = write("".join(json.dumps(row) + "\n" * (1 + (row["v"] % 7 == 0)) for row in rows))

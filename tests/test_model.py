@@ -122,6 +122,18 @@ def test_float_sums_are_those_of_fsum():
     assert dict(run(rng, pairs, Sum())) == expected
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_floats_that_the_table_folds_by_itself(seed):
+    rng = random.Random(seed)
+    kinds = [[0.1, 386.82, -7.77], [1e16, 1.0, 1e-16, -1e16], [0.0, -0.0], [2.5, 2, 2.0, 1e300, 1e-300]]
+    pairs = [(key, rng.choice(kinds[key % 4])) for key in [0, *rng.choices(range(40), k=3000)]]
+    for reducer, model in [(Sum(), math.fsum), (Min(), min), (Max(), max)]:
+        found, expected = run(rng, pairs, reducer), [(key, model(values)) for key, values in grouped(pairs)]
+        assert found == expected
+        if model is not math.fsum:
+            same(found, expected)
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("kind", SUMMANDS)
 def test_count_min_and_max(kind, seed):
@@ -205,7 +217,7 @@ def test_sorting_many_lines(write, shape, memory):
 def edge_keys(rng):
     """Keys that end or first differ around the merge's chunks, and around the most that it keeps of a key."""
     stem = bytes(rng.choices(rng.choice([b"\0", b"\xff", b"\0\1a\xff"]), k=1100))
-    edges = rng.sample([0, 5, 11, 17, 125, 245, 251, 257, 505, 1022], rng.randint(1, 4))
+    edges = rng.sample([0, 4, 9, 14, 125, 244, 249, 254, 505, 1022], rng.randint(1, 4))
     sizes = [max(0, rng.choice(edges) + rng.randint(-3, 2)) for _ in range(rng.choice([3, 30, 300]))]
     return [stem[:size] + bytes(rng.choices(b"\0\1\xff", k=rng.choice([0, 0, 1, 2, 7]))) for size in sizes]
 

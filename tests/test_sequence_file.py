@@ -224,3 +224,18 @@ def test_cat_prints_every_kind_of_file(write, tmp_path):
     assert mrengine("cat", "-", input=sequence.read_bytes()).stdout == b"b\t2\n"
     failed = mrengine("cat", write(sequence.read_bytes()[:-1]))
     assert (failed.returncode, b"in.txt: the SequenceFile is damaged" in failed.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("codec", ["snappy", "deflate"])
+def test_large_blocks_keep_their_order(tmp_path, codec):
+    rng = random.Random(1)
+    pairs = [(number, rng.randbytes(rng.choice([10, 20_000]))) for number in range(1200)]
+    assert read(made(pairs, tmp_path / "out", compression=codec, block_size=300_000)) == pairs
+
+
+@pytest.mark.parametrize("name", ["in.txt", "in.txt.gz"])
+def test_a_native_map_feeds_one_file(write, tmp_path, name):
+    text = b"".join(b"word%d and more\n" % number for number in range(100_000))
+    path = write(gzip.compress(text, 1) if name.endswith("gz") else text, name)
+    (part,) = Job(Words(), output_format=SequenceFileOutputFormat(), map_only=True).run(path, tmp_path / "out").files
+    assert read(part) == [(word, 1) for word in text.decode().split()]

@@ -33,19 +33,19 @@ def packed(codec: str, extension: str) -> Sizes:
     return Sizes(small, medium, formatted.joined(shapes.PROSE.large.name + extension, medium, COPIES))
 
 
-def decoded(codec: str, extension: str, *peers: Program, sizes: int = 3) -> list[Row]:
+def decoded(codec: str, extension: str, *peers: Program) -> list[Row]:
     """Word count of one compressed file. Its floor is the decoder, plus the count of the plain file."""
     floor = AtMost(1.25, "decoder", "plain")
     goals = [floor, Faster(2, "duckdb")] if codec == "gzip" else [floor]
     reference = peers[0] if peers else THROUGH_CAT
-    rows = at_sizes(f"formats-{codec}", packed(codec, extension)[:sizes], [NATIVE], [], reference)
+    rows = at_sizes(f"formats-{codec}", packed(codec, extension), [NATIVE], [], reference)
     return [
         replace(
             row,
             programs=[NATIVE, *peers, DECODER, replace(NATIVE.as_floor("plain"), input=plain)],
             goals=goals if plain != shapes.PROSE.small else [],
         )
-        for row, plain in zip(rows, shapes.PROSE, strict=False)
+        for row, plain in zip(rows, shapes.PROSE, strict=True)
     ]
 
 
@@ -66,11 +66,10 @@ ROWS = [
     *decoded("gzip", ".gz", DUCKDB_SPACES),
     *decoded("zstd", ".zst", DUCKDB_SPACES),
     *decoded("snappy", ".snappy"),
-    # These repeat the rows above, or their decoder takes a minute for 2 GB.
-    *decoded("lz4", ".lz4", sizes=2),
-    *decoded("deflate", ".deflate", sizes=2),
-    *decoded("bzip2", ".bz2", sizes=2),
-    *decoded("xz", ".xz", sizes=2),
+    *decoded("lz4", ".lz4"),
+    *decoded("deflate", ".deflate"),
+    *decoded("bzip2", ".bz2"),
+    *decoded("xz", ".xz"),
     *beside_hadoop("sequence-in", SEQUENCES),
     *beside_hadoop("sequence-out", shapes.PAIRS),
     *at_sizes("formats-n-lines", shapes.CRLF, [job("formats.py", "n-lines"), DUCKDB_SPACES, POLARS_SPACES], [TWICE]),

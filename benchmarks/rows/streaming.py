@@ -65,6 +65,5 @@ ROWS = [
     Row("streaming-100kb", inputs.PROSE_100KB, [AWK, PIPELINE], [Overhead(0.2, "pipeline")], PIPELINE),
     *at_sizes("streaming-aggregate", shapes.LOGS, AGGREGATE, [AtMost(1.25, "map-alone", "shuffle")]),
     *at_sizes("streaming-identity", shapes.URLS, [CAT, gnu_sort()], [Faster(1.5, "gnu-sort")]),
-    # At 2 GB the sort between the two roles takes minutes.
-    *at_sizes("command-task", shapes.CHINESE[:2], [TASK, SCRIPTS], [AtMost(1.25, "scripts")]),
+    *at_sizes("command-task", shapes.CHINESE, [TASK, SCRIPTS], [AtMost(1.25, "scripts")]),
 ]

@@ -23,12 +23,11 @@ def words(name: str, sizes: Sequence[Input], ours: Program = NATIVE, ordered: bo
     return at_sizes(f"words-{name}", sizes, [ours, DUCKDB_SPACES, POLARS_SPACES, COPY], [TWICE], ordered=ordered)
 
 
-# 2 GB of short lines are 400 million, which the peers would take many minutes over.
 ROWS = [
     *words("chinese", shapes.CHINESE),
     *words("crlf", shapes.CRLF),
     *words("long-lines", shapes.LONG_LINES),
-    *words("short-lines", shapes.SHORT_LINES[:2]),
+    *words("short-lines", shapes.SHORT_LINES),
     *words("64-partitions", shapes.CHINESE, job("library_jobs.py", "partitions"), ordered=False),
     *words("portable", shapes.CRLF, replace(NATIVE, env={"MRENGINE_KERNELS": "portable"})),
     *at_sizes("words-lower-accented", shapes.ACCENTED, [job("library_jobs.py", "lower"), *LOWER, COPY], [TWICE]),
@@ -36,7 +35,7 @@ ROWS = [
     *at_sizes("sort-urls", shapes.URLS, IN_MEMORY, [TWICE_AS_A_SORT]),
     *at_sizes("sort-logs", shapes.LOGS, IN_MEMORY, [TWICE_AS_A_SORT]),
     *at_sizes("sort-long-lines", shapes.LONG_LINES, IN_MEMORY, [TWICE_AS_A_SORT]),
-    *at_sizes("sort-short-lines", shapes.SHORT_LINES[:2], IN_MEMORY, [TWICE_AS_A_SORT]),
+    *at_sizes("sort-short-lines", shapes.SHORT_LINES, IN_MEMORY, [TWICE_AS_A_SORT]),
     *at_sizes(
         "sort-in-64mb",  # the peers keep all the memory
         shapes.LOGS,
