@@ -1,5 +1,6 @@
 """Lines and paragraphs: the same records at every split size, in every encoding."""
 
+import gc
 import gzip
 import itertools
 import os
@@ -11,7 +12,7 @@ from collections import Counter
 
 import pytest
 
-from engine import InputError, Job, JobError
+from engine import InputError, Job, JobError, formats
 from engine._core.system import kernel_kind
 from engine.formats import ParagraphInputFormat, TextInputFormat
 from engine.lib import Sum, Words
@@ -170,3 +171,25 @@ def test_the_narrower_kernels_pass_these_tests_too(kind):
     files = [__file__, __file__.replace("test_readers", "test_tables")]
     chosen = "words or bad_utf8 or buffers or lower_casing or pythons_records"
     subprocess.run([sys.executable, "-m", "pytest", "-q", *files, "-k", chosen], env=environment, check=True)
+
+
+@pytest.mark.parametrize("kind", ["Text", "Paragraph", "KeyValueText", "Csv", "Delimited", "JsonLines"])
+@pytest.mark.parametrize("map_only", [False, True])
+def test_no_buffer_waits_for_the_garbage_collector(write, tmp_path, kind, map_only):
+    def holders():
+        return [
+            each
+            for each in gc.get_objects()
+            if str(type(each).__module__).startswith("engine._core.")
+            and (type(each).__name__.endswith(("Scanner", "Writer", "Collector", "Merger", "Buffer")))
+        ]
+
+    job = Job(input_format=getattr(formats, f"{kind}InputFormat")(), map_only=map_only)
+    gc.collect()
+    before = holders()
+    gc.disable()
+    try:
+        job.run(write("1\n\n2\n" * 50), tmp_path / "out", split_size=100, workers=0)
+        assert [each for each in holders() if each not in before] == []
+    finally:
+        gc.enable()

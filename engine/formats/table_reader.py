@@ -50,6 +50,38 @@ def layout_of(context: Context) -> Layout | None:
     return layout if layout is not None and layout.split is context.split else None
 
 
+class _Faults(NamedTuple):
+    """What a RowScanner calls for a bad row. Were that its reader, its buffers would wait for a garbage collection."""
+
+    split: FileSplit
+    context: Context
+    options: TableOptions
+
+    def too_long(self, offset: int, start: bytes) -> None:
+        cause = "look for an unclosed quote" if self.options.quoting else "check the file"
+        error = InputError(
+            f"a record is longer than {self.options.text.max_record_size:,} bytes; "
+            f"{cause}, or give the format a larger max_record_size=",
+            record=start,
+        )
+        if self.options.quoting:  # never skipped: where the next record starts is not known
+            raise self._located(error, offset)
+        self.context.bad_record(error, offset)
+
+    def unclosed(self, offset: int, start: bytes) -> None:
+        advice = "close it, or read a file whose quotes mean nothing with DelimitedInputFormat"
+        raise self._located(InputError(f"a quote in this record is never closed; {advice}", record=start), offset)
+
+    def _located(self, error: InputError, offset: int) -> InputError:
+        error.path, error.line = self.split.path, next(self.split.lines_at([offset]))
+        return error
+
+    def undecodable(self, offset: int, row: bytes, error: UnicodeDecodeError) -> None:
+        failure = undecodable(error, self.options.text.encoding or "")
+        failure.path, failure.record = self.split.path, row[:1000]
+        self.context.bad_record(failure, offset)
+
+
 class TableRecordReader(RecordReader[int, Any]):
     def __init__(self, split: FileSplit, context: Context, options: TableOptions) -> None:
         self.split, self._context, self._options = split, context, options
@@ -91,8 +123,10 @@ class TableRecordReader(RecordReader[int, Any]):
                 inside = options.quoting and is_in_quotes(stream, split, line_end, header.separator, options.text)
                 position = stream.seek(line_end)
                 after = max(after, position)
-        meter, text = self._context.meter, options.text
-        return RowScanner(meter, stream, header.separator, options.quoting, text, self, position, inside, after, until)
+        meter, text, faults = self._context.meter, options.text, _Faults(split, self._context, options)
+        return RowScanner(
+            meter, stream, header.separator, options.quoting, text, faults, position, inside, after, until
+        )
 
     def _records_of(self, header: Header) -> ListRecords:
         options = self._options
@@ -123,30 +157,6 @@ class TableRecordReader(RecordReader[int, Any]):
             by_name and len(header.names) != 1,
             self._rules,
         )
-
-    def too_long(self, offset: int, start: bytes) -> None:
-        cause = "look for an unclosed quote" if self._options.quoting else "check the file"
-        error = InputError(
-            f"a record is longer than {self._options.text.max_record_size:,} bytes; "
-            f"{cause}, or give the format a larger max_record_size=",
-            record=start,
-        )
-        if self._options.quoting:  # never skipped: where the next record starts is not known
-            raise self._located(error, offset)
-        self._context.bad_record(error, offset)
-
-    def unclosed(self, offset: int, start: bytes) -> None:
-        advice = "close it, or read a file whose quotes mean nothing with DelimitedInputFormat"
-        raise self._located(InputError(f"a quote in this record is never closed; {advice}", record=start), offset)
-
-    def _located(self, error: InputError, offset: int) -> InputError:
-        error.path, error.line = self.split.path, next(self.split.lines_at([offset]))
-        return error
-
-    def undecodable(self, offset: int, row: bytes, error: UnicodeDecodeError) -> None:
-        failure = undecodable(error, self._options.text.encoding or "")
-        failure.path, failure.record = self.split.path, row[:1000]
-        self._context.bad_record(failure, offset)
 
     def __iter__(self) -> Iterator[tuple[int, Any]]:
         yield from self._records
