@@ -14,10 +14,20 @@ cdef extern from *:
     #else
     #define ON_HEAP(size) 0
     #endif
+
+    /* glibc gives a heap's free end back once that passes twice the largest block that it has seen freed. Each split
+     * would then fault its buffers in anew, unless it has seen one as large as they are together. */
+    static void keep_freed_buffers(void) {
+        void *volatile block = malloc(4 << 20);
+        free(block);
+    }
     """
+    void keep_freed_buffers()
     bint ON_HEAP(size_t size) nogil
 
 cdef uintptr_t HUGE_PAGE = 2 << 20
+
+keep_freed_buffers()
 
 
 cdef int out_of_memory(size_t size) except -1 nogil:
