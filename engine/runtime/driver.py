@@ -26,7 +26,7 @@ from engine.runtime.settings import Settings
 from engine.runtime.side_files import place_side_files
 from engine.runtime.signals import holding_interrupts
 from engine.runtime.skipped import SKIPPED, in_order_with_lines, json_lines
-from engine.runtime.splitting import Splitting, split_inputs
+from engine.runtime.splitting import split_inputs
 from engine.runtime.stage import Shuffle, Stage
 from engine.runtime.state import JobState, StageState
 from engine.runtime.steps import is_quick
@@ -156,13 +156,13 @@ class JobRun:
                 if earlier is not None:
                     inputs = [Input([earlier.folder / n for n in earlier.names()], StoredInputFormat(), stage.mapper)]
                 formats: list[InputFormat[Any, Any]] = [input.format for input in inputs if input.format is not None]
-                splitting = split_inputs(
-                    [(f, input.path) for f, input in zip(formats, inputs, strict=True)],
-                    settings.split_size,
-                    packs=not (stage.map_only and number == len(self.stages) - 1 and self.format.part_per_split),
-                )
+                packs = not (stage.map_only and number == len(self.stages) - 1 and self.format.part_per_split)
+                quick_map_only = stage.map_only and packs and all(is_quick(i.format, i.mapper) for i in inputs)
+                sources = [(f, input.path) for f, input in zip(formats, inputs, strict=True)]
+                splitting = split_inputs(sources, settings.split_size, packs, short=quick_map_only)
                 feeds_one_writer = self.state.stages[-1].internal and number == len(self.stages) - 2
-                if feeds_one_writer and _needs_no_help(inputs, splitting):
+                if feeds_one_writer and quick_map_only and not splitting.has_streams():
+                    # The writer's own task maps such input about as fast as it could read stored pairs.
                     del self.stages[-1], self.state.stages[-1]
                 is_last = number == len(self.stages) - 1
                 parts = destination if is_last else Destination(scratch, f"stage-{number}")
@@ -219,9 +219,3 @@ class JobRun:
             raise
         except Exception as error:
             raise blame("output format's commit", error) from error
-
-
-def _needs_no_help(inputs: list[Input], splitting: Splitting) -> bool:
-    """Whether the one writer's own task can map the input about as fast as it could read stored pairs."""
-    has_streams = any(getattr(split, "is_stream", False) for split in splitting.splits())
-    return not has_streams and all(is_quick(input.format, input.mapper) for input in inputs)

@@ -21,7 +21,7 @@ Pack = list[tuple[int, Any]]
 """Splits, each with the number of its source."""
 
 _WANTED_SPLITS = 64
-_LEAST_SPLIT, _USUAL_SPLIT, _MOST_SPLIT = 256 << 10, 32 << 20, 64 << 20
+_LEAST_SPLIT, _SHORT_SPLIT, _USUAL_SPLIT, _MOST_SPLIT = 256 << 10, 6 << 20, 32 << 20, 64 << 20
 _LEAST_PIECE = 2 << 20
 _BLOCK = 1 << 20
 _COST_OF_A_FILE = 1024
@@ -42,12 +42,15 @@ class Splitting(NamedTuple):
     is_measured: bool
     """Whether `total` tells how much work there is."""
 
-    def splits(self) -> Iterator[Any]:
+    def has_streams(self) -> bool:
+        return any(getattr(split, "is_stream", False) for split in self._splits())
+
+    def _splits(self) -> Iterator[Any]:
         for item in self.work:
             yield from [item.split] if isinstance(item, Stream) else [split for _, split in item]
 
     def paths(self) -> Iterator[str]:
-        return (split.path for split in self.splits() if isinstance(split, FileSplit))
+        return (split.path for split in self._splits() if isinstance(split, FileSplit))
 
 
 def weight(split: Any) -> int:
@@ -58,8 +61,10 @@ def weight(split: Any) -> int:
 
 
 def split_inputs(
-    inputs: Sequence[tuple[InputFormat[Any, Any], list[Any]]], split_size: int | None, packs: bool
+    inputs: Sequence[tuple[InputFormat[Any, Any], list[Any]]], split_size: int | None, packs: bool, short: bool
 ) -> Splitting:
+    """`short` splits are for tasks whose output has to wait for its turn in memory."""
+
     def splits_at(index: int, size: int) -> list[Any]:
         format, paths = inputs[index]
         try:
@@ -72,7 +77,7 @@ def split_inputs(
     # With no size given, the whole files come first, to choose one from.
     splits = [splits_at(index, split_size or 1 << 62) for index in range(len(inputs))]
     total = sum(weight(split) for some in splits for split in some)
-    size = split_size or max(_LEAST_SPLIT, min(total // _WANTED_SPLITS, _MOST_SPLIT))
+    size = split_size or max(_LEAST_SPLIT, min(total // _WANTED_SPLITS, _SHORT_SPLIT if short else _MOST_SPLIT))
     for index, (format, _) in enumerate(inputs):
         if not split_size and format.packs_splits and any(weight(split) > size + 1 for split in splits[index]):
             splits[index] = splits_at(index, size)
