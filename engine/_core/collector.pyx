@@ -45,6 +45,7 @@ cdef class Collector(Sink):
     # Whether grouping pays is reviewed each time the table doubles.
     cdef size_t next_review, reviewed_groups
     cdef uint64_t reviewed_pairs
+    cdef double reviewed_share
     cdef uint64_t bypass_until, bypass_length  # in pairs received
 
     def __init__(self, meter, size_t memory, Fold fold, SortBuffer buffer not None):
@@ -101,7 +102,10 @@ cdef class Collector(Sink):
         cdef uint64_t repeats = pairs - (self.table.count - self.reviewed_groups)
         self.reviewed_pairs, self.reviewed_groups = self.table.pairs, self.table.count
         self.next_review = 2 * self.table.count
-        if repeats >= least_share * pairs or pairs < FIRST_REVIEW // 8:
+        cdef double share = <double>repeats / max(pairs, <uint64_t>1)
+        cdef bint stays_low = share < min(0.1, 1.25 * self.reviewed_share)  # a few common keys among ever new ones
+        self.reviewed_share = share
+        if (share >= least_share and not stays_low) or pairs < FIRST_REVIEW // 8:
             return True
         self.bypass_length = min(max(2 * self.bypass_length, 8 * self.table.pairs), 64 * self.table.pairs)
         self.bypass_until = self.received + self.bypass_length
@@ -109,6 +113,7 @@ cdef class Collector(Sink):
 
     cdef int empty_table(self) except -1 nogil:
         self.reviewed_pairs = self.reviewed_groups = 0
+        self.reviewed_share = 0
         self.next_review = FIRST_REVIEW
         return self.table.flush(False)
 

@@ -13,7 +13,7 @@ from os import urandom
 from engine.errors import blame
 
 cdef enum:
-    RECENT_KEYS = 4096
+    RECENT_KEYS = 4096  # pairs of them
 
 cdef uint64_t ONES = 0x0101010101010101
 
@@ -31,7 +31,7 @@ cdef class ValueSorter(Sink):
     cdef object function  # or None, to sort by the value itself
     cdef Buffer sort_value
     cdef uint64_t[2] seed
-    cdef uint64_t[RECENT_KEYS] recent
+    cdef uint64_t[2 * RECENT_KEYS] recent
 
     def __init__(self, meter, Sink collector not None, function):
         self.collector = collector
@@ -82,9 +82,11 @@ cdef class ValueSorter(Sink):
 
     cdef inline bint is_new(self, const Key* key) noexcept nogil:
         cdef uint64_t code = mr_hash_bytes(key.data, key.size, self.seed)
-        cdef bint new = self.recent[code % RECENT_KEYS] != code
-        self.recent[code % RECENT_KEYS] = code
-        return new
+        cdef uint64_t* known = self.recent + 2 * (code % RECENT_KEYS)
+        if (known[0] == code) | (known[1] == code):
+            return False
+        known[0], known[1] = code, known[0]
+        return True
 
     cdef inline int emit(self, const Key* key, const uint8_t* sort_key, const uint8_t* value) except -1 nogil:
         cdef Buffer* out = &self.collector.data
