@@ -155,3 +155,10 @@ def test_a_worker_sees_that_a_class_has_changed_since_its_last_job():
     codec.put(0, Changing(x="kept"))
     codec.release()
     assert found == ["kept", "forgotten"]
+
+
+def test_fields_are_not_swapped_when_their_class_is_changed(monkeypatch):
+    result = Job(lambda key, _: [(key, Frozen(1, 2))], input_format=ListFormat([(0, 0)])).run("one", workers=0)
+    monkeypatch.setattr(Frozen, "__match_args__", ("y", "x"))
+    with pytest.raises(TypeError, match="has been changed"):
+        list(result)

@@ -80,3 +80,12 @@ def test_the_defaults_respect_a_container(write, tmp_path, monkeypatch, files):
     monkeypatch.setattr(machine, "CGROUPS", tmp_path / "groups")
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
     assert (machine.available_cores(), machine.available_memory()) == (1, 400_000_000)
+
+
+def test_workers_start_when_the_standard_streams_are_closed(write, tmp_path):
+    program = (
+        "import os, sys; from engine import Job; os.closerange(0, 3); "
+        "Job(lambda _, line: [(line, 1)]).run(*sys.argv[1:], workers=1, attempts=1)"
+    )
+    subprocess.run([sys.executable, "-c", program, write("a"), tmp_path / "out"], check=True)
+    assert (tmp_path / "out/part-00000").read_text() == "a\t1\n"

@@ -1,5 +1,6 @@
 """Many runs, in memory and in files, which are freed while they are reduced."""
 
+import gzip
 import random
 from itertools import groupby
 
@@ -7,7 +8,7 @@ import pytest
 
 from engine import Job
 from engine.formats import KeyValueTextInputFormat
-from engine.lib import Distinct
+from engine.lib import Distinct, Sum, Words
 
 
 @pytest.fixture(scope="module")
@@ -41,3 +42,11 @@ def test_ranges_part_no_group_of_sorted_values(lines, write):
     path = write("".join(f"{key}\t{value}\n" for key, value in pairs))
     result = Job(None, Distinct(count=True), input_format=KeyValueTextInputFormat()).run(path, memory="2MB", workers=2)
     assert list(result) == [(key, len(set(group))) for key, group in groupby(sorted(pairs), first)]
+
+
+def test_kept_runs_are_charged_in_whole_pages(write):
+    path = write(gzip.compress(b"some words\n" * 10_000), "in.gz")
+    result = Job(Words(), Sum()).run(path, split_size=1000, memory="30MB", workers=2)
+    assert dict(result) == {"some": 10_000, "words": 10_000}
+    tasks = sum(attempt.kind == "map" for attempt in result.stages[0].attempts)
+    assert 0 < tasks - result.counters["task"]["SPILLS"] <= 30 // 2

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from engine import Context, Descending, InputError, Job, JobError, OutputError
-from engine.formats import SequenceFileInputFormat, SequenceFileOutputFormat
+from engine.formats import KeyValueTextInputFormat, SequenceFileInputFormat, SequenceFileOutputFormat
 from engine.lib import Sum, Words
 from tests.support import ListFormat, mrengine
 
@@ -234,8 +234,9 @@ def test_large_blocks_keep_their_order(tmp_path, codec):
 
 
 @pytest.mark.parametrize("name", ["in.txt", "in.txt.gz"])
-def test_a_native_map_feeds_one_file(write, tmp_path, name):
-    text = b"".join(b"word%d and more\n" % number for number in range(100_000))
-    path = write(gzip.compress(text, 1) if name.endswith("gz") else text, name)
-    (part,) = Job(Words(), output_format=SequenceFileOutputFormat(), map_only=True).run(path, tmp_path / "out").files
-    assert read(part) == [(word, 1) for word in text.decode().split()]
+def test_a_conversion_gives_one_file(write, tmp_path, name):
+    pairs = [(f"key{number}", "a value") for number in range(100_000)]
+    text = "".join(f"{key}\t{value}\n" for key, value in pairs).encode()
+    job = Job(input_format=KeyValueTextInputFormat(), output_format=SequenceFileOutputFormat(), map_only=True)
+    (part,) = job.run(write(gzip.compress(text, 1) if name.endswith("gz") else text, name), tmp_path / "out").files
+    assert read(part) == pairs

@@ -5,7 +5,7 @@ from cpython.memoryview cimport PyMemoryView_GET_BUFFER
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
-from .memory cimport Region, free_region, map_region, release_pages
+from .memory cimport HUGE_PAGE, Region, free_region, map_region, release_pages
 
 
 class ArenaFull(Exception):
@@ -36,6 +36,11 @@ cdef class Arena:
         with nogil:
             memcpy(self.region.data + self.size, source.buf, source.len)
         self.size += source.len
+
+    @property
+    def footprint(self):
+        """The most memory that it takes after `trim`."""
+        return min(self.size + HUGE_PAGE, self.region.capacity) if self.size else 0
 
     def clear(self):
         """Start again. What earlier views show will be overwritten."""

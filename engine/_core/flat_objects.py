@@ -13,6 +13,7 @@ from decimal import Decimal
 from inspect import getattr_static, isdatadescriptor
 from operator import attrgetter
 from typing import Any
+from zlib import crc32
 
 from cloudpickle import Pickler
 
@@ -31,6 +32,7 @@ _HOOKS = (
     "__getattribute__",
 )
 _MOST_SHAPES = 256
+_CHECK_BYTES = 3
 
 
 Shape = tuple[bytes, tuple[str, ...] | None, Callable[[Any], tuple[Any, ...]] | None]
@@ -91,9 +93,14 @@ def _declared(cls: type) -> tuple[str, ...] | None:
     return None if issubclass(cls, tuple) else getattr(cls, "__match_args__", ())
 
 
+def _checksum(cls: type) -> bytes:
+    return crc32(repr(getattr(cls, "__match_args__", ())).encode()).to_bytes(4)[:_CHECK_BYTES]
+
+
 def _label(cls: type, names: tuple[str, ...] | None) -> bytes:
-    """Each value carries it, so it leaves out the names that the class declares."""
-    return (names == _declared(cls) and short_name(cls)) or dumps((cls, names))
+    """Each value carries it, so a checksum stands for the names that the class declares."""
+    name = short_name(cls) if names == _declared(cls) else None
+    return name + _checksum(cls) if name else dumps((cls, names))
 
 
 def maker_of(label: bytes) -> Maker:
@@ -102,8 +109,10 @@ def maker_of(label: bytes) -> Maker:
     if label.startswith(pickle.PROTO):
         cls, names = pickle.loads(label)
     else:
-        names = _declared(cls := class_named(label))
-    if not isinstance(cls, type) or issubclass(cls, tuple) != (names is None):
-        raise TypeError(f"{cls!r} is no longer the class that a value was stored with")
+        cls = class_named(label[:-_CHECK_BYTES])
+        names = _declared(cls)
+    is_same = label.startswith(pickle.PROTO) or label.endswith(_checksum(cls))
+    if not (is_same and isinstance(cls, type) and issubclass(cls, tuple) == (names is None)):
+        raise TypeError(f"{cls!r} has been changed since a value of it was stored; run the job again")
     maker = makers[label] = label, cls, names and tuple(map(sys.intern, names))
     return maker

@@ -26,6 +26,9 @@ cdef enum:
 
     SMALL_INTS = 4096
 
+cdef extern from *:
+    const double INT64_END "0x1p63"
+
 cdef uint64_t[SMALL_INTS] small_int_keys  # each with its size in the last byte; set when the module loads
 
 
@@ -82,7 +85,7 @@ cdef inline int put_float_key(Buffer* out, double number) except -1 nogil:
 
 
 cdef inline bint holds_int(double number) noexcept nogil:
-    return -9223372036854775808.0 <= number < 9223372036854775808.0 and <double><int64_t>number == number
+    return -INT64_END <= number < INT64_END and <double><int64_t>number == number
 
 
 cdef inline Py_ssize_t put_text_key(Buffer* out, uint8_t tag, const uint8_t* text, size_t size) except -1 nogil:

@@ -23,7 +23,6 @@ cdef enum:
     ESCAPE = 1  # in nested text, bytes 0 and 1 are ESCAPE and the byte plus one
 
 cdef uint64_t SIGN = <uint64_t>1 << 63
-cdef double INT64_END = 9223372036854775808.0
 
 
 cdef int list_small_ints() except -1:

@@ -5,6 +5,10 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
 
+cdef enum:
+    HUGE_PAGE = 2 << 20
+
+
 cdef struct Buffer:
     uint8_t* data  # moves when the buffer grows
     size_t size

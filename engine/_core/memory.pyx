@@ -25,8 +25,6 @@ cdef extern from *:
     void keep_freed_buffers()
     bint ON_HEAP(size_t size) nogil
 
-cdef uintptr_t HUGE_PAGE = 2 << 20
-
 keep_freed_buffers()
 
 
@@ -73,8 +71,8 @@ cdef void free_region(Region* region) noexcept nogil:
 
 
 cdef void release_pages(uint8_t* start, uint8_t* end) noexcept nogil:
-    cdef uintptr_t first = (<uintptr_t>start + HUGE_PAGE - 1) & ~(HUGE_PAGE - 1)
-    cdef uintptr_t last = <uintptr_t>end & ~(HUGE_PAGE - 1)
+    cdef uintptr_t first = (<uintptr_t>start + HUGE_PAGE - 1) & -<uintptr_t>HUGE_PAGE
+    cdef uintptr_t last = <uintptr_t>end & -<uintptr_t>HUGE_PAGE
     if first < last:
         madvise(<void*>first, last - first, MADV_DONTNEED)
 

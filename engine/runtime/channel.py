@@ -3,9 +3,26 @@
 `multiprocessing.connection` does the same, but importing it would add a tenth to the start of both.
 """
 
+import fcntl
 import os
+from contextlib import ExitStack
 
 _LENGTH_BYTES = 8
+
+
+def pipe() -> tuple[int, int]:
+    """Never in the place of a closed standard stream, where a child process would get its own."""
+    reading, writing = os.pipe()
+    try:
+        with ExitStack() as unless_both:
+            moved = fcntl.fcntl(reading, fcntl.F_DUPFD_CLOEXEC, 3)
+            unless_both.callback(os.close, moved)
+            ends = moved, fcntl.fcntl(writing, fcntl.F_DUPFD_CLOEXEC, 3)
+            unless_both.pop_all()
+        return ends
+    finally:
+        os.close(reading)
+        os.close(writing)
 
 
 class Channel:
@@ -16,9 +33,9 @@ class Channel:
 
     @classmethod
     def pair(cls) -> tuple["Channel", "Channel"]:
-        down = os.pipe()
+        down = pipe()
         try:
-            up = os.pipe()
+            up = pipe()
         except OSError:
             cls(*down).close()
             raise

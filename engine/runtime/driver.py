@@ -56,7 +56,7 @@ class JobRun:
         self.state = JobState()
         self.state.stages = [StageState(stage.title) for stage in stages]
         if stages[-1].map_only and not (self.format.joinable or self.format.part_per_split):
-            # One writer has to take every pair. The mapping still runs on all cores, in the stage before.
+            # One writer has to take every pair. The stage before it can still map on all cores.
             self.stages.append(Stage(map_only=True).checked())
             self.state.stages.append(StageState("output", internal=True))
         self.state.log_listeners.append(lambda attempt, text: show(text))
@@ -161,8 +161,9 @@ class JobRun:
                 sources = [(f, input.path) for f, input in zip(formats, inputs, strict=True)]
                 splitting = split_inputs(sources, settings.split_size, packs, short=quick_map_only)
                 feeds_one_writer = self.state.stages[-1].internal and number == len(self.stages) - 2
-                if feeds_one_writer and quick_map_only and not splitting.has_streams():
-                    # The writer's own task maps such input about as fast as it could read stored pairs.
+                only_converts = quick_map_only and self.format.native and all(i.mapper is None for i in inputs)
+                if feeds_one_writer and only_converts and settings.runner is None and not splitting.has_streams():
+                    # The writer's own task reads such input about as fast as it could read stored pairs.
                     del self.stages[-1], self.state.stages[-1]
                 is_last = number == len(self.stages) - 1
                 parts = destination if is_last else Destination(scratch, f"stage-{number}")

@@ -98,7 +98,7 @@ class _LocalStage:
             self._memory = self._settings.memory // self._workers
 
     def _merge(self, runs: list[Run]) -> list[Run]:
-        """Merge neighbours, as few as will do, until one reader can hold a segment of every run."""
+        """Merge neighbours until one reader can hold a segment of every run."""
         names = map(f"{self._run.task_prefix('x')}{{:05}}".format, count())
         while True:
             most = fan_in(runs, self._memory, self._workers)

@@ -89,7 +89,8 @@ class MapSchedule:
 
     def _done(self, worker: int, row: _Row, outcome: Outcome) -> None:
         self._outcomes[row.place] = outcome
-        self._held[worker] += sum(len(run.source) for run in outcome.value if run.in_memory)
+        arenas = {run.source.obj for run in outcome.value if run.in_memory}
+        self._held[worker] += sum(arena.footprint for arena in arenas)
         delete_pieces(row.task.packs[0])
 
     def take_outcomes(self) -> list[Outcome]:

@@ -3,6 +3,7 @@
 from engine._core.arena import Arena, ArenaFull
 from engine._core.meter import Phase
 from engine._core.runs import SegmentWriter
+from engine._core.segments import Segments
 from engine._core.sort_buffer import SortBuffer, SortedSegments
 from engine.runtime.runs import Run, file_run, folded, write_run
 from engine.runtime.task import TaskContext
@@ -42,7 +43,7 @@ class Spiller:
             self.add(buffer)
         elif buffer.count:
             self._spill(buffer)
-        if self._arena.size > self._keep:
+        if self._arena.footprint > self._keep:
             self._spill_held()
         self._arena.trim()
         return self._spilled + self._held
@@ -50,10 +51,9 @@ class Spiller:
     def _hold(self, buffer: SortBuffer) -> bool:
         context, start = self._context, self._arena.size
         outer = context.meter.enter(Phase.SORTING)
-        segments = folded(SortedSegments(context.meter, buffer), context.plan.shuffle, final=False)
         writer = SegmentWriter(context.meter, self._arena.write)
         try:
-            writer.write_run(segments, buffer.size)
+            writer.write_run(self._segments(buffer), buffer.size)
         except ArenaFull:
             return False
         finally:
@@ -62,9 +62,11 @@ class Spiller:
         return True
 
     def _spill(self, buffer: SortBuffer) -> None:
-        context = self._context
-        segments = folded(SortedSegments(context.meter, buffer), context.plan.shuffle, final=False)
-        self._note(file_run(segments, buffer.size, str(len(self._spilled)), context, Phase.SPILLING))
+        name = str(len(self._spilled))
+        self._note(file_run(self._segments(buffer), buffer.size, name, self._context, Phase.SPILLING))
+
+    def _segments(self, buffer: SortBuffer) -> Segments:
+        return folded(SortedSegments(self._context.meter, buffer), self._context.plan.shuffle, final=False)
 
     def _spill_held(self) -> None:
         if self._held:

@@ -16,7 +16,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from engine.errors import TaskError, explain
-from engine.runtime.channel import Channel
+from engine.runtime.channel import Channel, pipe
 from engine.runtime.plan import pickled
 from engine.runtime.printing import logging_levels
 from engine.runtime.state import AttemptState
@@ -64,7 +64,7 @@ class WorkerProcess:
             self._channel, theirs = Channel.pair()
             unless_started.callback(self._channel.close)
             their_ends.callback(theirs.close)
-            lifeline, self._lifeline = os.pipe()
+            lifeline, self._lifeline = pipe()
             unless_started.callback(os.close, self._lifeline)
             their_ends.callback(os.close, lifeline)
             passed = (theirs.incoming, theirs.outgoing, lifeline)
