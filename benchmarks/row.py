@@ -53,10 +53,14 @@ def at_sizes(
     goals: Sequence[Goal],
     reference: Program | None = None,
     ordered: bool = True,
+    all_peers: bool = False,
 ) -> list[Row]:
-    """A row for each size, from the smallest. The goals hold from 100 MB up; the reference is the second program."""
+    """A row for each size, from the smallest. The goals hold from 100 MB up; the reference is the second program.
+
+    `all_peers` is for jobs so quick that at 100 MB the peers' start-up hides which is the fastest.
+    """
     row = Row(name, sizes[0], programs, goals, reference or programs[1], ordered)
-    changes = [{"goals": []}, {}, {"once": True, "smaller": f"{name}-{LABELS[1]}"}]
+    changes = [{"goals": []}, {}, {"once": True, "smaller": "" if all_peers else f"{name}-{LABELS[1]}"}]
     return [
         replace(row, name=f"{name}-{label}", input=source, **change)
         for label, source, change in zip(LABELS, sizes, changes, strict=False)

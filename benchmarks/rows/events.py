@@ -16,7 +16,7 @@ def all_three(name: str) -> list[Program]:
 
 
 def native(name: str, sizes: Sizes = shapes.EVENTS, title: str = "") -> list[Row]:
-    return at_sizes(f"events-{title or name}", sizes, [*all_three(name), COPY], [TWICE])
+    return at_sizes(f"events-{title or name}", sizes, [*all_three(name), COPY], [TWICE], all_peers=True)
 
 
 def python(name: str) -> list[Row]:

@@ -25,7 +25,7 @@ THROUGH_CAT = shell(
 
 def beside_peers(name: str, sizes: Sizes) -> list[Row]:
     programs = [job("formats.py", name), duckdb("duckdb_formats.py", name), polars("polars_formats.py", name), COPY]
-    return at_sizes(f"formats-{name}", sizes, programs, [TWICE])
+    return at_sizes(f"formats-{name}", sizes, programs, [TWICE], all_peers=name in ("json-in", "key-value"))
 
 
 def packed(codec: str, extension: str) -> Sizes:
