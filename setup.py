@@ -46,7 +46,6 @@ directives = {
     "wraparound": False,
     "cdivision": True,
     "auto_pickle": False,
-    "binding": False,  # modules load sooner
 }
 
 if __name__ == "__main__":  # cythonize starts processes that import this file

@@ -108,10 +108,11 @@ def maker_of(label: bytes) -> Maker:
         makers.clear()
     if label.startswith(pickle.PROTO):
         cls, names = pickle.loads(label)
+        is_same = True
     else:
         cls = class_named(label[:-_CHECK_BYTES])
         names = _declared(cls)
-    is_same = label.startswith(pickle.PROTO) or label.endswith(_checksum(cls))
+        is_same = label.endswith(_checksum(cls))
     if not (is_same and isinstance(cls, type) and issubclass(cls, tuple) == (names is None)):
         raise TypeError(f"{cls!r} has been changed since a value of it was stored; run the job again")
     maker = makers[label] = label, cls, names and tuple(map(sys.intern, names))

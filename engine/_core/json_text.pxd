@@ -28,7 +28,7 @@ cdef enum:
 
 
 cdef struct Name:
-    # The text from a name's first quote up to its value.
+    # The text from a name's first quote to its colon.
     uint8_t[32] text
     uint32_t bits  # one for each byte of that; none if nothing is known
     uint32_t size

@@ -18,7 +18,10 @@ cdef class Pin(Partitioning):
 
 @cython.final
 cdef class PinnedCollector(Sink):
-    """A Collector with no hash table, since equal keys may now be in different partitions."""
+    """A Collector with no hash table, since equal keys may now be in different partitions.
+
+    It takes over the partitioning of the buffer's order.
+    """
 
     cdef SortBuffer buffer
     cdef Pin pin

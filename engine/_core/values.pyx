@@ -191,7 +191,8 @@ cdef int encode_nested(Buffer* out, object value, Purpose purpose, int depth) ex
 
 cdef int encode_rare(Buffer* out, object value, Purpose purpose, int depth) except -1:
     shape = _shapes.get(type(value), False)
-    if purpose == AS_VALUE and shape is not False and put_flat(out, value, shape):
+    cdef bint tried = purpose == AS_VALUE and shape is not False  # a known class need not pass the tests below
+    if tried and put_flat(out, value, shape):
         return 0
     rare = objects()
     if purpose == AS_TEXT:
@@ -207,7 +208,7 @@ cdef int encode_rare(Buffer* out, object value, Purpose purpose, int depth) exce
         if plain is not value:
             return encode_nested(out, plain, purpose, depth)
         rare.check_key(value)
-    if put_flat(out, value, flat_objects().shape_of(value) if shape is False else shape):
+    if not tried and put_flat(out, value, flat_objects().shape_of(value) if shape is False else shape):
         return 0
     return put_python_bytes(out, PICKLE, rare.dumps(value))
 

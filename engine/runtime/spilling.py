@@ -17,7 +17,7 @@ class Spiller:
     def __init__(self, context: TaskContext, memory: int, keep: int, workers: int) -> None:
         """`memory` is for the sort buffer and the runs together. Up to `keep` bytes of runs may outlast the task."""
         self._context, self._keep = context, keep
-        memory = memory if keep else min(memory, _MOST_PASSING)
+        memory = memory if keep > 0 else min(memory, _MOST_PASSING)
         self._most_buffer = memory // 5
         self.first_buffer = min(_FIRST_BUFFER, self._most_buffer)
         self._doubling = max(2, _RUNS_OF_A_SIZE // workers)
