@@ -4,10 +4,10 @@ import codecs
 import os
 import shlex
 import signal
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from copy import copy
-from pathlib import Path
+from hashlib import blake2b
 from typing import Any, Self
 
 from engine._core.pipes import BadOutput, LineReader, LineWriter, PairReader
@@ -22,6 +22,7 @@ from engine.runtime.task import TaskContext
 from engine.streaming.child import Child
 from engine.streaming.programs import launch_for, split_words
 from engine.streaming.reports import Reports
+from engine.streaming.task_context import ReportingContext
 from engine.streaming.task_variables import task_variables
 from engine.streaming.work_folders import WorkFolders
 
@@ -38,6 +39,9 @@ class Command(SinkMapper[Any, Any, Any, Any], SinkReducer[Any, Any, Any, Any]):
     Each line that it prints is cut at the separator number `key_fields` into a key and a value; with `key_fields=0`
     the line is the key and the value is None. They are str, decoded as UTF-8 with `errors`, or bytes if not `text`.
     `env` adds to its environment. A status other than 0 fails the job if `check` is set.
+
+    It runs in a private folder, with copies of the job's side files, of what it names and of small files nearby.
+    What it writes there is dropped, so a file that is to last needs an absolute path.
     """
 
     per_split = per_partition = True
@@ -93,17 +97,17 @@ class Command(SinkMapper[Any, Any, Any, Any], SinkReducer[Any, Any, Any, Any]):
         """What turns the program's output into pairs."""
         return LineReader(out, self.separator, self.key_fields, self.errors, self.is_combiner)
 
-    @contextmanager
-    def surroundings(self, context: Context) -> Iterator[tuple[str, dict[str, str]]]:
-        """The working directory and the environment of one run. The job's side files are there by name."""
-        environment = os.environ | task_variables(context) | self.env
-        if not (isinstance(context, TaskContext) and context.plan.files):
-            yield os.getcwd(), environment
-            return
-        root = context.plan.folders.scratch / f"command-{os.urandom(8).hex()}"
+    def work_folders(self, context: TaskContext) -> WorkFolders:
+        """What lends the working directories. The job's side files are in them by name."""
         files = {name: str(path) for name, path in context.plan.files.items() if os.sep not in name}
-        with WorkFolders(root, Path.cwd(), files, self.words).lend() as (folder, _):
-            yield str(folder), environment
+        words = [*self.words, *self.env.values()]
+        identity = blake2b(ascii((files, words)).encode(), digest_size=8).hexdigest()
+        root = context.plan.folders.scratch / f"command-{identity}"
+        return WorkFolders(root, context.working_folder or "/deleted", files, words)  # it has no name once deleted
+
+    def environment(self, context: Context, places: dict[str, str]) -> dict[str, str]:
+        """Of one run. `places` has the variables that name its folders."""
+        return os.environ | task_variables(context) | places | self.env
 
 
 class _Run:
@@ -116,17 +120,28 @@ class _Run:
         self._writer = command.writer(self._write, context)
         self._cleanup = ExitStack()
         self._status: int | None = None
+        self._left_out: list[str] = []
 
     def start(self) -> Sink:
         try:
-            folder, environment = self._cleanup.enter_context(self._command.surroundings(self._context))
+            words, folder, places = self._enter_folder()
+            environment = self._command.environment(self._context, places)
             self._cleanup.callback(self._child.stop)
-            program, arguments = launch_for(self._command.words, folder, environment.get("PATH", os.defpath))
+            program, arguments = launch_for(words, folder, environment.get("PATH", os.defpath))
             self._child.start(program, arguments, folder, environment)
         except (OSError, ValueError) as error:
             self.stop()
             raise self._failure(f"cannot be started: {getattr(error, 'strerror', None) or error}") from error
         return self._writer
+
+    def _enter_folder(self) -> tuple[list[str], str, dict[str, str]]:
+        """The command's words, its working directory, and the variables that name its folders."""
+        command, context = self._command, self._context
+        if (isinstance(context, ReportingContext) and not context.plan.files) or not isinstance(context, TaskContext):
+            return command.words, os.getcwd(), {}  # whatever runs `mrengine task` has chosen the folder
+        folders = command.work_folders(context)
+        folder, temporary, self._left_out = self._cleanup.enter_context(folders.lend())
+        return folders.located(command.words), folder, {"PWD": folder, "TMPDIR": temporary}
 
     def _write(self, data: memoryview) -> None:
         try:
@@ -170,4 +185,8 @@ class _Run:
         path = getattr(context.split, "path", None)
         error = kind(f"the {self._role} `{self._command.shown}`{whose} {what}", path=path and str(path))
         error.details = self._reports.last_lines()
+        if self._left_out:
+            names = ", ".join(map(repr, self._left_out[:5]))
+            advice = f"  too large for its working directory unless shipped (-files, files=): {names}"
+            error.details = "\n".join(filter(None, [error.details, advice]))
         return error

@@ -1,8 +1,6 @@
 """A Command that follows a job's settings."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 from engine._core.pipes import FrameReader, FrameWriter, LineReader, LineWriter, PairReader
@@ -11,6 +9,7 @@ from engine._core.text_writer import TextWriter
 from engine.context import Context
 from engine.errors import JobError
 from engine.lib.command import Command, Write
+from engine.runtime.task import TaskContext
 from engine.streaming.configuration import Configuration
 from engine.streaming.kinds import MODES, Kinds, recoded
 from engine.streaming.task_variables import task_variables
@@ -67,7 +66,8 @@ class StreamCommand(Command):
         surroundings: Surroundings,
         settings: Configuration,
     ) -> None:
-        super().__init__(command.words, check=settings.is_on("stream.non.zero.exit.is.failure"))
+        check = settings.is_on("stream.non.zero.exit.is.failure")
+        super().__init__(command.words, env=surroundings.chosen, check=check)
         self.shown, self.report_prefix = command.shown, settings.data("stream.stderr.reporter.prefix")
         self.input, self.output, self._given, self._ignores_key = input, output, given, ignores_key
         self._surroundings = surroundings
@@ -91,13 +91,10 @@ class StreamCommand(Command):
             return FrameReader(out, mode == "typedbytes")
         return LineReader(out, separator, key_fields if mode == "text" else 0, None, self.is_combiner)
 
-    @contextmanager
-    def surroundings(self, context: Context) -> Iterator[tuple[str, dict[str, str]]]:
-        folders, inherited, chosen = self._surroundings
-        if folders is None:
-            with super().surroundings(context) as (place, environment):
-                yield place, environment | inherited | task_variables(context) | {"PWD": place} | chosen
-            return
-        with folders.lend() as (folder, temporary):
-            places = {"PWD": str(folder), "TMPDIR": os.fspath(temporary)}
-            yield str(folder), inherited | task_variables(context) | places | chosen
+    def work_folders(self, context: TaskContext) -> WorkFolders:
+        return self._surroundings.folders or super().work_folders(context)
+
+    def environment(self, context: Context, places: dict[str, str]) -> dict[str, str]:
+        folders, inherited, _ = self._surroundings
+        own = os.environ if folders is None else {}
+        return {**own, **inherited, **task_variables(context), **places, **self.env}

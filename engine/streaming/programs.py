@@ -44,6 +44,10 @@ def _head(path: str) -> bytes:
         return b"\0"
 
 
+def is_binary(path: str) -> bool:
+    return b"\0" in _head(path)
+
+
 def launch_for(words: list[str], folder: str, search_path: str) -> tuple[str, list[str]]:
     """The file to execute and its arguments. A script runs even with no run bit or no `#!` line."""
     name = words[0]

@@ -12,7 +12,6 @@ from engine.streaming.configuration import Configuration
 from engine.streaming.flags import Flags
 from engine.streaming.paths import comma_list, place_of, shown
 from engine.streaming.task_variables import file_uri
-from engine.streaming.work_folders import entries_of, link_entries
 
 _MOST_COPIED = 64 << 20
 
@@ -20,7 +19,7 @@ _MOST_COPIED = 64 << 20
 def ship(flags: Flags, settings: Configuration, folder: Path) -> dict[str, str]:
     """Put them in a new folder, and return where each is, by name.
 
-    Scripts are copied, since they must be runnable, and since Python looks for modules beside a script's real path.
+    Scripts are copied, since they must be runnable. The rest is linked here, and `WorkFolders` copies it for the tasks.
     """
     folder.mkdir()
     sources: dict[str, str] = {}
@@ -53,8 +52,6 @@ def ship(flags: Flags, settings: Configuration, folder: Path) -> dict[str, str]:
         if placed:
             settings[f"mapreduce.job.cache.{kind}"] = ",".join(placed.values())
             settings[f"mapreduce.job.cache.local.{kind}"] = ",".join(file_uri(folder / name) for name in placed)
-    if sources:
-        link_entries(folder, entries_of(Path.cwd()))
     return {name: str(folder / name) for name in sources}
 
 

@@ -18,7 +18,7 @@ from engine.streaming.inputs import HadoopInput
 from engine.streaming.kinds import TEXTS, TYPED, Kinds
 from engine.streaming.outputs import HadoopOutput
 from engine.streaming.paths import shown
-from engine.streaming.programs import find_program, launch_for
+from engine.streaming.programs import find_program, launch_for, split_words
 from engine.streaming.shipping import ship
 from engine.streaming.work_folders import WorkFolders
 
@@ -50,7 +50,10 @@ class Translation:
         self._flags, self._settings, self._input = flags, settings, input
         self._texts = {role: flags.one(role) or settings[f"mapred.{role}.class"] for role in _ROLES}
         self._shipped = shipped = ship(flags, settings, folder / "shipped")
-        self._folders = WorkFolders(folder, Path.cwd(), shipped, [*self._texts.values(), *flags["cmdenv"]])
+        words = [word for text in self._texts.values() for word in split_words(text)]
+        assignments = [*flags["cmdenv"], *flags["D"], *flags["jobconf"]]
+        words += [assignment.partition("=")[2] for assignment in assignments]
+        self._folders = WorkFolders(folder / "work", os.getcwd(), shipped, words)
         self._inherited = dict(os.environ) | settings.variables()
 
     def job(self) -> Job[Any, Any]:
@@ -85,12 +88,12 @@ class Translation:
         if os.path.normpath(command.words[0]) in map(os.path.normpath, self._flags["file"]):
             command.words[0] = os.path.basename(command.words[0])
         search_path = self._surroundings(role).chosen.get("PATH", self._inherited.get("PATH", os.defpath))
-        with self._folders.lend() as (folder, _):
-            if looks_like_class(text, role) and not find_program(command.words[0], str(folder), search_path):
+        with self._folders.lend() as (folder, _, _):
+            if looks_like_class(text, role) and not find_program(command.words[0], folder, search_path):
                 name = class_named(text, role)
                 return None if name in _IDENTITY else name
             try:
-                launch_for(command.words, str(folder), search_path)
+                launch_for(self._folders.located(command.words), folder, search_path)
             except JobError as error:
                 raise JobError(f"the {role} `{text}` cannot be started: {error}") from None
         return command

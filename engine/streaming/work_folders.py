@@ -1,78 +1,166 @@
-"""Working directories for outside programs: private, yet with everything that the job's own directory has."""
+"""Private working directories for outside programs, from which no relative name leads to the user's files."""
 
+import fcntl
 import os
+import pickle
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+import stat
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-_MOST_ENTRIES_ABOVE = 256
+from engine.runtime.scratch import remove_tree
+from engine.streaming.programs import is_binary
+from engine.streaming.work_contents import Amount, Contents, Original, Tree, amount_of
+
+# A larger shipped file or folder is copied once for all tasks, as in Hadoop's cache.
+_MAX_PRIVATE = Amount(200, 64 << 20)
+_FOLDER = Original("", stat.S_IFDIR, 0, 0)
 
 
-def link_entries(folder: Path, targets: Mapping[str, str]) -> None:
-    for name, target in targets.items():
-        with suppress(FileExistsError):
-            os.symlink(target, os.path.join(folder, name))
-
-
-def entries_of(folder: Path) -> dict[str, str]:
-    try:
-        return {name: os.path.join(folder, name) for name in os.listdir(folder)}
-    except PermissionError:
-        return {}
+class Loan(NamedTuple):
+    folder: str
+    temporary: str
+    """An empty folder for temporary files."""
+    left_out: list[str]
+    """What the command or its scripts name in the start folder, and was too large to copy."""
 
 
 class WorkFolders:
-    """Lends folders of links: to `files` by their names, and to the entries of `start`.
+    """Lends folders that stand for `start`, with what `Contents` chooses for these `shipped` files and `words`.
 
-    The folders above them mirror those above `start`, so that `../x` works too. Of a crowded one, only the entries
-    that occur in `mentions` are linked.
+    Each lies as deep in a tree of its own as `start` does in the file system, so that `../x` stays private too. All
+    state is kept under `root`, in the job's scratch folder, so any thread or process may use an equal object.
     """
 
-    def __init__(self, root: Path, start: Path, files: Mapping[str, str], mentions: Iterable[str]) -> None:
-        self._links = entries_of(start) | dict(files)
-        self._free: list[Path] = []
-        self._root, self._parent = root, root / "mirror"
-        mentioned = "\0".join(mentions)
-        above = list(reversed(start.parents))
-        self._parent.mkdir(parents=True)
-        for real, below in zip(above, [*above[1:], None], strict=False):
-            if below is not None:
-                (self._parent / below.name).mkdir()
-            entries = entries_of(real)
-            if len(entries) > _MOST_ENTRIES_ABOVE:
-                entries = {name: path for name, path in entries.items() if name in mentioned or name == start.name}
-            link_entries(self._parent, entries)
-            if below is not None:
-                self._parent /= below.name
+    def __init__(self, root: Path, start: str, shipped: Mapping[str, str], words: Sequence[str]) -> None:
+        self._root, self._start, self._shipped, self._words = root, start, dict(shipped), list(words)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_free": []}  # those are this process's to lend
+    def located(self, words: list[str]) -> list[str]:
+        """The command to start. A binary in another folder, such as `.venv/bin/python`, works only where it is."""
+        name = os.path.normpath(words[0])
+        path = os.path.normpath(os.path.join(self._start, name))
+        is_elsewhere = os.sep in name and name.partition(os.sep)[0] not in self._shipped
+        return [path, *words[1:]] if is_elsewhere and os.path.isfile(path) and is_binary(path) else words
 
     @contextmanager
-    def lend(self) -> Iterator[tuple[Path, Path]]:
-        """A working directory and an empty one for temporary files. Making links takes time, so they are reused."""
-        try:
-            folder = self._free.pop()
-        except IndexError:
-            folder = self._parent / f"task-{os.urandom(6).hex()}"
-            folder.mkdir()
-            link_entries(folder, self._links)
-        temporary = self._root / folder.name
+    def lend(self) -> Iterator[Loan]:
+        """Copying takes time, so a folder is lent again, once what its last program changed has been undone."""
+        wanted, left_out = self._layout()
+        home = self._take_free()
+        while not _restore(f"{home}/files", wanted):
+            home = self._new_home()
+        temporary = home / f"tmp-{os.urandom(6).hex()}"
         temporary.mkdir()
         try:
-            yield folder, temporary
+            yield Loan(f"{home}/files{self._start}", str(temporary), left_out)
         finally:
-            shutil.rmtree(temporary, ignore_errors=True)
-            if not temporary.exists() and self._is_untouched(folder):
-                self._free.append(folder)
-            else:
-                shutil.rmtree(folder, ignore_errors=True)
+            remove_tree(temporary)
+            with suppress(OSError):  # a stopped job's scratch may be gone
+                (self._root / "free" / home.name).touch()
 
-    def _is_untouched(self, folder: Path) -> bool:
-        try:
-            with os.scandir(folder) as entries:
-                return {entry.name if entry.is_symlink() else "" for entry in entries} == self._links.keys()
-        except OSError:
-            return False
+    def _take_free(self) -> Path:
+        for name in os.listdir(self._root / "free"):
+            with suppress(FileNotFoundError):  # another task was quicker
+                os.unlink(self._root / "free" / name)
+                return self._root / name
+        return self._new_home()
+
+    def _new_home(self) -> Path:
+        home = self._root / f"task-{os.urandom(6).hex()}"
+        (home / "files").mkdir(parents=True)
+        return home
+
+    def _layout(self) -> tuple[Tree, list[str]]:
+        """What each folder holds, and what is left out. The first to ask decides it for all."""
+        saved = self._root / "layout"
+        if not saved.exists():
+            self._root.mkdir(exist_ok=True)
+            with open(self._root / "lock", "wb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                try:
+                    if not saved.exists():
+                        (self._root / "free").mkdir(exist_ok=True)
+                        saved.with_suffix(".new").write_bytes(pickle.dumps(self._choose_layout()))
+                        saved.with_suffix(".new").rename(saved)
+                finally:
+                    fcntl.flock(lock, fcntl.LOCK_UN)  # closing would not free it if the host has forked meanwhile
+        layout: tuple[Tree, list[str]] = pickle.loads(saved.read_bytes())
+        return layout
+
+    def _choose_layout(self) -> tuple[Tree, list[str]]:
+        contents = Contents(self._start, self._shipped, self._words)
+        wanted = dict(contents.optional)
+        for top, tree in contents.required.items():
+            amount = amount_of(tree)
+            if amount.entries <= _MAX_PRIVATE.entries and amount.size <= _MAX_PRIVATE.size:
+                wanted |= tree
+            else:
+                wanted[top] = Original(self._shared_copy(top, tree), stat.S_IFLNK, 0, 0)
+        folders = {str(above): _FOLDER for place in wanted for above in Path(place).parents}
+        folders |= {str(above): _FOLDER for above in (Path(self._start), *Path(self._start).parents)}
+        del folders[os.sep]
+        return dict(sorted((folders | wanted).items())), contents.left_out
+
+    def _shared_copy(self, top: str, tree: Tree) -> str:
+        if Path(tree[top].path).resolve().is_relative_to(self._root.parent.resolve()):
+            return tree[top].path  # it was unpacked or downloaded for this job
+        shared = f"{self._root}/shared-{os.urandom(6).hex()}"
+        os.makedirs(shared + os.path.dirname(top))
+        for place, original in tree.items():
+            _make(shared + place, original)
+        return shared + top
+
+
+def _restore(home: str, wanted: Tree) -> bool:
+    """Make the tree under `home` hold just what is wanted. False if a program has made that impossible."""
+    intact: set[str] = set()
+
+    def prune(folder: str) -> None:
+        with os.scandir(home + folder) as scan:
+            entries = list(scan)
+        for entry in entries:
+            place = f"{folder}/{entry.name}"
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if place in wanted and _is_intact(entry, wanted[place]):
+                intact.add(place)
+                if is_folder:
+                    prune(place)
+            elif is_folder:
+                shutil.rmtree(entry.path)
+            else:
+                os.unlink(entry.path)
+
+    try:
+        prune("")
+    except (PermissionError, FileNotFoundError, NotADirectoryError):
+        return False
+    for place, original in wanted.items():
+        if place not in intact:
+            _make(home + place, original)
+    return True
+
+
+def _copy_mode(original: Original) -> int:
+    return stat.S_IFDIR | 0o700 if stat.S_ISDIR(original.mode) else stat.S_IFREG | original.mode & 0o777 | 0o400
+
+
+def _is_intact(entry: os.DirEntry[str], original: Original) -> bool:
+    if stat.S_ISLNK(original.mode):
+        return entry.is_symlink() and os.readlink(entry.path) == original.path
+    status = entry.stat(follow_symlinks=False)
+    is_same = stat.S_ISDIR(original.mode) or (status.st_size, status.st_mtime_ns) == original[2:]
+    return is_same and status.st_mode & ~stat.S_ISGID == _copy_mode(original)
+
+
+def _make(copy: str, original: Original) -> None:
+    if stat.S_ISLNK(original.mode):
+        os.symlink(original.path, copy)
+    elif stat.S_ISDIR(original.mode):
+        os.mkdir(copy, 0o700)
+    else:
+        with suppress(FileNotFoundError):  # it was deleted while the job ran, which matters only if it is opened
+            shutil.copyfile(original.path, copy)
+            os.chmod(copy, stat.S_IMODE(_copy_mode(original)))
+            os.utime(copy, ns=(original.modified_ns, original.modified_ns))
