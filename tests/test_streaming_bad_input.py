@@ -99,8 +99,8 @@ def test_a_killed_command_runs_again(role, workers, write):
 
 def test_only_a_killed_command_runs_again(write):
     tries = write("", "tries")
-    assert "on each of 4 attempts" in run("-mapper", "sh -c 'echo >> tries; kill -9 $$'", status=1)
-    run("-mapper", "sh -c 'echo >> tries; exit 1'", status=1)
+    assert "on each of 4 attempts" in run("-mapper", f"sh -c 'echo >> {tries}; kill -9 $$'", status=1)
+    run("-mapper", f"sh -c 'echo >> {tries}; exit 1'", status=1)
     assert tries.read_text() == "\n" * 5
 
 
