@@ -32,7 +32,7 @@ def _enum_counter(member: Enum) -> tuple[str, str]:
 
 
 class Context:
-    """One attempt at one task."""
+    """One attempt at one task. Threads that the task starts may use it until the task ends."""
 
     def __init__(self, files: Mapping[str, Path] | None = None) -> None:
         self.split: Any = None
@@ -58,10 +58,14 @@ class Context:
         """Add to a counter. An Enum member stands for its class's name and its own."""
         if not isinstance(name, str) and isinstance(group, Enum):
             group, name, amount = *_enum_counter(group), amount if name is None else name
+        amount = index(amount)
         try:
-            self._counts[group, name] += index(amount)
+            # Threads need no lock here: the interpreter switches between them only at calls and loops.
+            self._counts[group, name] += amount
         except KeyError:
-            self._counts[self._new_counter(group, name)] = index(amount)
+            counter, counts = self._new_counter(group, name), self._counts
+            counts.setdefault(counter, 0)
+            counts[counter] += amount
         self.meter.ticks += 1
 
     def _new_counter(self, group: object, name: object) -> tuple[str, str]:

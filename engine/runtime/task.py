@@ -12,8 +12,9 @@ from copy import deepcopy
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
+from engine._core.exclusive import ExclusiveWriter
 from engine.context import TASK_GROUP, Context, Counters, current_context
-from engine.errors import EngineError, TaskError, blame, explain
+from engine.errors import EngineError, JobError, TaskError, blame, explain
 from engine.formats.file_split import FileSplit, Piece
 from engine.formats.output import OutputTask
 from engine.runtime.peak_memory import peak_memory
@@ -82,15 +83,23 @@ class TaskContext(Context):
         self._before = Counters()
         self._first_unlocated = 0
         self._kept_counts: dict[tuple[str, str], int] = {}
-        self._held_writes: list[tuple[str, object, object]] | None = None
+        self._holds_back = False
+        self._held_writes: list[tuple[str, object, object]] = []
+        self._writer = ExclusiveWriter(self.outputs.write_extra)
+        # A method that only passed the call on would slow every write.
+        if type(self).write is Context.write:
+            self.write = self._writer.write  # type: ignore[method-assign]
 
     def execute(self) -> Outcome:
         token = current_context.set(self)
         try:
             value = self.task.run(self.plan, self)
+            with self._writer:
+                self._writer.target = _refuse_late_write
             self.outputs.close()
             return Outcome(value, self.folder, self.report(), self.skipped, self.outputs.tasks)
         except BaseException as error:
+            self._writer.target = _refuse_late_write
             self.outputs.discard()
             if isinstance(error, OSError):
                 raise explain(TaskError, "use a scratch file", error) from error
@@ -148,17 +157,17 @@ class TaskContext(Context):
         """Have `counter` start again, so that a mapper cannot tell which splits share its task."""
         self._before = self.counters()
 
-    def write(self, output_name: str, key: object, value: object) -> None:
-        if self._held_writes is None:
-            self.outputs.write_extra(output_name, key, value)
-        else:
-            self._held_writes.append((output_name, deepcopy(key), deepcopy(value)))
+    def _hold_write(self, output_name: str, key: object, value: object) -> None:
+        self._held_writes.append((output_name, deepcopy(key), deepcopy(value)))
 
     def hold_back(self, on: bool) -> None:
         """Let stand what has been counted and written. While `on`, what follows can be taken back."""
-        writes, self._held_writes = self._held_writes, [] if on else None
-        for write in writes or ():
-            self.outputs.write_extra(*write)
+        if self._held_writes or on != self._holds_back:
+            with self._writer:
+                writes, self._held_writes, self._holds_back = self._held_writes, [], on
+                self._writer.target = self._hold_write if on else self.outputs.write_extra
+                for write in writes:
+                    self.outputs.write_extra(*write)
         if self._counts:
             counts, self._counts = self._counts, {}
             for (group, name), amount in counts.items():
@@ -205,6 +214,10 @@ class TaskContext(Context):
         # The later splits of a plain file are left to the driver, which then reads the file once for them all.
         if first < len(self.skipped) and split is not None and (split.whole or isinstance(split, Piece)):
             self.skipped[first:] = with_lines(self.skipped[first:], split)
+
+
+def _refuse_late_write(output_name: str, key: object, value: object) -> None:
+    raise JobError("context.write was called after its task had ended; wait for your threads in `cleanup`")
 
 
 def _shown(key: object) -> str:
