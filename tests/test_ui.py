@@ -21,7 +21,9 @@ __all__ = ["history"]
 
 @pytest.fixture
 def client(history):
-    return create_app(History()).test_client()
+    client = create_app(History(), "secret").test_client()
+    client.get("/?token=secret")
+    return client
 
 
 def crawl(client):
@@ -106,7 +108,7 @@ def test_it_is_read_only_and_serves_only_the_history(client, history, write):
 
 def test_the_server_refuses_foreign_hosts(history):
     with served() as address:
-        port = urlsplit(address).port
+        port, query = urlsplit(address).port, urlsplit(address).query
         for host, status in [
             (f"127.0.0.1:{port}", 200),
             ("localhost:9000", 200),
@@ -117,11 +119,25 @@ def test_the_server_refuses_foreign_hosts(history):
         ]:
             for path in ("/", "/static/live.js"):
                 connection = http.client.HTTPConnection("127.0.0.1", port)
-                connection.request("GET", path, headers={"Host": host})
+                connection.request("GET", f"{path}?{query}", headers={"Host": host})
                 response = connection.getresponse()
                 assert response.status == status, host
                 assert "default-src 'self'" in response.headers["Content-Security-Policy"]
                 connection.close()
+
+
+def test_nothing_is_served_without_the_token(client, write):
+    Job(name="private").run(write("a\n"))
+    stranger = client.application.test_client()
+    for link in [*crawl(client), "/?token=", "/?token=secre", "/?token=%C3%A9", "/other"]:
+        response = stranger.get(link)
+        assert (response.status_code, response.headers.get("Set-Cookie")) == (403, None), link
+        assert "private" not in response.text
+
+
+def test_each_server_has_a_new_token(history):
+    with served() as first, served() as second:
+        assert urlsplit(first).query != urlsplit(second).query
 
 
 def test_a_port_that_is_taken(history):

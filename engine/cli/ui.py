@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import socket
 from argparse import ArgumentParser, Namespace
 
@@ -19,7 +20,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    app = create_app(History())
+    token = secrets.token_hex(24)
+    app = create_app(History(), token)
     if not 0 <= arguments.port <= 65535:
         raise JobError(f"--port must be from 0 to 65535, not {arguments.port}")
     try:
@@ -31,5 +33,5 @@ def run(arguments: Namespace) -> None:
         port = listener.getsockname()[1]
         logging.getLogger("werkzeug").setLevel(logging.ERROR)  # open pages ask every second
         server = make_server(_ADDRESS, port, app, threaded=True, fd=listener.fileno())
-        print(f"The jobs are at http://{_ADDRESS}:{port}/ (Ctrl-C stops this server)", flush=True)
+        print(f"The jobs are at http://{_ADDRESS}:{port}/?token={token} (Ctrl-C stops this server)", flush=True)
         server.serve_forever()

@@ -1,6 +1,7 @@
 """The web pages. They only read the history."""
 
 import re
+from hmac import compare_digest
 from typing import Any
 
 from flask import Flask, Response, render_template, request
@@ -24,7 +25,8 @@ _HEADERS = {
 }
 
 
-def create_app(history: History) -> Flask:
+def create_app(history: History, token: str) -> Flask:
+    """Every account of the machine can reach the port, so a request must bring `token`, in its URL or in a cookie."""
     app = Flask(__name__)
     _set_up_templates(app)
 
@@ -34,9 +36,20 @@ def create_app(history: History) -> Flask:
             return None
         return Response("These pages are served only as 127.0.0.1 or localhost.\n", 403, mimetype="text/plain")
 
+    def is_token(given: str) -> bool:
+        return compare_digest(given.encode(errors="replace"), token.encode())
+
+    @app.before_request
+    def refuse_strangers() -> Response | None:
+        if is_token(request.args.get("token", "")) or is_token(request.cookies.get(_cookie_name(), "")):
+            return None
+        return Response("Open the address that `mrengine ui` printed, with its token.\n", 403, mimetype="text/plain")
+
     @app.after_request
     def add_headers(response: Response) -> Response:
         response.headers.update(_HEADERS)
+        if response.status_code != 403 and is_token(request.args.get("token", "")):
+            response.set_cookie(_cookie_name(), token, httponly=True, samesite="Strict")
         return response
 
     @app.errorhandler(HistoryError)
@@ -76,6 +89,11 @@ def create_app(history: History) -> Flask:
         return render_template("task.html", job=job, attempt=attempt, others=others, log=history.log(job, attempt))
 
     return app
+
+
+def _cookie_name() -> str:
+    """Browsers share cookies between ports, so each server needs a name of its own."""
+    return f"mrengine-{request.host.partition(':')[2]}"
 
 
 def _amount(counters: dict[str, dict[str, int]], group: str, name: str) -> int:
