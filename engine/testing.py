@@ -1,6 +1,7 @@
 """Run a mapper, a reducer or a job on a list, for tests.
 
 The real engine does the work, in the calling thread, so encoding, order and errors are those of any run.
+No monitor watches it, so tests leave no record in the history.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,6 +15,9 @@ from engine.job import Job, JobOptions, Pipeline
 from engine.mapper import K2, V2, MapperLike
 from engine.reducer import ReducerLike
 from engine.result import Result
+from engine.runtime.driver import JobRun
+from engine.runtime.settings import Settings
+from engine.runtime.signals import clean_termination
 
 __all__ = ["Outcome", "run_job", "run_mapper", "run_reducer"]
 
@@ -37,7 +41,9 @@ def run_job(job: Pipeline[K2, V2], records: Records) -> Outcome[K2, V2]:
     stages = list(job.stages)
     stages[0] = stages[0]._replace(input_format=_ListFormat())
     stages[-1] = stages[-1]._replace(output_format=None)
-    result: Result[K2, V2] = Pipeline[K2, V2](stages).run(_ListSplit(_as_pairs(records)), workers=0, progress=False)
+    run = JobRun(stages, _ListSplit(_as_pairs(records)), None, Settings.of({"workers": 0}))
+    with clean_termination(run.state.stop):
+        result: Result[K2, V2] = Result(run.run_here())
     return Outcome(list(result), result.counters, result)
 
 

@@ -19,6 +19,7 @@ from engine.monitor.snapshot import job_record
 from engine.runtime.driver import JobRun
 from engine.runtime.settings import Settings
 from engine.runtime.state import AttemptState
+from engine.testing import run_mapper
 from tests.monitoring import HOSTILE, HOSTILE_SHOWN, attempts, eventually, held_at, history, jobs, records, started
 from tests.support import ListFormat, listed, mrengine, words
 
@@ -271,3 +272,8 @@ def test_the_log_of_an_attempt_that_ends_during_a_save_is_kept(history, monkeypa
     keeper.tick()
     keeper.close(None)
     assert logs(history) == {"m-00000.0.log": "late\n"}
+
+
+def test_unit_tests_leave_no_record(history):
+    assert run_mapper(lambda offset, line: [(line, 1)], ["a"]).pairs == [("a", 1)]
+    assert records(history) == []
