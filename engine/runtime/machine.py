@@ -28,8 +28,9 @@ def available_memory() -> int:
         if limit and limit[0].isdigit():
             use = _read(group / "memory.stat")
             memory = min(memory, int(limit[0]) - (_field(use, "anon") or _field(use, "total_rss")))
-    address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
-    return max(1 << 20, memory if address_space == resource.RLIM_INFINITY else min(memory, address_space // 2))
+    # `ulimit -v` and `ulimit -d` count what is mapped, touched or not, and thread stacks too, so half is left to those.
+    limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    return max(1 << 20, min([memory, *(limit // 2 for limit in limits if limit != resource.RLIM_INFINITY)]))
 
 
 def open_file_limit() -> int:
