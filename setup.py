@@ -1,6 +1,7 @@
 """Builds the compiled modules. Everything else is in pyproject.toml."""
 
 import os
+import re
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -9,6 +10,8 @@ from setuptools.command.build_ext import build_ext
 
 # A comma list for -fsanitize=, such as "address,undefined". It also turns Cython's own checks on.
 SANITIZERS = os.environ.get("MRENGINE_SANITIZE", "")
+# The header has to state the version, for users' compiled stages, so everything else takes it from there.
+[VERSION] = re.findall(r'#define MRE_VERSION "(.+)"', Path("engine/include/mrengine.h").read_text())
 CORES = os.cpu_count() or 1
 HEADERS = sorted(map(str, [*Path("csrc").glob("*.h"), *Path("engine/include").glob("*.h")]))
 CHECKS = [f"-fsanitize={SANITIZERS}", "-fno-sanitize-recover=all"] if SANITIZERS else []
@@ -50,6 +53,7 @@ directives = {
 
 if __name__ == "__main__":  # cythonize starts processes that import this file
     setup(
+        version=VERSION,
         libraries=[("mrkernels", kernels)],
         ext_modules=cythonize(
             modules,

@@ -7,6 +7,7 @@ from engine.lazy import exports
 if TYPE_CHECKING:
     from engine.batch import Batch as Batch
     from engine.batch import BatchMapper as BatchMapper
+    from engine.compiled import __version__ as __version__
     from engine.compiled import get_include as get_include
     from engine.context import Context as Context
     from engine.descending import Descending as Descending
@@ -37,7 +38,7 @@ else:
         __name__,
         {
             "batch": "Batch BatchMapper",
-            "compiled": "get_include",
+            "compiled": "__version__ get_include",
             "context": "Context",
             "descending": "Descending",
             "errors": "Cancelled EngineError InputError JobError OutputError TaskError",

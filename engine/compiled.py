@@ -11,6 +11,8 @@ from engine.context import Context
 from engine.mapper import SinkMapper
 from engine.reducer import SinkReducer
 
+__version__ = VERSION  # `include/mrengine.h` states it, for compiled stages and the package alike
+
 
 def get_include() -> str:
     """The folder of `mrengine.h` and `mrengine.pxd`, for the C compiler's and Cython's include paths."""

@@ -51,10 +51,21 @@ class Pipeline(Generic[K_co, V_co]):
     def run(
         self, input: object, output: Path | BinaryIO | None = None, **options: Unpack[RunOptions]
     ) -> Result[K_co, V_co]:
-        """Do all the work.
+        """Run the job and wait for it. If it fails, raise an EngineError and leave no output folder.
 
-        `input` is a path, a glob or an `Input`, or a list of them. `output` is a folder that does not exist yet, or
-        a binary stream; with neither, the result iterates over the pairs. `RunOptions` lists the options.
+        `input` is a path, a glob, a URL or an `Input`, or a list of them. `output` is a folder that does not exist
+        yet, or a binary stream; with neither, the result iterates over the pairs. The options are:
+
+        workers: how many tasks run at once. Default: one for each allowed core. With 0, the calling thread runs them.
+        memory: for the engine's buffers in all workers, such as "256MB". Default: a quarter of what is available.
+        split_size: how much input one copy of a mapper reads. Default: a 64th of it, from 256 KB to 64 MB.
+        scratch: the folder for temporary files. Default: TMPDIR, else beside the output, else the user's cache folder.
+        overwrite: replace an earlier job's output, once this one has succeeded. Default: False.
+        skip_errors: how many records, in the whole job, may be unreadable or make the mapper raise. Default: 0.
+        attempts: how many times a task is tried when its worker dies or it times out. Default: 4.
+        task_timeout: the seconds that a task may go without progress. Default: no limit.
+        progress: whether to show progress. Default: on a terminal or in a notebook.
+        runner: where the tasks run, such as `SparkRunner(spark)`. Default: this machine.
         """
         run = JobRun(self.stages, input, output, Settings.of(options))
         # In this order, so that SIGTERM lets the monitor finish too.
@@ -64,33 +75,42 @@ class Pipeline(Generic[K_co, V_co]):
     def submit(
         self, input: object, output: Path | BinaryIO | None = None, **options: Unpack[RunOptions]
     ) -> JobHandle[K_co, V_co]:
-        """Start what `run` does, and return at once."""
+        """Start what `run` does, with the same arguments and options, and return at once."""
         run = JobRun(self.stages, input, output, Settings.of(options))
         return JobHandle(run, _observing(run))
 
 
 class JobOptions(TypedDict, total=False):
+    """The types of the options that `Job` describes."""
+
     combiner: ReducerLike[Any, Any, Any, Any] | None
-    """Runs any number of times on consecutive values of a key, and may not change the key."""
     input_format: InputFormat[Any, Any] | None
     output_format: OutputFormat | None
     partitioner: Partitioner | Callable[[Any, int], int] | None
     partitions: int
     map_only: bool
-    """Write the mapper's pairs in input order, with no grouping."""
     sort_key: Callable[[Any], object] | None
-    """Orders the keys, as for `sorted`. It must give equal results for equal keys."""
     sort_values: bool | Callable[[Any], object]
-    """Sort each key's values: by themselves, or by what a function gives for them."""
     parallel_reduce: bool
-    """Promise that the reducer keeps nothing from one key to the next, so that all cores can share a partition."""
     files: Path | Iterable[Path] | Mapping[str, Path] | None
-    """Side files, folders and archives, for `context.file`."""
     name: str | None
 
 
 class Job(Pipeline[K_co, V_co]):
-    """Map, group by key, reduce. An omitted mapper or reducer is the identity. `JobOptions` lists the options."""
+    """Map, group by key, reduce. An omitted mapper or reducer is the identity. The options are:
+
+    combiner: a reducer that runs any number of times on consecutive values of a key, and may not change the key.
+    input_format: how the input is read. Default: TextInputFormat().
+    output_format: how the pairs are written. Default: TextOutputFormat().
+    partitions: how many sorted parts the output has. Default: 1.
+    partitioner: a Partitioner, or a function of a key and the number of partitions. Default: Hadoop's hash.
+    map_only: write the mapper's pairs in input order, with no grouping. Default: False.
+    sort_key: orders the keys, as for `sorted`. It must give equal results for equal keys.
+    sort_values: sort each key's values, by themselves if True, or by what a function gives for them.
+    parallel_reduce: promise that the reducer keeps nothing between keys, so that all cores can share a partition.
+    files: side files, folders and archives, for `context.file`.
+    name: for the history and `result.stages`. Default: the names of the mapper and the reducer.
+    """
 
     @overload
     def __init__(

@@ -1,6 +1,7 @@
 """Public names that are imported when they are first used, to keep start-up short."""
 
 import gc
+import sys
 from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
@@ -17,12 +18,18 @@ def import_quickly(name: str) -> ModuleType:
 
 
 def exports(package: str, modules: dict[str, str]) -> tuple[Callable[[str], object], list[str]]:
-    """A package's `__getattr__` and `__all__`. `modules` has the names that each of its modules gives."""
+    """A package's `__getattr__` and `__all__`. `modules` has the names that each of its modules gives.
+
+    It also gives the package a `__dir__`, so that `dir`, `help` and completion know the names before they are imported.
+    """
     homes = {name: module for module, names in modules.items() for name in names.split()}
+    namespace = vars(sys.modules[package])
+    namespace["__dir__"] = lambda: list({*homes, *namespace})
 
     def get(name: str) -> object:
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(import_quickly(f"{package}.{homes[name]}"), name)
+        namespace[name] = found = getattr(import_quickly(f"{package}.{homes[name]}"), name)
+        return found
 
-    return get, sorted(homes)
+    return get, sorted(name for name in homes if not name.startswith("_"))

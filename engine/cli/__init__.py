@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
+import engine
 from engine.cli.standard_streams import fill_closed_streams
 from engine.errors import EngineError, OutputError
 from engine.lazy import import_quickly
@@ -33,6 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or words[0] not in COMMANDS:
         parser = argparse.ArgumentParser(prog="mrengine", description="MapReduce on all the cores of one machine.")
+        parser.add_argument("--version", action="version", version=f"mrengine {engine.__version__}")
         commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
         for name, summary in COMMANDS.items():
             commands.add_parser(name, help=summary)

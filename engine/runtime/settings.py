@@ -12,21 +12,16 @@ _LEAST_WORKER_MEMORY = 32 << 20
 
 
 class RunOptions(TypedDict, total=False):
+    """The types of the options that `Job.run` describes."""
+
     workers: int | None
-    """How many tasks run at once; by default one for each allowed core. With 0 they run in the calling thread."""
     memory: Size | None
-    """For the engine's buffers in all workers together; by default a quarter of what is available."""
     split_size: Size | None
     scratch: str | os.PathLike[str] | None
-    """The folder for temporary files: by default TMPDIR, else beside the output, else the user's cache folder."""
     overwrite: bool
-    """Replace an earlier job's output, once this one has succeeded."""
     skip_errors: int
-    """How many records, in the whole job, may be unreadable or make the mapper raise."""
     attempts: int
-    """How many times a task is tried when its worker dies or it times out."""
     task_timeout: float | None
-    """Seconds that a task may go without progress."""
     progress: bool | None
     runner: Any
 
