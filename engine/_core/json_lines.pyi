@@ -3,7 +3,6 @@ from typing import Any
 
 from .meter import Meter
 from .scanners import Scanner
-from .sink import Sink
 
 class JsonScanner(Scanner):
     def __init__(
@@ -15,14 +14,4 @@ class JsonScanner(Scanner):
         finish: Callable[[Any], Any] | None,
         pairs: bool,
         fields: list[tuple[bytes, int]],
-    ) -> None: ...
-
-class JsonWriter(Sink):
-    def __init__(
-        self,
-        meter: Meter,
-        write: Callable[[bytes | bytearray], object],
-        encode: Callable[[Any], bytes],
-        encode_any: Callable[[Any], bytes],
-        value_only: bool,
     ) -> None: ...

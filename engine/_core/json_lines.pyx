@@ -1,21 +1,17 @@
-"""The loops over JSON lines, in and out. What json_text.pxd gives up on is a library's work."""
+"""The loop that reads JSON lines. What json_text.pxd gives up on is a library's work."""
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from libc.math cimport isfinite
 from libc.stdint cimport uint8_t
 
-from .json_text cimport TRUTH, Field, Picker, Wanted, pick_fields, put_json, put_string
-from .kernels cimport MR_SLACK, Key
-from .keys cimport KEY_STR, key_to_value, put_int_key
-from .memory cimport Buffer, append, append_byte, clear, free_buffer, send_out
-from .meter cimport READING, USER_CODE, WRITING, Phase
+from .json_text cimport TRUTH, Field, Picker, Wanted, pick_fields
+from .kernels cimport MR_SLACK
+from .keys cimport put_int_key
+from .memory cimport Buffer, append, clear, free_buffer
+from .meter cimport READING, USER_CODE, Phase
 from .scanners cimport Scanner
-from .sink cimport ObjectSink, Sink, Span, WritingSink, end_pair, key_at, value_at, write_batch
+from .sink cimport ObjectSink, Sink, Span, end_pair
 from .values cimport append_padded, decode_value
 
-cdef enum:
-    WRITE_SIZE = 256 << 10
-    MOST_DEPTH = 32
 
 cdef object NO_RECORD = object()
 
@@ -137,96 +133,3 @@ cdef inline bint is_blank(const uint8_t* text, size_t size) noexcept nogil:
         if text[i] != ord(" ") and not 9 <= text[i] <= 13:
             return False
     return True
-
-
-cdef bint is_ordinary(value, int depth) except -1:
-    # Whether it is surely free of NaN, of infinities and of sets, whose order varies.
-    if type(value) is str or type(value) is int or value is None or type(value) is bool or type(value) is bytes:
-        return True
-    if type(value) is float:
-        return isfinite(<double>value)
-    if depth == MOST_DEPTH:
-        return False
-    if type(value) is dict:
-        for item in (<dict>value).values():
-            if not is_ordinary(item, depth + 1):
-                return False
-    elif type(value) is tuple or type(value) is list:
-        for item in value:
-            if not is_ordinary(item, depth + 1):
-                return False
-    else:
-        return False
-    return True
-
-
-@cython.final
-cdef class JsonWriter(WritingSink):
-    """Writes `{"key":...,"value":...}` lines, or with `value_only` the values, through `write(bytes)`.
-
-    `encode(object)` gives the JSON of ordinary objects. The rest, and those on which it fails, go to `encode_any`.
-    """
-
-    cdef object write_bytes, encode, encode_any
-    cdef bint value_only
-    cdef dict pair
-    cdef Buffer lines
-
-    def __init__(self, meter, write, encode, encode_any, bint value_only):
-        self.phase = WRITING
-        self.write_bytes, self.encode, self.encode_any = write, encode, encode_any
-        self.value_only = value_only
-        self.pair = {}
-
-    def __dealloc__(self):
-        free_buffer(&self.lines)
-
-    cdef int consume(self) except -1 nogil:
-        cdef size_t i, start
-        for i in range(self.pending):
-            start = self.lines.size
-            if not self.put_line(i):
-                self.lines.size = start
-                return write_batch(self, i)
-        return send_out(self.write_bytes, &self.lines) if self.lines.size >= WRITE_SIZE else 0
-
-    cdef int put_line(self, size_t index) except -1 nogil:
-        cdef Key key = key_at(self, index)
-        if not self.value_only:
-            append(&self.lines, <const char*>'{"key":', 7)
-            if not self.put_key(&key):
-                return 0
-            append(&self.lines, <const char*>',"value":', 9)
-        if not put_json(&self.lines, value_at(self, index)):
-            return 0
-        if not self.value_only:
-            append_byte(&self.lines, ord("}"))
-        append_byte(&self.lines, ord("\n"))
-        return 1
-
-    cdef inline int put_key(self, const Key* key) except -1 nogil:
-        if key.data[0] == KEY_STR and not key.spelling_size:
-            return put_string(&self.lines, key.data + 1, key.size - 1)
-        self.scratch.size = 0
-        key_to_value(&self.scratch, key)
-        return put_json(&self.lines, self.scratch.data)
-
-    cdef int write(self, key, value) except -1:
-        cdef bytes line = None
-        if not self.value_only:
-            self.pair["key"], self.pair["value"] = key, value
-            value = self.pair
-        if is_ordinary(value, 0):
-            try:
-                line = self.encode(value)
-            except (TypeError, ValueError):
-                pass
-        if line is None:
-            line = self.encode_any(value)
-        append(&self.lines, <const char*>line, len(line))
-        append_byte(&self.lines, ord("\n"))
-        return send_out(self.write_bytes, &self.lines) if self.lines.size >= WRITE_SIZE else 0
-
-    def close(self):
-        self.flush()
-        send_out(self.write_bytes, &self.lines)

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from engine.formats.file_output import FileOutputFormat as FileOutputFormat
     from engine.formats.file_split import FileSplit as FileSplit
     from engine.formats.json_lines import JsonLinesInputFormat as JsonLinesInputFormat
-    from engine.formats.json_lines import JsonLinesOutputFormat as JsonLinesOutputFormat
+    from engine.formats.json_output import JsonLinesOutputFormat as JsonLinesOutputFormat
     from engine.formats.key_value import KeyValueTextInputFormat as KeyValueTextInputFormat
     from engine.formats.lines import LineRecordReader as LineRecordReader
     from engine.formats.n_lines import NLineInputFormat as NLineInputFormat
@@ -29,7 +29,8 @@ else:
             "file_input": "FileInputFormat",
             "file_output": "FileOutputFormat",
             "file_split": "FileSplit",
-            "json_lines": "JsonLinesInputFormat JsonLinesOutputFormat",
+            "json_lines": "JsonLinesInputFormat",
+            "json_output": "JsonLinesOutputFormat",
             "key_value": "KeyValueTextInputFormat",
             "lines": "LineRecordReader",
             "n_lines": "NLineInputFormat",
