@@ -1,13 +1,15 @@
 """A job that runs in the background."""
 
 import atexit
+import contextvars
+import os
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from typing import Generic, Self
 
 from engine.context import Counters
-from engine.errors import Cancelled
+from engine.errors import Cancelled, EngineError
 from engine.mapper import K_co, V_co
 from engine.result import Result
 from engine.runtime.driver import JobRun
@@ -24,14 +26,17 @@ class JobHandle(Generic[K_co, V_co]):
         run.detach()
         self._state = run.state
         self._future: Future[Result[K_co, V_co]] = Future()
+        self._owner = os.getpid()
         atexit.register(self.cancel)  # for Ctrl-C while the ended program waits for the job
         end_guard = guard_background_job(run.state.stop)
         try:
-            threading.Thread(target=self._work, args=(run, observer, end_guard), name="mrengine job").start()
-        except RuntimeError:  # no more threads
+            # The caller's context holds settings such as the decimal precision.
+            arguments = (self._work, run, observer, end_guard)
+            threading.Thread(target=contextvars.copy_context().run, args=arguments, name="mrengine job").start()
+        except RuntimeError as error:
             end_guard()
             atexit.unregister(self.cancel)
-            raise
+            raise EngineError(f"cannot start the job: {error}; raise the limits (ulimit -u, ulimit -v)") from error
 
     def _work(self, run: JobRun, observer: AbstractContextManager[None], end_guard: Callable[[], None]) -> None:
         try:
@@ -63,6 +68,8 @@ class JobHandle(Generic[K_co, V_co]):
 
     def wait(self, timeout: float | None = None) -> Result[K_co, V_co]:
         """The result, or the job's error. After `timeout` seconds it raises TimeoutError, and the job goes on."""
+        if os.getpid() != self._owner and not self.done():
+            raise EngineError("only the process that submitted a job can wait for it, not a forked child")
         with clean_termination():
             try:
                 return self._future.result(timeout)
@@ -72,6 +79,8 @@ class JobHandle(Generic[K_co, V_co]):
 
     def cancel(self) -> bool:
         """Stop the job and wait until nothing of it is left. Returns False if it had ended in another way."""
+        if os.getpid() != self._owner:  # the exit of a forked child also comes here
+            return False
         self._state.stop(Cancelled("the job was cancelled"))
         return isinstance(self._future.exception(), Cancelled)
 

@@ -1,10 +1,15 @@
 from cpython.buffer cimport PyBUF_READ
 from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport SIZE_MAX, uint8_t, uintptr_t
-from libc.stdlib cimport calloc, free, realloc
+from libc.stdlib cimport calloc, free
 from posix.mman cimport MADV_DONTNEED, madvise, munmap
 
 from .kernels cimport MR_SLACK, mr_map_pages
+
+
+cdef extern from "spare_blocks.h" nogil:
+    void* mr_grow_block(void* block, size_t size)
+    void mr_free_block(void* block)
 
 
 cdef extern from *:
@@ -14,18 +19,8 @@ cdef extern from *:
     #else
     #define ON_HEAP(size) 0
     #endif
-
-    /* glibc gives a heap's free end back once that passes twice the largest block that it has seen freed. Each split
-     * would then fault its buffers in anew, unless it has seen one as large as they are together. */
-    static void keep_freed_buffers(void) {
-        void *volatile block = malloc(4 << 20);
-        free(block);
-    }
     """
-    void keep_freed_buffers()
     bint ON_HEAP(size_t size) nogil
-
-keep_freed_buffers()
 
 
 cdef int out_of_memory(size_t size) except -1 nogil:
@@ -37,7 +32,7 @@ cdef int grow(Buffer* buffer, size_t extra) except -1 nogil:
     if extra > SIZE_MAX // 4 - buffer.size:
         return out_of_memory(extra)
     cdef size_t capacity = max(buffer.size + extra + 1, buffer.capacity + buffer.capacity // 2, <size_t>192)
-    cdef void* data = realloc(buffer.data, capacity + MR_SLACK)
+    cdef void* data = mr_grow_block(buffer.data, capacity + MR_SLACK)
     if data == NULL:
         return out_of_memory(capacity)
     buffer.data = <uint8_t*>data
@@ -46,7 +41,7 @@ cdef int grow(Buffer* buffer, size_t extra) except -1 nogil:
 
 
 cdef void free_buffer(Buffer* buffer) noexcept nogil:
-    free(buffer.data)
+    mr_free_block(buffer.data)
     buffer[0] = Buffer(NULL, 0, 0)
 
 

@@ -7,11 +7,14 @@ import fcntl
 import os
 from contextlib import ExitStack
 
+from engine.runtime.forks import keep_from_forks, postponing_forks
+
 _LENGTH_BYTES = 8
 
 
+@postponing_forks()
 def pipe() -> tuple[int, int]:
-    """Never in the place of a closed standard stream, where a child process would get its own."""
+    """It is kept from forks, and is never in the place of a closed standard stream, where a child gets its own."""
     reading, writing = os.pipe()
     try:
         with ExitStack() as unless_both:
@@ -19,6 +22,7 @@ def pipe() -> tuple[int, int]:
             unless_both.callback(os.close, moved)
             ends = moved, fcntl.fcntl(writing, fcntl.F_DUPFD_CLOEXEC, 3)
             unless_both.pop_all()
+        keep_from_forks(*ends)
         return ends
     finally:
         os.close(reading)

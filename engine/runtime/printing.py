@@ -1,5 +1,6 @@
 """Sends what users' code prints or logs to its task's log, and tasks' logs to standard error."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -119,6 +120,19 @@ def show(text: str) -> None:
         with suppress(OSError, ValueError), _make_room():  # a closed log is no reason to fail a job
             stream.write(printable_lines(text) if is_terminal(stream) else text)
             stream.flush()
+
+
+def _after_fork() -> None:
+    """The tasks' logs and the terminal's bars stay with the parent, whose other threads may have held their locks."""
+    global _lock, _make_room
+    _lock, _make_room = threading.RLock(), nullcontext
+    was_in_task = threading.get_ident() in _logs
+    _logs.clear()
+    if was_in_task:
+        _logs[threading.get_ident()] = show
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 def logging_levels() -> dict[str, int]:

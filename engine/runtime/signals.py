@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from engine._core.system import call_in_main_thread, restore_default_action
+
 _FATAL = (signal.SIGTERM, signal.SIGHUP)
 _USUAL: dict[signal.Signals, Any] = {signal.SIGINT: signal.default_int_handler, **dict.fromkeys(_FATAL, signal.SIG_DFL)}
 _PATIENCE = 30  # seconds; the interrupted thread may hold a lock that a job needs for its clean-up
 
 Stop = Callable[[BaseException], None]
 _background: dict[threading.Event, Stop] = {}
-os.register_at_fork(after_in_child=_background.clear)
 
 
 class Terminated(BaseException):
@@ -74,14 +75,39 @@ def _set_resting_handlers(numbers: list[signal.Signals]) -> None:
         signal.signal(number, _die_of if _background and number in _FATAL else _USUAL[number])
 
 
+def _rest_free_signals() -> None:
+    _set_resting_handlers(_free_signals())
+
+
+def _leave_jobs_to_parent() -> None:
+    """A forked child has no job to clean up, so it gets the usual handlers back."""
+    _background.clear()
+    _interrupts.held, _interrupts.pending = False, None
+    for number, usual in _USUAL.items():
+        if getattr(signal.getsignal(number), "__module__", None) == __name__:
+            signal.signal(number, usual)
+
+
+os.register_at_fork(after_in_child=_leave_jobs_to_parent)
+
+
+def has_background_jobs() -> bool:
+    return bool(_background)
+
+
 def guard_background_job(stop: Stop) -> Callable[[], None]:
     """Have SIGTERM and SIGHUP stop a job and wait for it. Its thread calls the result when it has cleaned up."""
     ended = threading.Event()
     _background[ended] = stop
-    _set_resting_handlers(_free_signals())
+    _rest_free_signals()
 
     def end() -> None:
         del _background[ended]
+        # Only the main thread can remove a Python handler, and it may be in a long C call that `kill` should end.
+        for number in _FATAL:
+            if signal.getsignal(number) is _die_of and not _background:
+                restore_default_action(number)
+        call_in_main_thread(_rest_free_signals)
         ended.set()
 
     return end
@@ -112,6 +138,7 @@ def clean_termination(stop: Stop = lambda _: None) -> Iterator[None]:
             signal.signal(number, handle)
         yield
     finally:
-        _set_resting_handlers(taken)
+        # Users' code may have set a handler of its own meanwhile.
+        _set_resting_handlers([number for number in taken if signal.getsignal(number) is handle])
         if fatal:
             _die_of(fatal[0])

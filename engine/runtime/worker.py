@@ -14,7 +14,7 @@ from importlib.util import spec_from_file_location
 from typing import Any
 
 from engine._core import pickling
-from engine._core.system import die_with_pipe
+from engine._core.system import die_with_pipe, keep_freed_buffers
 from engine.errors import EngineError, blame, describe
 from engine.runtime.channel import Channel
 from engine.runtime.printing import set_logging_levels
@@ -91,6 +91,7 @@ def main(incoming: int, outgoing: int, lifeline: int) -> None:
     for descriptor in (incoming, outgoing, lifeline):
         os.set_inheritable(descriptor, False)
     threading.Thread(target=die_with_pipe, args=(lifeline,), daemon=True).start()
+    keep_freed_buffers()
     if sys.version_info >= (3, 14):
         faulthandler.enable(c_stack=False)  # it would push the user's frames out of the worker's last words
     else:
