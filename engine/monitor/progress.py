@@ -40,7 +40,7 @@ def _bar(stage: StageState, phase: Kind) -> Bar:
     share, total, done = stage.share(phase), stage.totals.get(phase, 0), stage.done(phase)
     now = time.time()
     end = max(attempt.ended or now for attempt in attempts) if share == 1 else now
-    seconds = max(end - attempts[0].started, 1e-3)
+    seconds = max(end - min(attempt.started for attempt in attempts), 1e-3)
     in_splits = any(attempt.report.in_splits for attempt in attempts)
     rate = f"{size(done / seconds)}/s" if done and not in_splits else ""
     if share == 1:

@@ -51,7 +51,7 @@ class Recorder:
             self._claim = folders.claim(self._folder)
             folders.prune(self._folder.parent)
         logged = self._logs.attempts()  # first, so that an attempt that begins during this save is not dropped
-        kept = kept_attempts(self._run.state, self._logs)
+        kept = kept_attempts(self._run.state)
         record = job_record(self._run, self._folder.name, self._started, ended, error, kept, self._logs)
         try:
             self._logs.save(kept, logged - kept, self._write_log)

@@ -6,8 +6,8 @@ Of the job's parts it keeps only the names. Their arguments, the command line an
 import os
 import re
 import time
-from collections import Counter
 from collections.abc import Collection, Iterable
+from heapq import nlargest
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +21,7 @@ from engine.monitor.summary import job_peak_memory
 from engine.runtime.driver import JobRun
 from engine.runtime.signals import Terminated
 from engine.runtime.stage import Stage
-from engine.runtime.state import AttemptState, JobState, StageState
+from engine.runtime.state import AttemptState, JobState, StageState, most_telling
 
 if TYPE_CHECKING:
     from engine.monitor.record import (
@@ -35,7 +35,6 @@ if TYPE_CHECKING:
         Status,
     )
 
-KEPT_ATTEMPTS = 500
 KEPT_PARTITIONS = 200
 _KEPT_COUNTERS = 100  # of users' own, for each attempt
 _KEPT_INPUTS = 10
@@ -43,21 +42,8 @@ _LONGEST_TEXT = 4000
 _DOMINANT_SHARE, _LEAST_DOMINANT = 0.3, 10_000
 
 
-def kept_attempts(state: JobState, logs: Logs) -> set[AttemptState]:
-    """All of them, or those most likely to be looked for."""
-    attempts = [attempt for stage in state.stages for attempt in list(stage.attempts)]
-    if len(attempts) <= KEPT_ATTEMPTS:
-        return set(attempts)
-    # A rare counter is the kind that leads to trouble.
-    own = {attempt: [name for name, _ in _own(attempt.report.counters)] for attempt in attempts}
-    users = Counter(name for names in own.values() for name in names)
-
-    def interest(attempt: AttemptState) -> tuple[float, ...]:
-        rarity = -min((users[name] for name in own[attempt]), default=len(attempts))
-        seconds = (attempt.ended or attempt.started) - attempt.started
-        return attempt.ending != "succeeded", rarity, logs.printed(attempt) > 0, bool(attempt.report.status), seconds
-
-    return set(sorted(attempts, key=interest, reverse=True)[:KEPT_ATTEMPTS])
+def kept_attempts(state: JobState) -> set[AttemptState]:
+    return most_telling([each for stage in state.stages for each in list(stage.attempts) if not each.stands_for])
 
 
 def job_record(
@@ -168,9 +154,9 @@ def _stage(stage: Stage, state: StageState, kept: Collection[AttemptState], logs
         "phases": phases,
         "counters": _plain(counters),
         "partition_count": 0 if stage.map_only else stage.partitions,
-        "partitions": _partitions(reduces),
+        "partitions": _partitions(state),
         "dominant_key": _dominant_key(reduces, counters[TASK_GROUP]["REDUCE_INPUT_RECORDS"], state),
-        "attempt_count": len(attempts),
+        "attempt_count": sum(attempt.stands_for or 1 for attempt in attempts),
         "attempts": [_attempt(attempt, logs) for attempt in attempts if attempt in kept],
     }
 
@@ -183,16 +169,10 @@ def _times(attempts: Iterable[AttemptState]) -> dict[str, float]:
     return {name: round(seconds, 4) for name, seconds in times.items() if seconds}
 
 
-def _partitions(reduces: list[AttemptState]) -> "list[PartitionRecord]":
-    partitions: dict[int, PartitionRecord] = {}
-    for attempt in reduces:
-        report = attempt.report
-        if (number := report.partition) is not None:
-            partition = partitions.setdefault(number, {"number": number, "bytes": 0, "records": 0})
-            partition["bytes"] += int(report.done)
-            partition["records"] += report.counters[TASK_GROUP]["REDUCE_INPUT_RECORDS"]
-    largest = sorted(partitions, key=lambda number: -partitions[number]["bytes"])[:KEPT_PARTITIONS]
-    return [partitions[number] for number in sorted(largest)]
+def _partitions(state: StageState) -> "list[PartitionRecord]":
+    sizes = state.partition_sizes()
+    largest = nlargest(KEPT_PARTITIONS, range(len(sizes.bytes)), key=sizes.bytes.__getitem__)
+    return [{"number": n, "bytes": sizes.bytes[n], "records": sizes.records[n]} for n in sorted(largest)]
 
 
 def _dominant_key(reduces: list[AttemptState], records: int, state: StageState) -> "KeyRecord | None":
@@ -203,12 +183,6 @@ def _dominant_key(reduces: list[AttemptState], records: int, state: StageState) 
     return {"key": key, "values": values} if values >= max(_LEAST_DOMINANT, _DOMINANT_SHARE * records) else None
 
 
-def _own(counters: Counters) -> Iterable[tuple[tuple[str, str], int]]:
-    """Users' counters."""
-    groups = (item for item in counters.items() if item[0] != TASK_GROUP)
-    return (((group, name), amount) for group, amounts in groups for name, amount in amounts.items())
-
-
 def _plain(counters: Counters) -> "CounterRecord":
     return {group: dict(amounts) for group, amounts in counters.items() if amounts}
 
@@ -216,7 +190,7 @@ def _plain(counters: Counters) -> "CounterRecord":
 def _attempt(attempt: AttemptState, logs: Logs) -> "AttemptRecord":
     report = attempt.report
     counters = _plain(Counters({TASK_GROUP: report.counters[TASK_GROUP]}))
-    for (group, name), amount in islice(_own(report.counters), _KEPT_COUNTERS):
+    for (group, name), amount in islice(report.own_counters(), _KEPT_COUNTERS):
         counters.setdefault(group, {})[name] = amount
     return {
         "name": attempt.name,

@@ -8,11 +8,15 @@ from typing import Any
 from engine._core.meter import Meter, Stopped
 from engine.runtime.destination import Destination
 
+_MAX_TASKS_AHEAD = 500  # each keeps its outcome in memory until its turn
+
 
 class Assembler:
     """The task whose turn it is writes straight through. Later ones leave their bytes here, up to `limit` in all."""
 
-    def __init__(self, destination: Destination, limit: int) -> None:
+    def __init__(self, destination: Destination, limit: int, check: Callable[[], None]) -> None:
+        """`check` raises an error once the job has been stopped."""
+        self._check = check
         self._destination = destination
         self._limit = limit
         self._changed = threading.Condition()
@@ -38,6 +42,9 @@ class Assembler:
     def finish(self, index: int, take_files: Callable[[], None]) -> None:
         """The task has succeeded. `take_files` is called in its turn, for what it wrote to files of its own."""
         with self._changed:
+            while index > self._turn + _MAX_TASKS_AHEAD:
+                self._check()
+                self._changed.wait(0.05)
             self._finished[index] = take_files
             ready = index == self._turn
         while ready:

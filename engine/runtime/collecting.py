@@ -12,6 +12,7 @@ from engine._core.segments import Segments
 from engine._core.sink import Sink
 from engine._core.sort_buffer import SortBuffer, SortedSegments
 from engine._core.value_order import ValueSorter
+from engine.runtime.budget import MapShares
 from engine.runtime.runs import Run
 from engine.runtime.spilling import Spiller
 from engine.runtime.steps import reduce
@@ -60,14 +61,13 @@ class Collecting:
         self._context = context
         plan, meter = context.plan, context.meter
         shuffle = plan.shuffle
-        # A combiner gets a sorter of its own, and its pairs are sorted again.
-        self._third = (memory if plan.combiner is None else memory // 2) // 3
-        self._spiller = Spiller(context, 2 * self._third, keep, workers)
+        self._shares = MapShares.of(memory, has_combiner=plan.combiner is not None, keeps_runs=keep > 0)
+        self._spiller = Spiller(context, self._shares, keep, workers)
         self._uncombined: Sorter | None = None
         per_partition = plan.combiner is not None and getattr(plan.combiner.fresh(), "per_partition", False)
         buffer = SortBuffer(meter, self._spiller.first_buffer, shuffle.order(), self._spiller.add)
         self._sorter = (_PinnedSorter if per_partition else Sorter)(
-            meter, self._third, shuffle.fold(meter), buffer, shuffle.sort_values
+            meter, self._shares.table, shuffle.fold(meter), buffer, shuffle.sort_values
         )
         self.sink = self._sorter.sink
         if per_partition:
@@ -79,8 +79,8 @@ class Collecting:
 
     def _open_uncombined(self) -> Sink:
         meter, shuffle = self._context.meter, self._context.plan.shuffle
-        buffer = SortBuffer(meter, 2 * self._third, shuffle.order(), self._combine)
-        self._uncombined = Sorter(meter, self._third, None, buffer, shuffle.sort_values)
+        buffer = SortBuffer(meter, self._shares.combiner_buffer, shuffle.order(), self._combine)
+        self._uncombined = Sorter(meter, self._shares.combiner_table, None, buffer, shuffle.sort_values)
         return self._uncombined.sink
 
     def _combine(self, buffer: SortBuffer) -> None:

@@ -6,6 +6,7 @@ from itertools import count
 
 from engine.formats.file_split import Piece
 from engine.runtime.assembler import Assembler
+from engine.runtime.budget import Budget
 from engine.runtime.map_schedule import MapSchedule, delete_pieces
 from engine.runtime.map_task import MapTask
 from engine.runtime.pool import Assignment, Place, Pool
@@ -19,8 +20,7 @@ from engine.runtime.steps import is_quick
 from engine.runtime.task import Outcome
 
 _SMALL_JOB = 1 << 20
-_LARGE_RECORD, _RECORDS_HELD = 1 << 20, 6
-_LEAST_PIECE, _MOST_PIECE = 256 << 10, 8 << 20
+_LEAST_PIECE = 256 << 10
 _MOST_RUNS = 4096  # with those in memory
 _WORTH_MERGING_AHEAD = 4 << 20
 
@@ -42,9 +42,8 @@ class _LocalStage:
     def __init__(self, run: StageRun, pool: Pool) -> None:
         self._run, self._pool, self._plan, self._settings = run, pool, run.plan, run.settings
         self._is_small = run.splitting.is_measured and run.splitting.total <= _SMALL_JOB
-        self._workers = 1 if self._place(self._plan.native_map) is Place.CALLER else self._settings.workers
-        self._memory = self._settings.memory // self._workers
-        self._assembler = Assembler(run.parts, min(self._settings.memory // 8, 2 * _MOST_PIECE * self._workers))
+        in_caller = self._place(self._plan.native_map) is Place.CALLER
+        self._budget = Budget(self._settings.memory, 1 if in_caller else self._settings.workers)
 
     def _place(self, native: bool) -> Place:
         settings = self._settings
@@ -54,6 +53,9 @@ class _LocalStage:
             return Place.CALLER
         return Place.THREADS if native else Place.PROCESSES
 
+    def _budget_for(self, native: bool) -> Budget:
+        return self._budget.on_threads() if native else self._budget
+
     def run(self) -> None:
         progress = self._run.progress
         progress.totals["map"] = self._run.splitting.total
@@ -62,7 +64,7 @@ class _LocalStage:
         else:
             runs = self._map()
             progress.finished.add("map")
-            self._allow_for(max((run.largest for run in runs), default=0))
+            self._budget = self._budget.for_records_of(max((run.largest for run in runs), default=0))
             runs = self._merge(runs)
             progress.totals["reduce"] = sum(run.size for run in runs)
             self._write(self._reduce_tasks(runs), self._plan.native_reduce, Releaser(runs))
@@ -82,34 +84,28 @@ class _LocalStage:
         keeps_runs = Place.PROCESSES not in (place, self._place(plan.native_reduce))
         if not keeps_runs and not plan.native_reduce:
             self._pool.process_of(0)  # so that it is ready when the reduce begins
-        schedule = MapSchedule(
-            self._run.splitting, self._cut, self._run.task_prefix("m"), self._workers, self._memory, keeps_runs
-        )
-        self._pool.run(plan, schedule.next_task, place, plan.native_map, self._workers)
+        budget = self._budget_for(plan.native_map)
+        schedule = MapSchedule(self._run.splitting, self._cut, self._run.task_prefix("m"), budget, keeps_runs)
+        self._pool.run(plan, schedule.next_task, place, plan.native_map, budget.workers)
         outcomes = schedule.take_outcomes()
         for outcome in outcomes:
             self._run.accept(outcome)
         return [run for outcome in outcomes for run in outcome.value]
 
-    def _allow_for(self, largest: int) -> None:
-        """Very large records mean fewer workers, since each holds a few of them between its merge and its writer."""
-        if largest > _LARGE_RECORD:
-            self._workers = max(1, min(self._workers, self._settings.memory // (_RECORDS_HELD * largest)))
-            self._memory = self._settings.memory // self._workers
-
     def _merge(self, runs: list[Run]) -> list[Run]:
         """Merge neighbours until one reader can hold a segment of every run."""
         names = map(f"{self._run.task_prefix('x')}{{:05}}".format, count())
+        budget = self._budget_for(native=True)
         while True:
-            most = fan_in(runs, self._memory, self._workers)
+            most = fan_in(runs, self._budget_for(self._plan.native_reduce))
             if sum(not run.in_memory for run in runs) <= most and len(runs) <= _MOST_RUNS:
                 return runs
             excess = len(runs) - most
-            width = min(most, -(-excess // self._workers) + 1)
+            width = min(most, -(-excess // budget.workers) + 1)
             groups = [runs[i : i + width] for i in range(0, len(runs), width)]
             needed = -(-excess // (width - 1))
             tasks = [
-                Assignment(MergeTask(next(names), group, self._memory // 3), partial(_replace_runs, group))
+                Assignment(MergeTask(next(names), group, budget.merge_buffers), partial(_replace_runs, group))
                 for group in groups[:needed]
                 if len(group) > 1
             ]
@@ -117,24 +113,27 @@ class _LocalStage:
                 run.size for group in groups[:needed] for run in group
             )
             waiting = iter(tasks)
-            self._pool.run(self._plan, partial(_next_of, waiting), self._place(True), True, self._workers)
+            self._pool.run(self._plan, partial(_next_of, waiting), self._place(True), True, budget.workers)
             self._run.progress.own_counters["MERGE_PASSES"] += 1
             runs = [run for group in groups for run in group]
 
     def _reduce_tasks(self, runs: list[Run]) -> Iterator[ReduceTask]:
-        plan, workers = self._plan, self._workers
+        plan, budget = self._plan, self._budget_for(self._plan.native_reduce)
+        workers = budget.workers
         total = sum(run.size for run in runs)
         size = None
         if plan.parallel_reduce and workers > 1 and plan.native_reduce:
             # Short pieces can wait for their turn in memory, but each one has to seek in every run.
-            size = max(_LEAST_PIECE, min(total // (8 * workers), _MOST_PIECE, self._memory // 16), 16384 * len(runs))
-            size = min(size, max(self._memory, 1024))
+            size = max(_LEAST_PIECE, min(total // (8 * workers), budget.piece), 16384 * len(runs))
+            size = min(size, max(budget.share, 1024))
         elif plan.parallel_reduce and workers > 1:
-            size = max(total // (4 * workers), min(_LEAST_PIECE, self._memory), 1024)
+            size = max(total // (4 * workers), min(_LEAST_PIECE, budget.share), 1024)
         ahead = size is None and 2 * plan.shuffle.partitions <= workers and total > _WORTH_MERGING_AHEAD
         prefix = self._run.task_prefix("r")
         for number, keys in enumerate(key_ranges(runs, plan.shuffle, size)):
-            yield ReduceTask(f"{prefix}{number:05}", keys.partition, keys.piece, keys.slices, self._memory // 4, ahead)
+            yield ReduceTask(
+                f"{prefix}{number:05}", keys.partition, keys.piece, keys.slices, budget.read_buffers, ahead
+            )
 
     def _map_only_tasks(self) -> Iterator[MapTask]:
         format, prefix = self._plan.output_format, self._run.task_prefix("m")
@@ -157,7 +156,8 @@ class _LocalStage:
 
     def _write(self, tasks: Iterator[MapTask] | Iterator[ReduceTask], native: bool, releaser: Releaser) -> None:
         """Run tasks that write the output, and join what they write in their order."""
-        numbers = count()
+        numbers, budget = count(), self._budget_for(native)
+        assembler = Assembler(self._run.parts, budget.waiting_output, self._run.state.check)
 
         def next_task(worker: int) -> Assignment | None:
             if (task := next(tasks, None)) is None:
@@ -171,16 +171,16 @@ class _LocalStage:
             def done(outcome: Outcome) -> None:
                 for pack in task.packs if isinstance(task, MapTask) else ():
                     delete_pieces(pack)
-                self._assembler.finish(index, partial(in_turn, outcome))
+                assembler.finish(index, partial(in_turn, outcome))
 
             assignment = Assignment(task, done, writes_output=True)
             format = self._plan.output_format
             # What is written straight through cannot be taken back if a program is killed.
             if format.joinable and not (format.part_per_split or self._plan.program_writes_output):
-                assignment.write_in_turn = partial(self._assembler.write, index)
+                assignment.write_in_turn = partial(assembler.write, index)
             return assignment
 
-        self._pool.run(self._plan, next_task, self._place(native), native, self._workers)
+        self._pool.run(self._plan, next_task, self._place(native), native, budget.workers)
 
 
 def _next_of(tasks: Iterator[Assignment], worker: int) -> Assignment | None:

@@ -28,9 +28,13 @@ def available_memory() -> int:
         if limit and limit[0].isdigit():
             use = _read(group / "memory.stat")
             memory = min(memory, int(limit[0]) - (_field(use, "anon") or _field(use, "total_rss")))
-    # `ulimit -v` and `ulimit -d` count what is mapped, touched or not, and thread stacks too, so half is left to those.
+    return max(1 << 20, min(memory, mappable_memory()))
+
+
+def mappable_memory() -> int:
+    """Half of what `ulimit -v` and `ulimit -d` allow, since they count all that is mapped, touched or not."""
     limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
-    return max(1 << 20, min([memory, *(limit // 2 for limit in limits if limit != resource.RLIM_INFINITY)]))
+    return max(1 << 20, min((limit // 2 for limit in limits if limit != resource.RLIM_INFINITY), default=1 << 62))
 
 
 def open_file_limit() -> int:

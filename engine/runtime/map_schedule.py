@@ -12,9 +12,11 @@ from functools import partial
 from itertools import count
 
 from engine.formats.file_split import Piece
+from engine.runtime.budget import Budget
 from engine.runtime.map_task import MapTask
 from engine.runtime.pool import Assignment
 from engine.runtime.splitting import Pack, Splitting, Stream, weight
+from engine.runtime.state import NO_REPORT
 from engine.runtime.task import Outcome
 
 _MOST_TASK_BYTES = 2 << 30  # what a lost worker can cost
@@ -48,17 +50,16 @@ class MapSchedule:
         splitting: Splitting,
         cut: Callable[[Stream], Iterator[Piece]],
         prefix: str,
-        workers: int,
-        memory: int,
+        budget: Budget,
         keeps_runs: bool,
     ) -> None:
-        """`memory` is each worker's. With `keeps_runs`, runs stay in memory while there is room."""
-        self._cut, self._prefix, self._memory, self._keeps_runs = cut, prefix, memory, keeps_runs
-        self._waiting = deque(_rows(splitting, workers))
+        """With `keeps_runs`, runs stay in memory while there is room."""
+        self._cut, self._prefix, self._budget, self._keeps_runs = cut, prefix, budget, keeps_runs
+        self._waiting = deque(_rows(splitting, budget.workers))
         self._pieces: Iterator[Pack] = iter(())
         self._numbers, self._places = count(), count()
         self._rows: list[_Row] = []
-        self._held = [0] * workers
+        self._held = [0] * budget.workers
         self._outcomes: dict[tuple[int, int], Outcome] = {}
 
     def next_task(self, worker: int) -> Assignment | None:
@@ -71,15 +72,15 @@ class MapSchedule:
         if pack is not None:
             return self._assign([pack], (next(self._places), 0), worker, is_last=False)
         longest = max(self._rows, key=lambda row: row.end - row.claimed, default=None)
-        if longest is None or self._held[worker] > self._memory // 2:
+        if longest is None or not self._budget.has_room_to_map(self._held[worker]):
             return None
         start, packs = longest.give_up_half()
         return self._assign(packs, (longest.place[0], longest.place[1] + start), worker, True) if packs else None
 
     def _assign(self, packs: list[Pack], place: tuple[int, int], worker: int, is_last: bool) -> Assignment:
-        memory = self._memory - self._held[worker]
-        # A third of the memory is left for the merge, and two thirds for a worker that has more to map.
-        keep = self._memory * (2 if is_last else 1) // 3 - self._held[worker]
+        budget, held = self._budget, self._held[worker]
+        memory = budget.share - held
+        keep = (budget.kept_runs if is_last else budget.kept_runs_between_maps) - held
         name = f"{self._prefix}{next(self._numbers):05}"
         task = MapTask(name, packs, memory, keep if self._keeps_runs else 0, workers=len(self._held))
         row = _Row(task, place, partial(self._done, worker))
@@ -88,7 +89,7 @@ class MapSchedule:
         return row
 
     def _done(self, worker: int, row: _Row, outcome: Outcome) -> None:
-        self._outcomes[row.place] = outcome
+        self._outcomes[row.place] = outcome._replace(report=NO_REPORT)  # the job's state has it, and there may be many
         arenas = {run.source.obj for run in outcome.value if run.in_memory}
         self._held[worker] += sum(arena.footprint for arena in arenas)
         delete_pieces(row.task.packs[0])

@@ -136,7 +136,7 @@ class Pool:
 
     def _begin(self, assignment: Assignment, number: int, worker: int) -> AttemptState:
         attempt = AttemptState(assignment.task.name, assignment.task.kind, number, worker)
-        self._state.stages[self._state.current].attempts.append(attempt)
+        self._state.stages[self._state.current].add(attempt)
         return attempt
 
     def _settle(self, attempt: AttemptState, run: Callable[[], Outcome]) -> Outcome:

@@ -1,7 +1,8 @@
 """Cuts the runs into ranges of keys, one for each reduce task."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from heapq import merge
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
 from engine._core.order import partition_start
@@ -52,9 +53,10 @@ def key_ranges(runs: Sequence[Run], shuffle: Shuffle, size: int | None) -> Itera
 
 def spans(partitions: int, cuts: Iterable[bytes]) -> Iterator[Span]:
     """All the stored keys in order, parted at each partition's start and at each of the `cuts`."""
-    bounds = {partition_start(partition, partitions) for partition in range(partitions)}.union(cuts)
+    starts = (partition_start(partition, partitions) for partition in range(partitions))
+    bounds = (bound for bound, _ in groupby(merge(starts, sorted(cuts))))
     piece = 0
-    for low, high in pairwise([*sorted(bounds), None]):
+    for low, high in pairwise(chain(bounds, [None])):
         assert low is not None
         partition = int.from_bytes(low[:2]) if partitions > 1 else 0
         piece = 0 if low == partition_start(partition, partitions) else piece + 1

@@ -1,9 +1,10 @@
 """What the driver asks of a runner. A runner only decides where and when tasks run."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from typing import NamedTuple
 
-from engine.formats.output import OutputTask
+from engine.formats.output import OutputFormat, OutputTask
 from engine.runtime.destination import Destination, files_under
 from engine.runtime.plan import Plan
 from engine.runtime.scratch import remove_tree
@@ -25,7 +26,7 @@ class StageRun(NamedTuple):
     in_background: bool
     skipped: list[Skipped]
     output_tasks: list[OutputTask]
-    """Those that wrote in the job's own output format."""
+    """Those that wrote in the job's own output format, if it has a `commit` to give them to."""
 
     @property
     def progress(self) -> StageState:
@@ -39,9 +40,11 @@ class StageRun(NamedTuple):
         plan = self.plan
         self.skipped.extend(outcome.skipped)
         is_final = self.parts is self.extras
-        self.output_tasks.extend(
-            [task for task in outcome.output_tasks if is_final or not task.name.startswith("part-")]
-        )
+        if getattr(plan.extras_format.commit, "__func__", None) is not OutputFormat.commit:
+            # A copy lacks the task's meter and streams, which would add up over many partitions.
+            self.output_tasks.extend(
+                [copy(task) for task in outcome.output_tasks if is_final or not task.name.startswith("part-")]
+            )
         for kind, destination, format in [
             ("parts", self.parts, plan.output_format),
             ("extras", self.extras, plan.extras_format),

@@ -10,6 +10,7 @@ from engine._core.meter import Meter, Phase
 from engine._core.run_index import RunIndex
 from engine._core.runs import SegmentWriter
 from engine._core.segments import Segments
+from engine.runtime.budget import Budget
 from engine.runtime.machine import open_file_limit
 from engine.runtime.scratch import NewFile
 from engine.runtime.stage import Shuffle
@@ -48,11 +49,11 @@ class Run(NamedTuple):
             os.unlink(self.source)
 
 
-def fan_in(runs: Sequence[Run], memory: int, workers: int = 1) -> int:
-    """How many runs in files each of a process's `workers` can read at once, with a budget of `memory` each."""
+def fan_in(runs: Sequence[Run], budget: Budget) -> int:
+    """How many runs in files each of the budget's workers can read at once."""
     each = max([LEAST_READ_SIZE, *(run.largest for run in runs)])
-    descriptors = (open_file_limit() - 32) // workers - 8
-    return max(2, min(_MOST_FAN_IN, memory // 4 // each, descriptors))
+    descriptors = (open_file_limit() - 32) // budget.workers - 8
+    return max(2, min(_MOST_FAN_IN, budget.read_buffers // each, descriptors))
 
 
 def folded(segments: Segments, shuffle: Shuffle, final: bool) -> Segments:

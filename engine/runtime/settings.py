@@ -5,10 +5,8 @@ from typing import Any, NamedTuple, Self, TypedDict
 
 from engine.errors import JobError
 from engine.formats.urls import is_url, parsed_path
-from engine.runtime.machine import available_cores, available_memory
+from engine.runtime.budget import total_memory, worker_count
 from engine.sizes import Size, parse_size
-
-_LEAST_WORKER_MEMORY = 32 << 20
 
 
 class RunOptions(TypedDict, total=False):
@@ -48,16 +46,15 @@ class Settings(NamedTuple):
         scratch, timeout = parsed_path(options.get("scratch")), options.get("task_timeout")
         if is_url(scratch):
             raise JobError("scratch must be a local folder, not a URL")
-        memory = available_memory() // 4 if memory is None else parse_size(memory, "memory")
+        memory = total_memory(None if memory is None else parse_size(memory, "memory"))
         if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
             raise JobError(f"task_timeout must be a number of seconds above zero, not {timeout!r}")
         if timeout and workers == 0:
             raise JobError("task_timeout needs workers, since nothing can end a task in the calling thread")
         if not hasattr(runner := options.get("runner"), "run_stage") and runner is not None:
             raise JobError(f"runner must be a runner, such as SparkRunner(spark), not {runner!r:.80}")
-        by_default = max(1, min(available_cores(), memory // _LEAST_WORKER_MEMORY))
         return cls(
-            workers=by_default if workers is None else _count("workers", workers, 0),
+            workers=worker_count(None if workers is None else _count("workers", workers, 0), memory),
             workers_chosen=workers is not None,
             memory=memory,
             split_size=None if split_size is None else parse_size(split_size, "split_size"),

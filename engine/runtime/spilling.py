@@ -5,23 +5,22 @@ from engine._core.meter import Phase
 from engine._core.runs import SegmentWriter
 from engine._core.segments import Segments
 from engine._core.sort_buffer import SortBuffer, SortedSegments
+from engine.runtime.budget import MapShares
 from engine.runtime.runs import Run, file_run, folded, write_run
 from engine.runtime.task import TaskContext
 
 _FIRST_BUFFER = 8 << 20  # it is sorted and read within the processor's caches
 _RUNS_OF_A_SIZE = 64  # of all workers together; then buffers double, so that a large job has few runs too
-_MOST_PASSING = 256 << 20  # runs that are bound for a file anyway gain more from reusing memory than from having it
 
 
 class Spiller:
-    def __init__(self, context: TaskContext, memory: int, keep: int, workers: int) -> None:
-        """`memory` is for the sort buffer and the runs together. Up to `keep` bytes of runs may outlast the task."""
+    def __init__(self, context: TaskContext, shares: MapShares, keep: int, workers: int) -> None:
+        """Up to `keep` bytes of runs may outlast the task."""
         self._context, self._keep = context, keep
-        memory = memory if keep > 0 else min(memory, _MOST_PASSING)
-        self._most_buffer = memory // 5
+        self._most_buffer = shares.sort_buffer
         self.first_buffer = min(_FIRST_BUFFER, self._most_buffer)
         self._doubling = max(2, _RUNS_OF_A_SIZE // workers)
-        self._arena = Arena(memory - self._most_buffer)
+        self._arena = Arena(shares.arena)
         self._held: list[Run] = []
         self._spilled: list[Run] = []
 

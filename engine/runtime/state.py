@@ -2,15 +2,19 @@
 
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import Literal, NamedTuple
 
 from engine.context import TASK_GROUP, Counters
 
 Kind = Literal["map", "merge", "reduce"]
 Ending = Literal["running", "succeeded", "failed", "stopped"]
+
+KEPT_ATTEMPTS = 500
 
 
 class Report(NamedTuple):
@@ -39,6 +43,14 @@ class Report(NamedTuple):
     def bytes_done(self) -> int:
         return 0 if self.in_splits else int(self.done)
 
+    def own_counters(self) -> Iterator[tuple[tuple[str, str], int]]:
+        """Users' counters, as ((group, name), amount)."""
+        groups = (item for item in self.counters.items() if item[0] != TASK_GROUP)
+        return (((group, name), amount) for group, amounts in groups for name, amount in amounts.items())
+
+
+NO_REPORT = Report(Counters())
+
 
 class Progress(NamedTuple):
     """Shares from 0 to 1, of the stage that is running."""
@@ -57,7 +69,10 @@ class AttemptState:
         self.ended: float | None = None
         self.ending: Ending = "running"
         self.error = ""
-        self.report = Report(Counters())
+        self.report = NO_REPORT
+        self.has_printed = False
+        self.stands_for = 0
+        """If it is no attempt but a sum (see `StageState.attempts`), the number of attempts in it."""
         self.live: Callable[[], Report] | None = None
         """Takes a snapshot, if the attempt runs in the calling thread, where no runner is watching it."""
         self._lock = threading.Lock()
@@ -79,6 +94,62 @@ class AttemptState:
             self.ended, self.error, self.ending = time.time(), error, ending
 
 
+def most_telling(attempts: Collection[AttemptState]) -> set[AttemptState]:
+    """All of them, or the `KEPT_ATTEMPTS` that are most likely to be looked for."""
+    if len(attempts) <= KEPT_ATTEMPTS:
+        return set(attempts)
+    # A rare counter is the kind that leads to trouble.
+    own = {attempt: [name for name, _ in attempt.report.own_counters()] for attempt in attempts}
+    users = Counter(name for names in own.values() for name in names)
+
+    def interest(attempt: AttemptState) -> tuple[float, ...]:
+        rarity = -min((users[name] for name in own[attempt]), default=len(attempts))
+        seconds = (attempt.ended or attempt.started) - attempt.started
+        return attempt.ending != "succeeded", rarity, attempt.has_printed, bool(attempt.report.status), seconds
+
+    return set(sorted(attempts, key=interest, reverse=True)[:KEPT_ATTEMPTS])
+
+
+def _sum_of(attempts: list[AttemptState]) -> AttemptState:
+    """One that stands for these attempts, which one worker has finished in one phase."""
+    reports = [attempt.report for attempt in attempts]
+    counters, times = Counters(), defaultdict[str, float](float)
+    for report in reports:
+        counters.add(report.counters)
+        for phase, seconds in report.times.items():
+            times[phase] += seconds
+    largest = max(reports, key=lambda report: report.peak_memory)
+    total = AttemptState("others", attempts[0].kind, 0, attempts[0].worker)
+    total.stands_for = sum(attempt.stands_for or 1 for attempt in attempts)
+    total.report = Report(
+        counters,
+        done=sum(report.done for report in reports),
+        times=dict(times),
+        largest_group=max(report.largest_group for report in reports),
+        process=largest.process,
+        peak_memory=largest.peak_memory,
+        in_splits=reports[0].in_splits,
+    )
+    total.ending = "succeeded"
+    total.started = min(attempt.started for attempt in attempts)
+    total.ended = max(attempt.ended or attempt.started for attempt in attempts)
+    return total
+
+
+class PartitionSizes:
+    """The bytes and the records that have reached each partition, in arrays, since there may be 65,535."""
+
+    def __init__(self) -> None:
+        self.bytes, self.records = array("q"), array("q")
+
+    def add(self, report: Report) -> None:
+        if (number := report.partition) is not None:
+            for amounts in (self.bytes, self.records):
+                amounts.extend([0] * (number + 1 - len(amounts)))
+            self.bytes[number] += int(report.done)
+            self.records[number] += report.counters[TASK_GROUP]["REDUCE_INPUT_RECORDS"]
+
+
 class StageState:
     def __init__(self, name: str, internal: bool = False) -> None:
         self.name = name
@@ -86,11 +157,40 @@ class StageState:
         """Whether the engine added it, only to hand the pairs to the output format."""
         self.map_only = False
         self.attempts: list[AttemptState] = []
+        """When they grow many, those that tell least are replaced by sums, so totals over the list stay right."""
         self.totals: dict[Kind, int] = {}
         """Bytes to get through, for each phase that has begun; 0 if that is not known."""
         self.finished: set[Kind] = set()
         self.own_counters: Counter[str] = Counter()
         """Built-in counters that belong to no task."""
+        self._summed_partitions = PartitionSizes()
+        self._next_summing = 2 * KEPT_ATTEMPTS
+        self._lock = threading.Lock()
+
+    def add(self, attempt: AttemptState) -> None:
+        with self._lock:
+            if len(self.attempts) >= self._next_summing:
+                self._sum_up()
+                self._next_summing = len(self.attempts) + KEPT_ATTEMPTS
+            self.attempts.append(attempt)
+
+    def _sum_up(self) -> None:
+        telling = most_telling([attempt for attempt in self.attempts if not attempt.stands_for])
+        kept, groups = [], defaultdict(list)
+        for attempt in self.attempts:
+            if attempt in telling or attempt.ending != "succeeded":
+                kept.append(attempt)
+            else:
+                groups[attempt.kind, attempt.worker, attempt.report.in_splits].append(attempt)
+                self._summed_partitions.add(attempt.report)
+        self.attempts = [*map(_sum_of, groups.values()), *kept]  # in one step, since other threads read it
+
+    def partition_sizes(self) -> PartitionSizes:
+        with self._lock:
+            sizes, attempts = deepcopy(self._summed_partitions), self.counted()
+        for attempt in attempts:
+            sizes.add(attempt.report)
+        return sizes
 
     def phases(self) -> list[Kind]:
         """Those that it is known to have."""
@@ -146,6 +246,7 @@ class JobState:
 
     def log(self, attempt: AttemptState, text: str) -> None:
         """Something that a task printed."""
+        attempt.has_printed = True
         for listener in self.log_listeners:
             listener(attempt, text)
 

@@ -184,7 +184,7 @@ class SparkStage:
         self._noted.add(receipt.task)
         worker = self._executors.setdefault(receipt.executor, len(self._executors))
         attempt = AttemptState(receipt.task, receipt.kind, receipt.attempt, worker)
-        self._run.progress.attempts.append(attempt)
+        self._run.progress.add(attempt)
         if receipt.printed:
             self._run.state.log(attempt, receipt.printed)
         failure = receipt.failure

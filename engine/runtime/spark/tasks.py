@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from engine._core.meter import Phase
+from engine.runtime.budget import Budget
 from engine.runtime.map_schedule import delete_pieces
 from engine.runtime.map_task import MapTask
 from engine.runtime.plan import Plan
@@ -39,7 +40,7 @@ class MapInput(NamedTuple):
 
     def run(self, plan: Plan, context: TaskContext) -> list[Run]:
         with closing(self._packs(plan)) as packs:
-            task = MapTask(self.name, cast(list[Pack], packs), self.memory, 0, self.part, self.piece)
+            task = MapTask(self.name, cast(list[Pack], packs), Budget(self.memory).share, 0, self.part, self.piece)
             return task.run(plan, context)
 
     def _packs(self, plan: Plan) -> Any:
@@ -69,17 +70,17 @@ class ReduceSpan(NamedTuple):
     def run(self, plan: Plan, context: TaskContext) -> None:
         runs = [Run(os.fsencode(path), block.size, block.largest, self.span.low) for path, block in self.files]
         numbers = count()
-        while len(runs) > (width := fan_in(runs, self.memory)):
+        while len(runs) > (width := fan_in(runs, Budget(self.memory))):
             runs = list(self._merge_pass(runs, width, numbers, context))
         context.meter.merged_bytes = 0  # the reduce alone counts as shuffled
         span, slices = self.span, [run.whole for run in runs]
-        ReduceTask(self.name, span.partition, span.piece, slices, self.memory // 4).run(plan, context)
+        ReduceTask(self.name, span.partition, span.piece, slices, Budget(self.memory).read_buffers).run(plan, context)
 
     def _merge_pass(self, runs: list[Run], width: int, numbers: Iterator[int], context: TaskContext) -> Iterator[Run]:
         """Merge neighbours, and stop once no more than `width` runs would be left."""
         excess, at = len(runs) - width, 0
         while excess > 0 and len(group := runs[at : at + min(width, excess + 1)]) > 1:
-            yield write_run(group, f"merged-{next(numbers)}", context, self.memory // 3, Phase.MERGING)
+            yield write_run(group, f"merged-{next(numbers)}", context, Budget(self.memory).merge_buffers, Phase.MERGING)
             context.built_in["MERGES"] += 1
             for run in group:
                 run.delete()
