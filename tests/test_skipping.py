@@ -6,7 +6,7 @@ import json
 import pytest
 
 from engine import EngineError, Job, Mapper, chain
-from engine.formats import TextInputFormat
+from engine.formats import CsvInputFormat, TextInputFormat
 from engine.lib import Sum, Words
 from tests.support import mrengine
 
@@ -62,3 +62,15 @@ def test_a_chain_is_held_back_whole(write):
 def test_a_native_job_skips_unreadable_records(write):
     done = mrengine("wordcount", write(b"a b\na \xff\nb"), "--skip-errors", 1)
     assert (done.returncode, done.stdout) == (0, b"a\t1\nb\t2\n")
+
+
+@pytest.mark.parametrize("start", [Job.run, lambda *arguments, **options: Job.submit(*arguments, **options).wait()])
+def test_a_script_is_told_of_every_kind_of_skipped_record(write, capfd, start):
+    job = Job(input_format=CsvInputFormat(columns={"n": int}, bad_rows="skip"))
+    start(job, write("n,m\n1,1\n"))
+    assert capfd.readouterr().err == ""
+    result = start(job, path := write(b"n,m\n1,1\nx,1\ny,1\n\xff,1\n"), skip_errors=1)
+    listed, counted = capfd.readouterr().err.splitlines()
+    assert listed.startswith(f"Skipped 1 bad record; the first: {path}, line 5")
+    assert counted == 'Skipped 2 bad rows because of bad_rows="skip"'
+    assert result.counters["task"]["MAP_SKIPPED_RECORDS"] == 3

@@ -1,15 +1,15 @@
 """The codecs' rules for the less common types, which need Python's own arithmetic."""
 
 import math
-import sys
 from datetime import date, datetime, timedelta
 from decimal import Context, Decimal
 from pickle import loads
 from typing import Any, NamedTuple
 
+from engine._core.plain_values import from_numpy
 from engine.descending import Descending
 
-__all__ = ["Decimal", "date", "datetime", "loads"]
+__all__ = ["Decimal", "date", "datetime", "from_numpy", "loads"]
 
 _MICROSECOND = timedelta(microseconds=1)
 _PLAIN = Context()
@@ -55,29 +55,6 @@ def from_microseconds(count: int) -> datetime:
     return datetime.min + timedelta(microseconds=count)
 
 
-def from_numpy(value: Any) -> Any:
-    """A NumPy scalar's Python equal; anything else as it is."""
-    numpy = sys.modules.get("numpy")
-    if numpy is None or not isinstance(value, numpy.generic):
-        return value
-    plain = value.item()
-    if isinstance(value, numpy.datetime64 | numpy.timedelta64) and isinstance(plain, int):
-        # For nanoseconds item() gives a bare count, which would pass for an integer.
-        coarse = value.astype(f"{value.dtype.kind}8[us]")
-        return coarse.item() if coarse == value and not isinstance(coarse.item(), int) else value
-    return value if isinstance(plain, numpy.generic) else plain
-
-
-def printable(value: object) -> object:
-    """What stands for a value in text output: its fields, its bytes or its text."""
-    if isinstance(value, tuple):
-        return tuple(value)
-    if isinstance(value, bytes | bytearray | memoryview):
-        return bytes(value)
-    # str() refuses very long integers.
-    return str.__str__(str(Decimal(value) if type(value) is int else value))
-
-
 def check_key(key: object) -> None:
     if not isinstance(key, _KEY_TYPES):
         raise TypeError(
@@ -93,6 +70,11 @@ def plain_key(key: Any) -> object:
     if isinstance(key, int | Decimal):
         return _plain_number(Decimal(key))
     if isinstance(key, datetime):
+        if getattr(key, "nanosecond", 0):  # Of pandas, whose NaT has NaN here. Distinct times must not become one key.
+            raise TypeError(
+                f"the time {key} cannot be a key, or a value to sort by, since those are exact to a microsecond; "
+                "use its .value or its .floor('us'), and None for a missing one"
+            )
         offset = key.utcoffset()
         if offset is None:
             return from_microseconds(microseconds(key))

@@ -30,7 +30,11 @@ cdef enum:
 
 @cython.final
 cdef class TextWriter(Sink):
-    """Writes UTF-8 lines through `write(bytes)`, which takes them all. Unless `raw`, no field can forge another."""
+    """Writes UTF-8 lines through `write(bytes)`, which takes them all. Unless `raw`, no field can forge another.
+
+    `errors` says what becomes of surrogates, as for `str.encode`. A None key is written as `missing_key`, if that is
+    given. Otherwise it is left out, but see `align_missing_keys`.
+    """
 
     cdef object write
     cdef bytes separator
@@ -44,8 +48,22 @@ cdef class TextWriter(Sink):
     cdef bint must_be_last   # that field holds the separator
     cdef bint searches_fields  # the separator could be inside a number, or begin in a field and end after it
     cdef bint formats_in_python
+    cdef str errors
+    cdef Buffer missing_key  # The value that stands for a None key. Empty if there is none.
+    cdef bint aligns         # It waits for the first line with a key, to align the others with it.
+    cdef bint may_have_heading
+    cdef size_t key_fields   # How many fields the first key had. 0 until a line has one.
+    cdef readonly size_t keyed_width    # How many columns the first line with a key has. 0 until there is one.
+    cdef readonly size_t heading_width  # The same for a first line that has no key, if it may be a heading.
+    cdef readonly bint wrote_keyless    # Other lines with no key were written out before any line had one.
 
-    def __init__(self, meter, write, bytes separator not None, bint raw, str advice=None):
+    def __init__(
+        self, meter, write, bytes separator not None, bint raw, str advice=None, str errors="surrogateescape",
+        str missing_key=None,
+    ):
+        self.errors = errors
+        if missing_key is not None:
+            encode_value(&self.missing_key, missing_key, AS_TEXT)
         self.phase = WRITING
         self.write = write
         self.separator = separator
@@ -56,6 +74,15 @@ cdef class TextWriter(Sink):
 
     def __dealloc__(self):
         free_buffer(&self.out)
+        free_buffer(&self.missing_key)
+
+    def align_missing_keys(self, bint may_have_heading):
+        """Once any line has a key, give empty fields to the lines that have none, as far as they are still here.
+
+        With `may_have_heading`, a first line is left alone if it has as many columns as the lines with keys.
+        """
+        self.aligns = not self.raw and self.mark_size and not set(self.separator) & set(b"\r\n")
+        self.may_have_heading = may_have_heading
 
     cpdef int put(self, key, value) except -1:
         # Any object can be written, not only those that can be keys.
@@ -68,6 +95,8 @@ cdef class TextWriter(Sink):
         self.start_line()
         if self.scratch.data[0] != NONE:
             self.put_fields(self.scratch.data)
+        elif self.key_fields or self.missing_key.size:
+            self.put_missing_key()
         self.received += 1
         return self.end_line(self.scratch.data + key_size)
 
@@ -94,6 +123,8 @@ cdef class TextWriter(Sink):
                 key_to_value(&self.scratch, &key)
                 if self.scratch.data[0] != NONE:
                     self.put_fields(self.scratch.data)
+                elif self.key_fields or self.missing_key.size:
+                    self.put_missing_key()
             self.end_line(value_at(self, i))
         return 0
 
@@ -102,10 +133,43 @@ cdef class TextWriter(Sink):
         self.must_be_last = False
 
     cdef inline int end_line(self, const uint8_t* value) except -1 nogil:
+        cdef size_t key_fields = self.fields
         if value[0] != NONE:
             self.put_fields(value)
         append_byte(&self.out, ord("\n"))
+        if self.aligns and key_fields:
+            self.align_earlier_lines(key_fields)
         return self.write_out() if self.out.size >= WRITE_SIZE else 0
+
+    cdef int put_missing_key(self) except -1 nogil:
+        cdef size_t _
+        if self.missing_key.size:
+            self.put_fields(self.missing_key.data)
+            return 0
+        for _ in range(self.key_fields):
+            self.start_field()
+        return 0
+
+    cdef int align_earlier_lines(self, size_t key_fields) except -1 with gil:
+        # The last line in `out` is the first with a key, so all the lines before it lack theirs.
+        cdef list lines = PyBytes_FromStringAndSize(<const char*>self.out.data, self.out.size).splitlines(True)
+        cdef bytes keyed = lines.pop(), text = b"", gap = self.separator * key_fields
+        cdef bytes short_gap = gap[self.mark_size:] if self.fields == key_fields else gap  # Keys alone have no values.
+        self.aligns, self.key_fields, self.keyed_width = False, key_fields, keyed.count(self.separator) + 1
+        if self.may_have_heading and lines and lines[0].count(self.separator) + 1 == self.keyed_width:
+            text = lines.pop(0)
+        text += b"".join([(short_gap if line == b"\n" else gap) + line for line in lines]) + keyed
+        self.out.size = 0
+        return append(&self.out, PyBytes_AS_STRING(text), len(text))
+
+    cdef int note_keyless_lines(self) except -1 with gil:
+        # No line has had a key so far, and those in `out` are about to go where they cannot be aligned any more.
+        cdef bytes rest = PyBytes_FromStringAndSize(<const char*>self.out.data, self.out.size)
+        if self.may_have_heading:
+            heading, _, rest = rest.partition(b"\n")
+            self.heading_width, self.may_have_heading = heading.count(self.separator) + 1, False
+        self.wrote_keyless = len(rest) > 0
+        return 0
 
     cdef inline int start_field(self) except -1 nogil:
         if self.fields:
@@ -184,15 +248,16 @@ cdef class TextWriter(Sink):
             at += 1
 
     cdef int restore_bytes(self, const uint8_t* text, size_t size) except -1 with gil:
-        # What errors="surrogateescape" read goes out as it came in.
+        # By default, what errors="surrogateescape" read goes out as it came in.
         cdef bytes data
         field = decode_text(text, size)
         try:
-            data = field.encode("utf-8", "surrogateescape")
+            data = field.encode("utf-8", self.errors)
         except UnicodeEncodeError:
             raise OutputError("a field has a lone surrogate, which is not text", record=field) from None
         self.out.size = self.field_start
-        return append(&self.out, PyBytes_AS_STRING(data), len(data))
+        append(&self.out, PyBytes_AS_STRING(data), len(data))
+        return self.check_text(self.out.data + self.field_start, len(data), False)  # It may now hold the separator.
 
     cdef int put_rare_float(self, double number) except -1 with gil:
         self.formats_in_python = True
@@ -223,6 +288,8 @@ cdef class TextWriter(Sink):
 
     cdef int write_out(self) except -1 nogil:
         cdef Phase outer = self.meter.enter(WRITING)
+        if self.aligns and self.out.size and not self.wrote_keyless:
+            self.note_keyless_lines()
         send_out(self.write, &self.out)
         self.meter.enter(outer)
         return 0

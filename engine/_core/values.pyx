@@ -1,3 +1,4 @@
+from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_Resize
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.dict cimport PyDict_Next
 from cpython.long cimport PyLong_AsLongLongAndOverflow
@@ -9,7 +10,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcmp, memcpy
 
 from .kernels cimport mr_ascii_prefix, mr_load64, mr_put_utf8
-from .memory cimport Buffer, append_byte, reserve
+from .memory cimport Buffer, append, append_byte, free_buffer, reserve
 
 from engine.descending import Descending
 
@@ -30,7 +31,7 @@ cdef enum:
 
 A_NONE[0] = NONE
 
-cdef object _objects = None, _flat_objects = None
+cdef object _objects = None, _flat_objects = None, _printable = None
 cdef dict _shapes = {}, _makers = {}
 cdef frozenset _atoms
 cdef tuple _last_maker  # it holds while there are any `_makers`
@@ -43,6 +44,34 @@ cdef object objects():
         from engine._core import objects as module
         _objects = module
     return _objects
+
+
+cdef object printable(object value):
+    global _printable
+    if _printable is None:
+        from engine._core.object_text import printable as function
+        _printable = function
+    return _printable(value)
+
+
+cdef bint prints_whole(object value, object rare, int depth) except -1:
+    # Returns whether str() is sure to be right for the value, which saves a walk over it in object_text.py.
+    kind = type(value)
+    if kind is str or kind is int or kind is float or kind is bool or kind is bytes or value is None:
+        return True
+    if depth >= MAX_NESTING:
+        return False
+    if kind is list or kind is tuple:
+        for item in value:
+            if not prints_whole(item, rare, depth + 1):
+                return False
+        return True
+    if kind is dict:
+        for key, item in (<dict>value).items():
+            if not (prints_whole(key, rare, depth + 1) and prints_whole(item, rare, depth + 1)):
+                return False
+        return True
+    return kind is rare.Decimal or kind is rare.date or kind is rare.datetime
 
 
 cdef object flat_objects():
@@ -196,7 +225,9 @@ cdef int encode_rare(Buffer* out, object value, Purpose purpose, int depth) exce
         return 0
     rare = objects()
     if purpose == AS_TEXT:
-        return encode_nested(out, rare.printable(value), purpose, depth)
+        if type(value) is not int and prints_whole(value, rare, 0):
+            return encode_nested(out, str(value), purpose, depth)
+        return encode_nested(out, printable(value), purpose, depth)
     if type(value) is rare.Decimal:
         return put_python_bytes(out, DECIMAL, rare.spell_decimal(value))
     if type(value) is rare.date:
@@ -294,3 +325,33 @@ cdef const uint8_t* skip_container(const uint8_t* p) noexcept nogil:
         p = skip_value(p)
         count -= 1
     return p
+
+
+def append_pair(bytearray pairs not None, key, value):
+    """Add any two picklable objects for `replay_pairs`, and return how many bytes they take."""
+    cdef Buffer out = Buffer(NULL, 0, 0)
+    cdef size_t end = len(pairs)
+    try:
+        encode_value(&out, key, AS_VALUE)
+        encode_value(&out, value, AS_VALUE)
+        PyByteArray_Resize(pairs, end + out.size)
+        memcpy(PyByteArray_AS_STRING(pairs) + end, out.data, out.size)
+        return out.size
+    finally:
+        free_buffer(&out)
+
+
+def replay_pairs(bytes pairs not None, put):
+    """Call `put(key, value)` for each pair that `append_pair` added. The bytes are trusted."""
+    cdef Buffer padded = Buffer(NULL, 0, 0)
+    cdef const uint8_t* p
+    if not len(pairs):
+        return
+    try:
+        append(&padded, PyBytes_AS_STRING(pairs), len(pairs))
+        p = padded.data
+        while p < padded.data + padded.size:
+            key = decode_next(&p)
+            put(key, decode_next(&p))
+    finally:
+        free_buffer(&padded)

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any, Unpack
 
 from engine import Pipeline, Result
-from engine.monitor.summary import skipped_line, summary
+from engine.monitor.summary import summary
 from engine.runtime.printing import show
 from engine.runtime.settings import RunOptions
 
@@ -78,5 +78,6 @@ def run_and_report(
     started = time.monotonic()
     options["progress"] = not quiet
     result = job.run(input, output, **options)
-    show(skipped_line(result) if quiet else summary(result, time.monotonic() - started))
+    if not quiet:
+        show(summary(result, time.monotonic() - started))
     return result

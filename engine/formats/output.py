@@ -21,6 +21,8 @@ class OutputTask:
         """0, unless the format is `joinable` and this is a later piece of the part."""
         self.attempt = attempt
         self.meter = meter
+        self.note: Any = None
+        """Anything picklable that the writer leaves for the format's `commit`."""
         self._opener = opener
 
     def open(self, extension: str = "") -> BinaryIO:
@@ -28,7 +30,7 @@ class OutputTask:
         return self._opener(self.name + extension)
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: vars(self)[name] for name in ("name", "partition", "piece", "attempt")}
+        return {name: vars(self)[name] for name in ("name", "partition", "piece", "attempt", "note")}
 
 
 class RecordWriter(ABC):

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from engine._core.rows import RowScanner
 from engine._core.sink import Sink
 from engine._core.table_records import ListRecords, TupleRecords
-from engine.context import Context
+from engine.context import TASK_GROUP, Context
 from engine.errors import InputError
 from engine.formats.encodings import undecodable
 from engine.formats.file_split import FileSplit, Piece
@@ -174,6 +174,8 @@ class TableRecordReader(RecordReader[int, Any]):
             for kind, count in {**self._rules.skipped, "empty rows": self._records.empty_rows}.items():
                 if count:
                     self._context.tally(COUNTER_GROUP, kind, count)
+            if self._rules.skipped:
+                self._context.tally(TASK_GROUP, "MAP_SKIPPED_RECORDS", self._rules.skipped.total())
 
     @property  # type: ignore[misc]
     def progress(self) -> float:

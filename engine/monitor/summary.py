@@ -21,7 +21,7 @@ def summary(result: Result[Any, Any], seconds: float) -> str:
     lines = [
         f"Done in {duration(seconds)}: {size(read)} at {size(read / max(seconds, 1e-6))}/s, "
         f"{counted(built_in['SPILLS'], 'spill')}, peak memory {size(job_peak_memory(result.stages))}",
-        f"  records: {first['MAP_INPUT_RECORDS']:,} read, {len(result.skipped):,} skipped, "
+        f"  records: {first['MAP_INPUT_RECORDS']:,} read, {built_in['MAP_SKIPPED_RECORDS']:,} skipped, "
         f"{first['MAP_OUTPUT_RECORDS']:,} from the mapper, {written:,} written",
     ]
     own = [
@@ -33,16 +33,7 @@ def summary(result: Result[Any, Any], seconds: float) -> str:
     lines += own[:_MOST_COUNTERS]
     if len(own) > _MOST_COUNTERS:
         lines.append(f"  and {len(own) - _MOST_COUNTERS:,} more; `mrengine jobs show` has every counter")
-    return "\n".join(lines) + "\n" + skipped_line(result)
-
-
-def skipped_line(result: Result[Any, Any]) -> str:
-    """Even a quiet command says that its result lacks some of the input."""
-    if not result.skipped:
-        return ""
-    first = result.skipped[0]
-    place = ", ".join(filter(None, [first.path, f"line {first.line}" if first.line else "", first.reason[:200]]))
-    return f"Skipped {counted(len(result.skipped), 'bad record')}; the first: {printable(place)}\n"
+    return "\n".join(lines) + "\n"
 
 
 def job_peak_memory(stages: Iterable[StageState]) -> int:

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import fcntl
 import os
 import re
 from abc import ABC, abstractmethod
@@ -12,11 +13,15 @@ from typing import Any, BinaryIO
 
 from engine._core.system import exchange_paths
 from engine.errors import JobError, OutputError, explain
+from engine.runtime.replacing import inherit_access, sync
 from engine.runtime.scratch import NewFile, TemporaryFolder, make_folders, remove_tree
 
 SUCCESS = "_SUCCESS"
 MANIFEST = "_MANIFEST"
 _PART = re.compile(r"part-\d{5}(\.(gz|bz2|xz|zst|deflate|snappy|lz4))?")
+# File managers leave these in any folder that is looked at. They hold nothing of the user's.
+_VIEW_SETTINGS = re.compile(r"\.DS_Store|\._[^/]*|\.directory|Thumbs\.db|desktop\.ini")
+LOST_OUTPUT = "another job has replaced or removed the output while this one ran"
 
 
 class Destination:
@@ -118,6 +123,7 @@ class JobOutput(Destination, ABC):
             raise self._refuse("the output is a file, not a job's folder, so it is not overwritten")
 
     def _check_is_a_result(self, names: list[str], manifest: bytes) -> None:
+        names = [name for name in names if not _VIEW_SETTINGS.fullmatch(name)]
         written = {SUCCESS, MANIFEST, *os.fsdecode(manifest).split("\0")}
         parts = [name for name in names if _PART.fullmatch(name)]
         # One job's parts all have the same extension.
@@ -148,10 +154,19 @@ class OutputFolder(JobOutput):
             raise OutputError("the output path is empty")
         self.path = Path(os.path.realpath(os.path.expanduser(self.given)))
         self._check_place()
+        self._old_mark: int | None = None
         # Missing parents are made at the commit. Until then, they would show in an input folder that holds them.
         self._new_parents = list(takewhile(lambda parent: not os.path.exists(parent), self.path.parents))
         self._staging = TemporaryFolder(self.path.parents[len(self._new_parents)], "the output")
         super().__init__(self.given, overwrite, self._staging.path)
+        # The mark of the result that this job may replace. While it is open, no other file can have its inode.
+        with contextlib.suppress(OSError):
+            if (mark := self._mark()) is not None:
+                self._old_mark = os.open(mark, os.O_RDONLY)
+
+    def _mark(self) -> Path | None:
+        """The file that shows that a finished job's result is in place."""
+        return next(filter(os.path.lexists, [self.path / SUCCESS, self.path / MANIFEST]), None)
 
     def _check_place(self) -> None:
         if os.path.lexists(self.path):
@@ -180,16 +195,47 @@ class OutputFolder(JobOutput):
         self._check_place()
         try:
             if self._overwrite and self.path.exists():
-                self._swap()
-            else:
-                self.folder.rename(self.path)
+                inherit_access(self.path, self.folder)
+                if self._mark() is not None:
+                    self._replace_result()
+                    return True
+                for name in filter(_VIEW_SETTINGS.fullmatch, os.listdir(self.path)):
+                    (self.path / name).unlink(missing_ok=True)
+            self.folder.rename(self.path)  # This replaces an empty folder, and no other.
         except OSError as error:
             if error.errno in (errno.EEXIST, errno.ENOTEMPTY):
                 return False
             raise explain(OutputError, "put the output in place", error, self.given) from error
         return True
 
-    def _swap(self) -> None:
+    def _replace_result(self) -> None:
+        """After a power cut at any point, the old result or the new one is whole. The clean-up deletes the old."""
+        if self._old_mark is None:
+            raise self._refuse(LOST_OUTPUT)
+        files = [self.folder / name for name in self.names()]
+        for path in [*files, *{self.folder, *(file.parent for file in files)}]:
+            sync(path)
+        with contextlib.suppress(OSError):  # Some file systems have no locks.
+            fcntl.flock(self._old_mark, fcntl.LOCK_EX)  # Jobs that saw the same result check and swap in turn.
+        mark = self._mark()
+        if mark is None or not os.path.samestat(mark.stat(), os.fstat(self._old_mark)):
+            raise self._refuse(LOST_OUTPUT)
+        old = self._swap()
+        self._release_old_mark()
+        with contextlib.suppress(OSError):  # The new result is in place, so the job must not be said to have failed.
+            sync(self.path.parent)
+        if old != self.folder:
+            remove_tree(old)
+
+    def _release_old_mark(self) -> None:
+        mark, self._old_mark = self._old_mark, None
+        if mark is not None:
+            with contextlib.suppress(OSError):  # A forked child would keep the lock past close().
+                fcntl.flock(mark, fcntl.LOCK_UN)
+            os.close(mark)
+
+    def _swap(self) -> Path:
+        """Returns where the old result is now."""
         try:
             exchange_paths(self.folder, self.path)
         except OSError as error:
@@ -203,11 +249,13 @@ class OutputFolder(JobOutput):
             except BaseException:
                 old.rename(self.path)
                 raise
-            remove_tree(old)
+            return old
+        return self.folder
 
     def clean_up(self) -> None:
         with contextlib.suppress(OutputError):
             self.close_file()
+        self._release_old_mark()
         self._staging.remove()
 
 

@@ -25,7 +25,7 @@ from engine.runtime.scratch import TemporaryFolder, default_parent, remove_large
 from engine.runtime.settings import Settings
 from engine.runtime.side_files import place_side_files
 from engine.runtime.signals import holding_interrupts
-from engine.runtime.skipped import SKIPPED, in_order_with_lines, json_lines
+from engine.runtime.skipped import SKIPPED, in_order_with_lines, json_lines, skipped_notice
 from engine.runtime.splitting import split_inputs
 from engine.runtime.stage import Shuffle, Stage
 from engine.runtime.state import JobState, StageState
@@ -128,6 +128,7 @@ class JobRun:
             with suppress(Exception):  # the job's own error matters more
                 self.format.abort()
             raise
+        show(skipped_notice(self._skipped, self.state.counters()))
         if not self._stores:
             return Finished(self.state, files, None, self._skipped, lambda: None)
         stored = [destination.folder / name for name in destination.names()]

@@ -7,20 +7,22 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from engine.errors import EngineError, OutputError
 from engine.formats.remote import files_at
 from engine.formats.store import Refusal, Store
 from engine.formats.urls import S3, WEB, child, is_url
-from engine.runtime.destination import MANIFEST, SUCCESS, JobOutput, numbered
+from engine.runtime.destination import LOST_OUTPUT, MANIFEST, SUCCESS, JobOutput, numbered
 from engine.runtime.state import JobState
 
 T = TypeVar("T")
 
 _TEMPORARY = re.compile(r"_temporary-[0-9a-f]{16}/")
 _CLAIM = "_claim"
-_LOST_CLAIM = "another job has replaced or removed the output while this one ran"
+_NEW_RESULT = "result"
+# A job writes this when its `result` is whole and it starts to replace the old one. It lists the files of both.
+_REPLACING = "_replacing"
 _BLOCK = 8 << 20
 _AT_ONCE = 4
 _S3_PARTS, _MOST_S3_PARTS = range(5 << 20, 5 << 30), 10_000
@@ -58,13 +60,15 @@ class RemoteOutput(JobOutput):
         self._pieces: dict[str, list[Piece]] = {}
         """Of the files that have an uploaded piece. What `folder` holds under the same name comes after them."""
         self._written: list[str] = []
-        self._is_claimed = self._is_new = self._is_committed = False
+        self._earlier_notes: list[str] = []
+        """The `_replacing` notes that were there at the start, from jobs that failed or were killed halfway."""
+        self._is_claimed = self._is_new = self._is_committed = self._holds_only_result = False
 
     def claim(self) -> None:
         """Show other jobs that the place is taken, and learn before any work whether it can be written."""
         self._store.check_bucket()
         self._is_new = self._store.entry(self._url) is None
-        self._check_place()
+        self._earlier_notes = _named(_REPLACING, self._check_place())
         self._is_claimed = True
         _write(self._store, child(self._drop, _CLAIM), [], self._state.check)
 
@@ -73,7 +77,7 @@ class RemoteOutput(JobOutput):
         store, entry = self._store, self._store.entry(self._url)
         if entry is None:
             if self._is_claimed:
-                raise self._refuse(_LOST_CLAIM)
+                raise self._refuse(LOST_OUTPUT)
             return []
         if not entry.is_folder and not self._url.endswith("/"):
             self._check_may_replace(is_folder=False)
@@ -87,12 +91,13 @@ class RemoteOutput(JobOutput):
             else:
                 self._check_may_replace(is_folder=True)
                 names.append(name)
-        manifest = b""
-        if MANIFEST in names:
-            manifest = store.request(lambda: store.fs.cat_file(store.path(child(self._url, MANIFEST))))
-        self._check_is_a_result([name for name in names if not _TEMPORARY.match(name)], manifest)
+        # What a failed replacement left of either result is known by its note.
+        notes = _named(_REPLACING, names)
+        listed = [self._read(name) for name in [*notes, *{MANIFEST}.intersection(names)]]
+        in_place = [name for name in names if not _TEMPORARY.match(name)]
+        self._check_is_a_result([*in_place, MANIFEST] if notes else in_place, b"\0".join(listed))
         if self._is_claimed and not has_claim:
-            raise self._refuse(_LOST_CLAIM)
+            raise self._refuse(LOST_OUTPUT)
         return names
 
     def _holds(self, path: str) -> bool:
@@ -124,31 +129,63 @@ class RemoteOutput(JobOutput):
 
     def commit(self, marks_success: bool = True) -> list[str]:
         """Put the files in place, and return the URLs of the visible ones."""
-        store, names = self._store, self._add_marks(marks_success)
+        names = self._add_marks(marks_success)
         files = {name: self._set_aside(name) for name in self.names()}
         if old := self._check_place():
-            # The old result stays whole until every byte of the new one is in the store.
-            self._each(self._upload_pieces, files.values())
-            old = self._check_place()
-            self._remove([name for name in old if name == SUCCESS])
-            self._remove([name for name in old if name != SUCCESS])
+            self._replace(old, files)
+        else:
+            self._put(self._url, files, self._state.check, self._written)
+            self._written, self._is_committed = [], True
+        return [str(child(self._url, name)) for name in names if not name.startswith(("_", "."))]
+
+    def _put(
+        self, folder: str, files: dict[str, list[Piece]], check: Callable[[], object], begun: list[str]
+    ) -> dict[str, list[Piece]]:
+        """Write a result, with its mark last, and return its files as they are in the store."""
+        stored: dict[str, list[Piece]] = {}
 
         def put(name: str) -> None:
-            self._written.append(name)
-            # Once the old result is gone, it is too late to cancel.
-            _write(store, child(self._url, name), files[name], bool if old else self._state.check)
+            begun.append(name)
+            stored[name] = [Uploaded(url := child(folder, name), _write(self._store, url, files[name], check))]
 
-        last = SUCCESS if marks_success else MANIFEST
+        last = SUCCESS if SUCCESS in files else MANIFEST
         self._each(put, [name for name in files if name != last])
         if last in files:
             put(last)
-        self._written, self._is_committed = [], True
-        return [str(child(self._url, name)) for name in names if not name.startswith(("_", "."))]
+        return stored
 
-    def _upload_pieces(self, pieces: list[Piece]) -> None:
-        pieces[:] = [
-            upload(self._drop, piece, self._state.check) if isinstance(piece, Path) else piece for piece in pieces
-        ]
+    def _replace(self, old: list[str], files: dict[str, list[Piece]]) -> None:
+        """The old result stays whole until the new one is whole beside it, and that stays until it is in place."""
+        staging = child(self._drop, _NEW_RESULT)
+        staged = self._put(staging, files, self._state.check, [])
+        note = self.root / _REPLACING
+        note.write_bytes(os.fsencode("\0".join([*old, *files])))
+        _write(self._store, child(self._drop, _REPLACING), [note], self._state.check)
+        # Of two jobs that get here at once, at least one sees the other's note.
+        old = self._check_place()
+        if not set(_named(_REPLACING, old)) <= set(self._earlier_notes):
+            raise self._refuse(LOST_OUTPUT)
+        self._remove(_named(_CLAIM, old))
+        self._holds_only_result = True
+        try:
+            self._remove_result([name for name in old if not _TEMPORARY.match(name)])
+            self._put(self._url, staged, bool, self._written)  # Now it is too late to cancel.
+        except EngineError as error:
+            error.message += f"; the whole new result is kept in {str(staging)!r}"
+            raise
+        self._written, self._is_committed, self._holds_only_result = [], True, False
+        with suppress(EngineError):  # Other jobs' leftovers go last, since one of them may have been the only result.
+            self._remove_result([name for name in old if _TEMPORARY.match(name)])
+
+    def _read(self, name: str) -> bytes:
+        store = self._store
+        return store.request(lambda: bytes(store.fs.cat_file(store.path(child(self._url, name)))))
+
+    def _remove_result(self, names: list[str]) -> None:
+        """The marks go first, so that a part of a result never passes for a whole one."""
+        for mark in (SUCCESS, MANIFEST):
+            self._remove([name for name in names if name.rpartition("/")[2] == mark])
+        self._remove([name for name in names if name.rpartition("/")[2] not in (SUCCESS, MANIFEST)])
 
     def _remove(self, names: list[str]) -> None:
         def remove(name: str) -> None:
@@ -164,14 +201,23 @@ class RemoteOutput(JobOutput):
             return
         store = self._store
         with suppress(EngineError):  # the job's own outcome matters more
-            self._remove([name for name in self._written if name == SUCCESS])
-            self._remove(self._written)
-            self._remove([self._own + name for name in store.entries(self._drop)])
+            self._remove_result(self._written)
+            if self._holds_only_result:
+                return
+            start = len(child(self._url, ""))
+            own = [url[start:] for url, _ in self._files_under(self._drop)]
+            self._remove_result(own)
             if not store.has_buckets:
+                for folder in sorted({self._own, *(name.rpartition("/")[0] + "/" for name in own)}, reverse=True):
+                    with suppress(Exception):
+                        store.fs.rmdir(store.path(child(self._url, folder.rstrip("/"))))
                 with suppress(Exception):
-                    store.fs.rmdir(store.path(self._drop))
                     if self._is_new and not store.entries(self._url):
                         store.fs.rmdir(store.path(self._url))
+
+    def _files_under(self, url: str) -> list[Any]:
+        entry = self._store.entry(url)
+        return [] if entry is None else list(files_at(self._store, url, entry._replace(is_folder=True), hidden=True))
 
     def _each(self, action: Callable[[T], object], items: Iterable[T]) -> None:
         """A few at a time. None is still running when this returns or fails."""
@@ -184,6 +230,11 @@ class RemoteOutput(JobOutput):
             raise
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def _named(mark: str, names: list[str]) -> list[str]:
+    """Those that are a file of that name in some job's temporary folder."""
+    return [name for name in names if _TEMPORARY.fullmatch(name.removesuffix(mark)) and name.endswith(mark)]
 
 
 def _write(store: Store, url: str, pieces: list[Piece], check: Callable[[], object]) -> int:

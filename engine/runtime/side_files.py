@@ -3,9 +3,13 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from engine.errors import InputError, describe, explain
 from engine.formats.urls import is_url, parsed
+
+if TYPE_CHECKING:
+    from tarfile import TarFile
 
 _ZIP = (".zip", ".jar")
 _TAR = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
@@ -77,8 +81,24 @@ def unpack(archive: Path, folder: Path) -> None:
         else:
             with tarfile.open(archive) as tar:
                 check([(entry.name, entry.size) for entry in tar])
-                tar.extractall(folder, filter="data")
+                extract_data(tar, folder)
     except InputError:
         raise
     except Exception as error:
         raise InputError(f"cannot unpack the archive ({describe(error)})", path=str(archive)) from error
+
+
+def extract_data(tar: "TarFile", folder: Path) -> None:
+    """Extract files, folders and links, none of which may lead outside `folder`, and no special modes or owners."""
+    import tarfile
+
+    if hasattr(tarfile, "data_filter"):
+        return tar.extractall(folder, filter="data")
+    # That filter came with Python 3.11.4, and Debian 12 has 3.11.2. Without it only links that lead down are safe.
+    for entry in tar:
+        paths = [Path(entry.name), Path(entry.linkname)]
+        if entry.isdev() or any(path.is_absolute() or ".." in path.parts for path in paths):
+            raise tarfile.TarError(f"the entry {entry.name!r} is a device, or may lead outside the archive's folder")
+        entry.mode = 0o755 if entry.isdir() or entry.mode & 0o100 else 0o644
+        entry.uid, entry.gid = os.geteuid(), os.getegid()
+        tar.extract(entry, folder, numeric_owner=True)

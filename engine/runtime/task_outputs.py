@@ -11,10 +11,13 @@ from engine._core.meter import Meter
 from engine._core.sink import Sink
 from engine.errors import OutputError, blame
 from engine.formats.output import OutputFormat, OutputTask, RecordWriter, sink_of
+from engine.runtime.pair_spool import PairSpool
 from engine.runtime.plan import Plan
 from engine.runtime.scratch import NewFile
 
-_MOST_OPEN_EXTRAS = 64
+# The pairs of any further extra outputs wait in a spool. A compressor can take 18 MB, so fewer of those stay open.
+_MAX_OPEN_EXTRAS = 64
+_MAX_OPEN_COMPRESSED_EXTRAS = 4
 _LONGEST_NAME = 200
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f/\\%\ud800-\udfff]|^[._]|^p(?=art-)")
 _EXTRA_FILE = re.compile(r"(.*)-[mr]-\d{5}", re.DOTALL)
@@ -87,7 +90,7 @@ class TaskOutputs:
         self._write_part = write_part
         self._part: _Open | None = None
         self._extras: dict[str, _Open] = {}
-        self._pieces: dict[str, int] = {}
+        self._waiting = PairSpool(plan.folders.scratch)
         self._suffix, self._partition = "m-00000", 0
         self.failed = False
         self.bytes_written = 0
@@ -102,14 +105,28 @@ class TaskOutputs:
     def write_extra(self, name: str, key: object, value: object) -> None:
         opened = self._extras.get(name)
         if opened is None:
-            format = self._plan.extras_format
-            if len(self._extras) >= _MOST_OPEN_EXTRAS and format.joinable:  # it can go on later, as another piece
-                self._extras.pop(next(iter(self._extras))).close()
-            if not isinstance(name, str):
-                raise TypeError(f"the name of an output must be a str, not a {type(name).__name__}")
-            piece = self._pieces[name] = self._pieces.get(name, -1) + 1
-            opened = self._extras[name] = self._open(format, f"{file_stem(name)}-{self._suffix}", piece, is_part=False)
+            if name not in self._waiting:
+                if not isinstance(name, str):
+                    raise TypeError(f"the name of an output must be a str, not a {type(name).__name__}")
+                file_stem(name)  # A bad name fails at its own record, even if its file is opened later.
+            is_compressed = getattr(self._plan.extras_format, "compression", None)
+            if len(self._extras) >= (_MAX_OPEN_COMPRESSED_EXTRAS if is_compressed else _MAX_OPEN_EXTRAS):
+                try:
+                    return self._waiting.add(name, key, value)
+                except (TypeError, ValueError):  # It cannot be pickled, but the writer may still take it.
+                    pass
+            opened = self._open_extra(name)
         opened.sink.put(key, value)
+
+    def _open_extra(self, name: str) -> _Open:
+        """Its writer, which has been given the pairs that waited for it."""
+        file_name = f"{file_stem(name)}-{self._suffix}"
+        opened = self._extras[name] = self._open(self._plan.extras_format, file_name, 0, is_part=False)
+        try:
+            self._waiting.replay(name, opened.sink.put, self._meter)
+        except Exception as error:
+            raise blame("output format", error)  # noqa: B904
+        return opened
 
     def _open(self, format: OutputFormat, name: str, piece: int, is_part: bool) -> _Open:
         def make_task(streams: list[BinaryIO]) -> OutputTask:
@@ -117,8 +134,7 @@ class TaskOutputs:
             return OutputTask(name, self._partition, piece, self._attempt, self._meter, opener)
 
         opened = _Open(format, make_task)
-        if piece == 0 or is_part:
-            self.tasks.append(opened.task)
+        self.tasks.append(opened.task)
         return opened
 
     def _open_file(self, streams: list[BinaryIO], is_part: bool, name: str) -> BinaryIO:
@@ -139,9 +155,14 @@ class TaskOutputs:
         for opened in self._opened():
             opened.close()
         self._part, self._extras = None, {}  # their streams refer back to this object, and they hold buffers
+        for name in self._waiting.names():
+            self._open_extra(name).close()
+            del self._extras[name]
+        self._waiting.close()
 
     def discard(self) -> None:
         self.failed = True
+        self._waiting.close()
         for opened in self._opened():
             for stream in opened.streams:
                 with contextlib.suppress(OutputError):

@@ -26,6 +26,7 @@ from engine.runtime.printing import diverted, set_logging_levels, standard_error
 from engine.runtime.ranges import Span, sample_keys
 from engine.runtime.runs import Run
 from engine.runtime.scratch import TemporaryFolder
+from engine.runtime.side_files import extract_data
 from engine.runtime.spark.messages import (
     FAILURE,
     OUTPUT,
@@ -236,7 +237,7 @@ class _Attempt(Host):
             return {}
         folder = self._scratch / "files"
         with tarfile.open(fileobj=io.BytesIO(self._shared.side_files.value)) as tar:
-            tar.extractall(folder, filter="data")
+            extract_data(tar, folder)
         return {name: folder / place for name, place in archive_names(plan.files).items()}
 
     @contextmanager
