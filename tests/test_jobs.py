@@ -364,7 +364,7 @@ def test_an_exception_is_located_and_is_the_cause(write, tmp_path, nothing_left,
     def picky(word, count):
         if word == "bad":
             raise Odd("no good")
-        yield word, count
+        yield word, 1
 
     path = write("fine\r\n" * 500 + "a bad one\n" + "fine\n" * 500)
     with pytest.raises(TaskError) as caught:

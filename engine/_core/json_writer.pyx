@@ -15,7 +15,7 @@ cdef enum:
 
 
 cdef bint is_ordinary(value, int depth) except -1:
-    # Whether it is surely free of NaN, of infinities and of sets, whose order varies.
+    # Whether it is surely free of NaN, of infinities, of sets, whose order varies, and of keys that could share a name.
     if type(value) is str or type(value) is int or value is None or type(value) is bool or type(value) is bytes:
         return True
     if type(value) is float:
@@ -23,7 +23,12 @@ cdef bint is_ordinary(value, int depth) except -1:
     if depth == MOST_DEPTH:
         return False
     if type(value) is dict:
-        for item in (<dict>value).values():
+        key_type = None
+        for key, item in (<dict>value).items():
+            if type(key) is not key_type:
+                if key_type is not None or not (type(key) is str or type(key) is int):
+                    return False
+                key_type = type(key)
             if not is_ordinary(item, depth + 1):
                 return False
     elif type(value) is tuple or type(value) is list:

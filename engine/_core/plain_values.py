@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -59,13 +60,15 @@ def fields_of(value: Any, shown_only: bool = False) -> dict[str, Any] | None:
 
     With `shown_only`, those that its class keeps out of repr() are left out.
     """
-    import dataclasses
-
-    kind = type(value)
     if isinstance(value, SimpleNamespace):
         return vars(value)
+    names = _field_names(value.__class__, shown_only)
+    return None if names is None else {name: getattr(value, name) for name in names if hasattr(value, name)}
+
+
+@lru_cache(maxsize=256)
+def _field_names(kind: type, shown_only: bool) -> list[str] | None:
+    import dataclasses
+
     fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else getattr(kind, "__attrs_attrs__", None)
-    if fields is None:
-        return None
-    names = [field.name for field in fields if field.repr or not shown_only]
-    return {name: getattr(value, name) for name in names if hasattr(value, name)}
+    return None if fields is None else [field.name for field in fields if field.repr or not shown_only]
