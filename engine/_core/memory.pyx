@@ -19,8 +19,18 @@ cdef extern from *:
     #else
     #define ON_HEAP(size) 0
     #endif
+
+    #include <sys/mman.h>
+    #ifndef MADV_NOHUGEPAGE
+    #define MADV_NOHUGEPAGE MADV_NORMAL
+    #endif
     """
     bint ON_HEAP(size_t size) nogil
+    int MADV_NOHUGEPAGE
+
+cdef enum:
+    # One byte that is touched costs a whole huge page, which small regions of many workers cannot afford.
+    MIN_SIZE_FOR_HUGE_PAGES = 8 << 20
 
 
 cdef int out_of_memory(size_t size) except -1 nogil:
@@ -51,6 +61,8 @@ cdef int map_region(Region* region, size_t capacity) except -1 nogil:
         region.data = <uint8_t*>calloc(capacity + MR_SLACK, 1)
     elif capacity <= SIZE_MAX // 4:
         region.data = <uint8_t*>mr_map_pages(capacity + MR_SLACK)
+        if region.data != NULL and capacity < MIN_SIZE_FOR_HUGE_PAGES:
+            madvise(region.data, capacity + MR_SLACK, MADV_NOHUGEPAGE)
     if region.data == NULL:
         return out_of_memory(capacity)
     region.capacity = capacity
