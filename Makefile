@@ -5,7 +5,7 @@ export PATH := $(BIN):$(PATH)
 NATIVE := $(wildcard csrc/* engine/*/*.pyx engine/*/*.pxd) setup.py
 SOURCES := csrc engine benchmarks docs examples fuzz tests README.md pyproject.toml setup.py
 
-.PHONY: run test test-peers test-cluster test-install lint sanitize fuzz faults benchmark microbenchmark clean
+.PHONY: run test test-lowest test-peers test-cluster test-install lint sanitize fuzz faults benchmark microbenchmark clean
 
 ## Count the words of INPUT, or of the Python language reference that comes with Python.
 run: $(VENV)/built
@@ -19,6 +19,13 @@ endif
 
 test: $(VENV)/built $(VENV)/has-test $(VENV)/has-remote
 	$(BIN)/pytest -q -n auto
+
+## The tests that lean on libraries, with the lowest version of each that pyproject.toml allows.
+## They import the checkout, so the modules that are already compiled serve.
+LOWEST := $(abspath $(VENV))/lowest
+LOWEST_TESTS := batch codecs compression json_lines json_output overwrite progress struct_classes text_output ui urls
+test-lowest: $(VENV)/built $(LOWEST)/installed
+	PYTHONPATH=$(CURDIR) $(LOWEST)/bin/pytest -q -n auto $(LOWEST_TESTS:%=tests/test_%.py)
 
 ## The tests that need Java or a browser.
 test-peers: $(VENV)/built $(VENV)/has-test $(VENV)/has-test-peers
@@ -94,6 +101,13 @@ $(VENV)/built: pyproject.toml $(NATIVE) | $(VENV)/pyvenv.cfg
 	$(BIN)/pip install -q --disable-pip-version-check --config-settings editable_mode=compat -e .
 	$(BIN)/python -m compileall -q engine
 	@touch $@
+
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	@$(LOWEST)/bin/python -c "import tomllib; p = tomllib.load(open('$<', 'rb'))['project']; \
+		print(*(d.replace('>=', '==', 1) for d in p['dependencies'] + p['optional-dependencies']['remote']), sep='\n')" > $@.txt
+	$(LOWEST)/bin/pip install -q --disable-pip-version-check -r $@.txt ipykernel psutil pytest pytest-timeout pytest-xdist
+	@mv $@.txt $@
 
 # An extra's packages alone, since `pip install -e .[extra]` would compile the engine again.
 $(VENV)/has-%: pyproject.toml | $(VENV)/pyvenv.cfg
