@@ -8,13 +8,15 @@ from types import ModuleType
 
 
 def import_quickly(name: str) -> ModuleType:
-    collects = gc.isenabled()
-    gc.disable()  # imports make no garbage, and looking for it takes a tenth of their time
+    """Import with the garbage collector paused, unless another thread could notice."""
+    # Imports make no garbage, and looking for it takes a tenth of their time.
+    if name in sys.modules or not gc.isenabled() or len(sys._current_frames()) > 1:
+        return import_module(name)
+    gc.disable()
     try:
         return import_module(name)
     finally:
-        if collects:
-            gc.enable()
+        gc.enable()
 
 
 def exports(package: str, modules: dict[str, str]) -> tuple[Callable[[str], object], list[str]]:

@@ -11,18 +11,21 @@ import os
 import pickle
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
-from types import CodeType
+from types import CodeType, SimpleNamespace
 from typing import Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import cloudpickle
 
+from engine._core.script_objects import reduced_script_object
+
 _tokens: WeakKeyDictionary[type, bytes] = WeakKeyDictionary()
 _classes: WeakValueDictionary[bytes, type] = WeakValueDictionary()
-_lock = threading.Lock()
 _local = threading.local()
+_NOWHERE = SimpleNamespace(write=lambda data: None)
 
 
 def _known_class(token: bytes) -> type:
@@ -46,19 +49,49 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return reduced
 
 
-class _DefiningPickler(_Pickler):
+class _JobPickler(_Pickler):
+    """For the user's code and what it holds. Values do without this, and so are copied exactly and sooner."""
+
+    copies_caches = True
+
+    def reducer_override(self, obj: Any) -> Any:
+        reduced = reduced_script_object(obj, self._can_copy_cache)
+        return super().reducer_override(obj) if reduced is NotImplemented else reduced
+
+    def _can_copy_cache(self, contents: object) -> bool:
+        if not self.copies_caches:
+            return False
+        trial = _JobPickler(_NOWHERE)
+        trial.copies_caches = False  # a cache may hold itself
+        try:
+            trial.dump(contents)
+        except Exception:
+            return False
+        return True
+
+
+class _WatchedPickler(_JobPickler):
+    def __init__(self, watch: Callable[[object], None]) -> None:
+        super().__init__(_NOWHERE)
+        self._watch = watch
+
+    def reducer_override(self, obj: Any) -> Any:
+        self._watch(obj)
+        return super().reducer_override(obj)
+
+
+class _DefiningPickler(_JobPickler):
     """Pickles as cloudpickle does, and gives a token to each class that it has to define."""
 
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file)
+    def __init__(self) -> None:
+        super().__init__(_NOWHERE)
         self.defined: dict[bytes, type] = {}
 
     def reducer_override(self, obj: Any) -> Any:
         reduced = super().reducer_override(obj)
         if isinstance(obj, type) and reduced is not NotImplemented and obj.__module__ != "builtins":
-            with _lock:
-                token = _tokens.get(obj) or os.urandom(8)
-                _register({token: obj})
+            token = _tokens.setdefault(obj, os.urandom(8))
+            _classes[token] = obj
             self.defined[token] = obj
         return reduced
 
@@ -68,6 +101,10 @@ class _NamingPickler(_Pickler):
         if isinstance(obj, type) and (token := _tokens.get(obj)):
             return _known_class, (token,)
         return super().reducer_override(obj)
+
+
+class _NamingJobPickler(_NamingPickler, _JobPickler):
+    pass
 
 
 def short_name(cls: type) -> bytes | None:
@@ -95,10 +132,10 @@ def _forget_shapes() -> None:
 def define_classes(obj: object) -> bytes:
     """The definitions of the classes that `obj` needs and that no import can give."""
     _forget_shapes()
-    finder = _DefiningPickler(io.BytesIO())
+    finder = _DefiningPickler()
     finder.dump(obj)
     file = io.BytesIO()
-    _Pickler(file).dump(finder.defined)
+    _JobPickler(file).dump(finder.defined)
     return file.getvalue()
 
 
@@ -108,6 +145,29 @@ def load_classes(definitions: bytes) -> object:
     _register(classes)
     _forget_shapes()  # Spark's workers outlive a job
     return classes
+
+
+def dumps_job(obj: object) -> bytes:
+    """Like `dumps`, for the parts of a job."""
+    _NamingJobPickler(file := io.BytesIO()).dump(obj)
+    return file.getvalue()
+
+
+def walk(obj: object, watch: Callable[[object], None]) -> None:
+    """Call `watch` for each object other than plain data that a worker needs for `obj`, just before it is pickled."""
+    _WatchedPickler(watch).dump(obj)
+
+
+def name_of_uncopyable(obj: object) -> str | None:
+    """A phrase for the user's variable that keeps `obj` from being pickled."""
+    from engine._core.users_code import name_of
+
+    seen: list[object] = []
+    try:
+        walk(obj, seen.append)
+    except Exception:
+        return name_of(seen[-1], seen[:-1]) if seen else None
+    return None
 
 
 def dumps(obj: object) -> bytes:

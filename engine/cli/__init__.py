@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 
 import engine
+from engine._core.system import keep_freed_buffers
 from engine.cli.standard_streams import fill_closed_streams
 from engine.errors import EngineError, OutputError
 from engine.lazy import import_quickly
@@ -42,6 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         module = import_quickly(f"{__name__}.{words[0]}")
         gc.freeze()  # so that no collection looks at the modules, now or at exit
+        keep_freed_buffers()
         if hasattr(module, "main"):
             return int(module.main(words[1:]))
         parser = argparse.ArgumentParser(prog=f"mrengine {words[0]}", description=module.__doc__, allow_abbrev=False)

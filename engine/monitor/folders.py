@@ -12,6 +12,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from engine.runtime.forks import keep_from_forks
 from engine.runtime.scratch import remove_tree
 
 FORMAT = 1
@@ -53,6 +54,7 @@ def claim(folder: Path) -> int:
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(mode=0o700)
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    keep_from_forks(descriptor)
     with suppress(OSError):  # a file system with no locks
         fcntl.flock(descriptor, fcntl.LOCK_EX)
     return descriptor

@@ -1,6 +1,6 @@
 """The clock for time limits."""
 
-import time
+from time import monotonic
 
 
 class AwakeClock:
@@ -11,10 +11,10 @@ class AwakeClock:
 
     def __init__(self, interval: float) -> None:
         self._longest_gap = 3 * interval
-        self._last_read = time.monotonic()
+        self._last_read = monotonic()
         self._seconds = 0.0
 
     def now(self) -> float:
-        before, self._last_read = self._last_read, time.monotonic()
+        before, self._last_read = self._last_read, monotonic()
         self._seconds += min(self._last_read - before, self._longest_gap)
         return self._seconds

@@ -27,11 +27,12 @@ def pickled(obj: object, definitions: bool = False) -> bytes:
     from engine._core import pickling
 
     try:
-        return pickling.define_classes(obj) if definitions else pickling.dumps(obj)
+        return pickling.define_classes(obj) if definitions else pickling.dumps_job(obj)
     except Exception as error:
+        culprit = pickling.name_of_uncopyable(obj)
         raise JobError(
-            f"the job cannot be copied for its tasks ({describe(error)}); "
-            "make files, locks and connections in setup(), not before the job runs"
+            f"the job cannot be copied for its tasks{f', because {culprit} cannot' if culprit else ''} "
+            f"({describe(error)}); make such an object in setup(), not before the job runs"
         ) from error
 
 

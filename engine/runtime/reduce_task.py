@@ -12,6 +12,7 @@ from engine._core.merge import Folded, Merger
 from engine._core.meter import Meter, Phase
 from engine._core.runs import pipe_segments
 from engine._core.segments import Segments
+from engine.runtime.forks import private_pipe
 from engine.runtime.plan import Plan
 from engine.runtime.runs import Run, Slice, merged, write_run
 from engine.runtime.state import Kind
@@ -87,7 +88,7 @@ def _ahead(source: Segments, meter: Meter, wanted: bool) -> Iterator[Segments]:
         yield source
         return
     failures: list[BaseException] = []
-    read_end, write_end = os.pipe()
+    read_end, write_end = private_pipe()
     if hasattr(fcntl, "F_SETPIPE_SZ"):
         with suppress(OSError):
             fcntl.fcntl(write_end, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import OutputError, explain
+from engine.runtime.forks import keep_from_forks
 from engine.runtime.machine import available_cores
+from engine.runtime.signals import holding_interrupts
 
 _LARGE_FILE = 4 << 20
 _NAME = re.compile(r"\.mrengine-[0-9a-f]{16}")
@@ -35,8 +37,10 @@ class TemporaryFolder:
                     raise
         except OSError as error:
             raise explain(OutputError, f"make a folder for {purpose} here", error, parent) from error
+        keep_from_forks(lock)
         self._lock: int | None = lock
 
+    @holding_interrupts()
     def remove(self) -> None:
         if self._lock is not None and os.getpid() == self._owner:  # not in a child that the user forked
             lock, self._lock = self._lock, None

@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from engine._core.meter import Meter, Phase, Stopped
 from engine._core.pipes import PairReader
+from engine.runtime.forks import keep_from_forks, postponing_forks, private_pipe
 from engine.streaming.programs import SHELL
 from engine.streaming.reports import Reports
 
@@ -42,6 +43,7 @@ class Child:
         self.abandoned_output = False
         """Whether something still held the program's standard output when it was given up on."""
 
+    @postponing_forks()  # Popen waits for a pipe of its own to close
     def start(self, program: str, arguments: list[str], folder: str, environment: Mapping[str, str]) -> None:
         quiet = subprocess.DEVNULL
         self._guard = guard = subprocess.Popen(
@@ -58,11 +60,12 @@ class Child:
             for descriptor in theirs:
                 os.close(descriptor)
         assert guard.stdin is not None
+        keep_from_forks(guard.stdin.fileno())
         with suppress(BrokenPipeError):  # the program has killed its own group already
             guard.stdin.write(b"%d\n" % self._process.pid)
 
     def _pipe(self, theirs: list[int], number: int) -> int:
-        read_end, write_end = os.pipe()
+        read_end, write_end = private_pipe()
         ours, other = (write_end, read_end) if number == 0 else (read_end, write_end)
         theirs.append(other)
         self._open.add(ours)

@@ -1,0 +1,102 @@
+"""Keeps copies of a random generator from repeating each other, unless the user gave it a seed."""
+
+import gc
+import sys
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+_STATE_WORDS = 624  # of the Mersenne Twister behind `random.Random`
+_WORD = 0xFFFFFFFF
+_MAX_TWISTS_UNDONE = 64  # about 20,000 calls of random()
+_MIN_ENTROPY_BITS = 97  # NumPy takes 128 bits from the system, and a seed that someone typed is shorter
+
+
+def reduced_generator(obj: Any) -> Any:
+    """How a job's pickle holds `obj` if it is a generator with no seed, and otherwise NotImplemented."""
+    random, numpy_random = sys.modules.get("random"), sys.modules.get("numpy.random")
+    if random is not None and isinstance(obj, random.Random):
+        if obj is random.random.__self__:
+            return _shared_generator, ("random",)
+        if _is_unseeded_twister(obj):
+            return type(obj), ()
+    elif numpy_random is not None:
+        if obj is numpy_random.random.__self__:
+            return _shared_generator, ("numpy.random",)
+        if isinstance(obj, numpy_random.BitGenerator) and _has_system_entropy(obj):
+            return type(obj), ()
+        if isinstance(obj, numpy_random.RandomState) and _has_system_entropy(obj._bit_generator):
+            return type(obj), (obj._bit_generator,)  # its own pickle would put the old state back
+    return NotImplemented
+
+
+def _shared_generator(module: str) -> object:
+    """The one behind the module's functions, which `from random import random` binds."""
+    return import_module(module).random.__self__
+
+
+def reseeders() -> list[Callable[[], object]]:
+    """What a forked process calls so that the unseeded generators that it inherits differ from its siblings'."""
+    found: list[Callable[[], object]] = []
+    if random := sys.modules.get("random"):
+        kinds = [random.Random, *random.Random.__subclasses__()]
+        for obj in gc.get_referrers(*kinds):
+            # Python itself reseeds the shared one.
+            if type(obj) in kinds and obj is not random.random.__self__ and _is_unseeded_twister(obj):
+                found.append(obj.seed)
+    if numpy_random := sys.modules.get("numpy.random"):
+        kinds = numpy_random.BitGenerator.__subclasses__()
+        ids = set(map(id, kinds))
+        generators = [obj for obj in gc.get_objects() if id(type(obj)) in ids]
+        found += [partial(_reseed_bits, obj) for obj in generators if _has_system_entropy(obj)]
+        found.append(numpy_random.seed)
+    return found
+
+
+def _reseed_bits(bit_generator: Any) -> None:
+    bit_generator.__setstate__(type(bit_generator)().__getstate__())
+
+
+def _has_system_entropy(bit_generator: Any) -> bool:
+    entropy = getattr(bit_generator.seed_seq, "entropy", None)
+    return isinstance(entropy, int) and entropy.bit_length() >= _MIN_ENTROPY_BITS
+
+
+def _is_unseeded_twister(generator: Any) -> bool:
+    """Random keeps no note of its seed, so this winds its state back to the seeding and looks at what went in."""
+    try:
+        *state, position = generator.getstate()[1]
+    except (NotImplementedError, TypeError, ValueError, LookupError):  # it is another algorithm, such as SystemRandom
+        return False
+    if len(state) != _STATE_WORDS:
+        return False
+    is_unused = position == _STATE_WORDS and state[0] == 1 << 31
+    for _ in range(1 if is_unused else _MAX_TWISTS_UNDONE):
+        if _comes_from_short_seed(state):
+            return False
+        _undo_twist(state)
+    return True
+
+
+def _comes_from_short_seed(state: list[int]) -> bool:
+    """Undo the two passes of `init_by_array`. They repeat a seed's few words, but take 624 from the system."""
+    seed_words: set[int] = set()
+    constant, before = 19650218, 0
+    for i in range(1, 100):
+        constant = (1812433253 * (constant ^ constant >> 30) + i) & _WORD
+        mixed = ((state[i] + i) ^ (state[i - 1] ^ state[i - 1] >> 30) * 1566083941) & _WORD
+        seed_words.add((mixed - (constant ^ (before ^ before >> 30) * 1664525)) & _WORD)
+        before = mixed
+    return len(seed_words) < 90
+
+
+def _undo_twist(state: list[int]) -> None:
+    def joined(i: int) -> int:
+        """The top bit of the old word `i`, with the other bits of the old word after it."""
+        shifted = state[i] ^ state[(i + 397) % _STATE_WORDS]
+        return ((shifted ^ 0x9908B0DF) << 1 | 1) & _WORD if shifted >> 31 else shifted << 1
+
+    for i in reversed(range(_STATE_WORDS)):
+        state[i] = joined(i) & 1 << 31
+        state[i] |= joined(i - 1) & _WORD >> 1
