@@ -37,9 +37,10 @@ def test_small_shares_and_large_records_mean_fewer_workers():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux counts mappings as data")
 @pytest.mark.parametrize("options", [[], ["--memory", "4GB", "--workers", "64"]])
-def test_a_job_fits_under_a_data_limit(write, options):
+@pytest.mark.parametrize("limit", ["-d 400000", "-v 600000"])
+def test_a_job_fits_under_a_ulimit(write, limit, options):
     command = [sys.executable, "-m", "engine", "wordcount", write("a b a\n" * 900_000), *options]
-    done = subprocess.run(["sh", "-c", 'ulimit -d 400000; exec "$@"', "sh", *command], capture_output=True, text=True)
+    done = subprocess.run(["sh", "-c", f'ulimit {limit}; exec "$@"', "sh", *command], capture_output=True, text=True)
     assert done.stdout == "a\t1800000\nb\t900000\n", done.stderr
 
 

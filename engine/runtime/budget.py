@@ -6,14 +6,13 @@ The total is divided evenly among the workers. Each worker's share is divided ag
 
 from typing import NamedTuple, Self
 
-from engine.runtime.machine import available_cores, available_memory, mappable_memory
+from engine.runtime.machine import available_cores, available_memory, mappable_memory, thread_limit
 
 # A task needs this much whatever its share, for its scanner, its batches of pairs and its writer.
 TASK_OVERHEAD = 3 << 19
 _MIN_DEFAULT_SHARE = 32 << 20
 _MIN_THREAD_SHARE = 4 << 20
 _THREADS_ALWAYS_ALLOWED = 4
-_MAPPED_PER_THREAD = 16 << 20  # twice the usual size of a stack
 # A worker holds a few records between its merge and its writer, which matters once they are large.
 _LARGE_RECORD, _RECORDS_HELD = 1 << 20, 6
 # When every run must go to a file, a small buffer that is used again beats a large one, whose pages must be cleared.
@@ -27,9 +26,9 @@ def total_memory(asked: int | None) -> int:
 
 
 def worker_count(asked: int | None, total: int) -> int:
-    """Each worker has a thread in the calling process, whose stack counts against `ulimit`."""
+    """Each worker has a thread in the calling process, so the limit on threads holds for all kinds of worker."""
     wanted = max(1, min(available_cores(), total // _MIN_DEFAULT_SHARE)) if asked is None else asked
-    return min(wanted, max(1, mappable_memory() // _MAPPED_PER_THREAD))
+    return min(wanted, thread_limit())
 
 
 class MapShares(NamedTuple):

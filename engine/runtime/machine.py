@@ -8,6 +8,7 @@ from pathlib import Path
 
 PROC = Path("/proc")
 CGROUPS = Path("/sys/fs/cgroup")
+_STACK, _MALLOC_ARENA = 8 << 20, 64 << 20  # what glibc maps for each thread; only `ulimit -v` counts the second
 
 
 def available_cores() -> int:
@@ -33,8 +34,18 @@ def available_memory() -> int:
 
 def mappable_memory() -> int:
     """Half of what `ulimit -v` and `ulimit -d` allow, since they count all that is mapped, touched or not."""
-    limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
-    return max(1 << 20, min((limit // 2 for limit in limits if limit != resource.RLIM_INFINITY), default=1 << 62))
+    return max(1 << 20, min(_limit(resource.RLIMIT_AS), _limit(resource.RLIMIT_DATA)) // 2)
+
+
+def thread_limit() -> int:
+    """How many threads fit in a third of those limits."""
+    most = min(_limit(resource.RLIMIT_AS) // (_STACK + _MALLOC_ARENA), _limit(resource.RLIMIT_DATA) // _STACK)
+    return max(1, most // 3)
+
+
+def _limit(kind: int) -> int:
+    limit = resource.getrlimit(kind)[0]
+    return 1 << 62 if limit == resource.RLIM_INFINITY else limit
 
 
 def open_file_limit() -> int:

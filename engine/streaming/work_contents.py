@@ -28,6 +28,7 @@ _UNLIMITED = Amount(float("inf"), float("inf"))
 _NAMED = Amount(1000, 256 << 20)
 _NEARBY = Amount(100, 4 << 20)
 _MAX_SCRIPT_BYTES = 64 << 10
+_SCRIPT_SUFFIXES = {"", ".awk", ".bash", ".jl", ".js", ".lua", ".php", ".pl", ".pm", ".py", ".r", ".rb", ".sed", ".sh"}
 _WORD = re.compile(r"[\w./+@-]+")
 _QUOTED_WORD = re.compile(r"""["']([\w ./+@-]+)["']""")
 _COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
@@ -148,9 +149,12 @@ def _words_of_script(path: str) -> tuple[list[str], list[str]]:
     if not os.path.isfile(path) or is_binary(path):
         return [], []
     with open(path, "rb") as script:
-        text = _COMMENT_LINE.sub("", os.fsdecode(script.read(_MAX_SCRIPT_BYTES)))
+        text, suffix = os.fsdecode(script.read(_MAX_SCRIPT_BYTES)), os.path.splitext(path)[1]
+    if not (text.startswith("#!") or suffix.lower() in _SCRIPT_SUFFIXES):
+        return [], []  # Looking for a file by each word of a data file would take long.
+    text = _COMMENT_LINE.sub("", text)
     # A path may follow a variable, as in "$(dirname $0)/lib.sh".
     words = [word.lstrip("/") for word in dict.fromkeys(_WORD.findall(text))]
     paths = [word for word in words if "." in word or "/" in word] + _QUOTED_WORD.findall(text)
-    stems, suffix = [word.partition(".")[0] for word in words], os.path.splitext(path)[1]
+    stems = [word.partition(".")[0] for word in words]
     return paths, [stem + ending for stem in stems for ending in (suffix, "")]
