@@ -127,14 +127,14 @@ def numbers(offset, line, context):
 job = Job(numbers, Sum())
 """
     command = ("run", write(program, "program.py"), "in.txt", "--skip-errors", 1)
-    first, *rest = mrengine(*command, cwd=tmp_path, text=True).stderr.splitlines()[-4:]
+    skipped, first, *rest = mrengine(*command, cwd=tmp_path, text=True).stderr.splitlines()[-4:]
     assert re.fullmatch(r"Done in [\d.]+ s: 8 B at [\d.]+ K?B/s, 0 spills, peak memory [\d.]+ [MG]B", first)
-    assert rest[:2] == [
+    assert rest == [
         "  records: 4 read, 1 skipped, 3 from the mapper, 2 written",
         f"  Own: {HOSTILE_SHOWN} = 1,500",
     ]
-    assert rest[2].startswith("Skipped 1 bad record; the first: in.txt, line 3, ")
-    assert mrengine(*command, "--quiet", cwd=tmp_path, text=True).stderr.splitlines() == rest[2:]
+    assert skipped.startswith("Skipped 1 bad record; the first: in.txt, line 3, ")
+    assert mrengine(*command, "--quiet", cwd=tmp_path, text=True).stderr.splitlines() == [skipped]
 
 
 @pytest.mark.parametrize(
