@@ -117,7 +117,7 @@ def test_a_bomb_is_read_in_little_memory(name, write):
         ("in.lz4", b"\x7f\xff\xff\xff\x7f\xff\xff\xff", "the limit is 64 MB"),
         ("in.snappy", b"\x7f\xff\xff\xff\0\0\0\5\xff\xff\xff\xff\7", "claims 2,147,483,647 plain bytes"),
         ("in.lz4", b"\0\0\0\2\0\0\0\4\x30abc", "damaged"),
-        ("in.lz4", b"\x04\x22\x4d\x18\x64\x40\xa7", "LZ4 frame format"),
+        ("in.lz4", b"\x02\x21\x4c\x18\x64\x40\xa7", "legacy format of the lz4 command"),
         ("in.snappy", b"\xff\6\0\0sNaPpY", "Snappy framing format"),
     ],
 )

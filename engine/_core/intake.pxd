@@ -1,15 +1,27 @@
 # Where every reader gets its bytes. It owns no native memory and serves one thread.
 cimport cython
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from .memory cimport Buffer
 from .meter cimport Meter
 
 
+cdef struct Stamp:
+    # The first four fields of a local file's Version. Whatever happens to the file changes at least one.
+    uint64_t inode, size, modified, touched
+
+
+cdef Stamp stamp_of(version) except *
+cdef bint has_stamp(int descriptor, const Stamp* stamp) noexcept nogil  # false too if the system call fails
+
+
 @cython.final
 cdef class OpenFile:
-    # A stream's `raw.open_file`, if it has one, says that its bytes are those of this file.
+    # A stream's `raw.open_file`, if it has one, says that its bytes are this file's first `length`, for as long as
+    # the file has `stamp`.
     cdef public int descriptor  # borrowed; -1 once it is closed
+    cdef int64_t length
+    cdef Stamp stamp
 
 
 @cython.final

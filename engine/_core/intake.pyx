@@ -2,6 +2,8 @@ cimport cython
 from cpython.buffer cimport PyBUF_WRITE
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.memoryview cimport PyMemoryView_FromMemory
+from libc.stdint cimport UINT64_MAX, int64_t, uint64_t
+from posix.stat cimport fstat, struct_stat
 from posix.unistd cimport pread
 
 from .memory cimport Buffer, reserve
@@ -9,11 +11,40 @@ from .meter cimport Meter
 
 from threading import current_thread, main_thread
 
+cdef extern from *:
+    """
+    #ifdef __APPLE__
+    #define st_mtim st_mtimespec
+    #define st_ctim st_ctimespec
+    #endif
+    #define NANOSECONDS(time) ((uint64_t)(time).tv_sec * 1000000000u + (uint64_t)(time).tv_nsec)
+    #define MODIFIED(status) NANOSECONDS((status)->st_mtim)
+    #define TOUCHED(status) NANOSECONDS((status)->st_ctim)
+    """
+    uint64_t MODIFIED(const struct_stat* status) nogil
+    uint64_t TOUCHED(const struct_stat* status) nogil
+
+
+cdef Stamp stamp_of(version) except *:
+    # A time before 1970 wraps around, as it does in NANOSECONDS.
+    return Stamp(version[0], version[1], version[2] & UINT64_MAX, version[3] & UINT64_MAX)
+
+
+cdef bint has_stamp(int descriptor, const Stamp* stamp) noexcept nogil:
+    cdef struct_stat status
+    return (
+        fstat(descriptor, &status) == 0
+        and <uint64_t>status.st_ino == stamp.inode
+        and <uint64_t>status.st_size == stamp.size
+        and MODIFIED(&status) == stamp.modified
+        and TOUCHED(&status) == stamp.touched
+    )
+
 
 @cython.final
 cdef class OpenFile:
-    def __cinit__(self, int descriptor):
-        self.descriptor = descriptor
+    def __cinit__(self, int descriptor, int64_t length, version):
+        self.descriptor, self.length, self.stamp = descriptor, length, stamp_of(version)
 
 
 @cython.final
@@ -33,12 +64,13 @@ cdef class Intake:
                 with gil:
                     PyErr_CheckSignals()
             got = pread(self.file.descriptor, reserve(buffer, most), most, self.position)
-            if got > 0:
+            got = min(got, self.file.length - self.position)
+            if got > 0 and has_stamp(self.file.descriptor, &self.file.stamp):
                 self.position += got
                 buffer.size += got
                 return got
         with gil:
-            if self.file is not None:  # the stream knows what an early end or a failure means
+            if self.file is not None:  # the stream knows what an early end, a change or a failure means
                 self.file = None
                 self.stream.seek(self.position)
             return read_stream(self.stream, buffer, most)

@@ -6,6 +6,7 @@ from libc.string cimport memcmp, memmove
 from posix.fcntl cimport O_CLOEXEC, O_NONBLOCK, O_RDONLY, open
 from posix.unistd cimport close, read
 
+from .intake cimport Stamp, has_stamp, stamp_of
 from .kernels cimport mr_ascii_prefix, mr_utf8_prefix
 from .memory cimport Buffer, append, append_byte, free_buffer, reserve
 from .scanners cimport Scanner
@@ -14,7 +15,7 @@ from .sink cimport Sink, Span
 
 cdef struct File:
     const char* path  # borrowed while the files are read
-    size_t size
+    Stamp stamp
     int64_t start     # in the joined text
     int64_t end
     int64_t dropped   # bytes of a byte order mark, which count in the offsets of all lines but the first
@@ -22,9 +23,9 @@ cdef struct File:
 
 @cython.final
 cdef class JoinedFiles(Scanner):
-    """Reads `files`, a list of (path, size), up to the first that is not plainly in order, into one text of lines.
+    """Reads `files`, a list of (path, Version), up to the first that is not plainly in order, into one text of lines.
 
-    In order means that it can be read, has that size, and is UTF-8 or, for another `encoding` but None, ASCII.
+    In order means that it can be read, has that version, and is UTF-8 or, for another `encoding` but None, ASCII.
     After `scan`, this scanner gives the lines with their own files' offsets, and no block spans two files.
     """
 
@@ -42,8 +43,9 @@ cdef class JoinedFiles(Scanner):
         cdef File file
         cdef size_t total = len(files)
         self.is_text, self.is_utf8, self.drops_bom = encoding is not None, encoding == "utf-8", drops_bom
-        for path, size in files:
-            file = File(PyBytes_AS_STRING(<bytes?>path), size, 0, 0, 0)
+        for path, version in files:
+            file.path, file.stamp = PyBytes_AS_STRING(<bytes?>path), stamp_of(version)
+            file.start = file.end = file.dropped = 0
             append(&self.table, &file, sizeof(File))
         with nogil:
             while self.count < total and self.load(<File*>self.table.data + self.count):
@@ -55,14 +57,15 @@ cdef class JoinedFiles(Scanner):
         free_buffer(&self.text)
 
     cdef int load(self, File* file) except -1 nogil:
-        cdef uint8_t* data = reserve(&self.text, file.size + 1)
-        cdef size_t size = file.size
+        cdef size_t size = file.stamp.size
+        cdef uint8_t* data = reserve(&self.text, size + 1)
         cdef int descriptor = open(file.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
         if descriptor < 0:
             return 0
         cdef ssize_t got = read(descriptor, data, size + 1)
+        cdef bint is_as_listed = got == <ssize_t>size and has_stamp(descriptor, &file.stamp)
         close(descriptor)
-        if got != <ssize_t>size:
+        if not is_as_listed:
             return 0
         if self.is_text and (mr_utf8_prefix(data, size) if self.is_utf8 else mr_ascii_prefix(data, size)) != size:
             return 0
@@ -76,6 +79,17 @@ cdef class JoinedFiles(Scanner):
             append_byte(&self.text, ord("\n"))
         file.end = self.text.size
         return 1
+
+    def stop_at(self, is_unusual, int64_t start_size):
+        """Give up the first file for whose first `start_size` bytes `is_unusual` is true, and all after it."""
+        cdef const File* files = <const File*>self.table.data
+        cdef size_t i
+        cdef int64_t size
+        for i in range(self.count):
+            size = max(0, min(start_size, files[i].end - files[i].start))
+            if is_unusual(PyBytes_FromStringAndSize(<const char*>self.text.data + files[i].start, size)):
+                self.count, self.text.size = i, files[i].start
+                break
 
     def joined(self):
         return PyBytes_FromStringAndSize(<const char*>self.text.data, self.text.size)

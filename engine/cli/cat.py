@@ -15,7 +15,7 @@ from engine.formats.sequence_header import is_sequence_file, read_header
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a file, folder or glob; - is standard input")
-    parser.add_argument("-r", "--recursive", action="store_true", help="read the folders inside folders too")
+    parser.add_argument("--recursive", action="store_true", help="read the folders inside folders too")
 
 
 def run(arguments: Namespace) -> None:

@@ -29,7 +29,7 @@ def add_job_options(parser: ArgumentParser) -> None:
 
 
 def add_file_options(parser: ArgumentParser) -> None:
-    parser.add_argument("-r", "--recursive", action="store_true", help="read the folders inside input folders too")
+    parser.add_argument("--recursive", action="store_true", help="read the folders inside input folders too")
 
 
 def add_text_options(parser: ArgumentParser) -> None:

@@ -36,6 +36,8 @@ def undecodable(error: UnicodeError, encoding: str) -> InputError:
     what = str(error)
     if isinstance(error, UnicodeDecodeError):
         what = f"{error.reason}: {error.object[error.start : error.end].hex(' ')}"
+        if error.start == 0 and error.object.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            what += ", as in the byte order mark of UTF-16"
     failure = InputError(
         f"this is not {encoding} text ({what}); name the file's encoding with encoding= (--encoding), "
         "or say what to do with such bytes with errors= (--errors)"

@@ -7,7 +7,9 @@ from engine._core.sink import Sink
 from engine.context import Context
 from engine.formats.file_split import FileSplit
 from engine.formats.input import InputFormat
-from engine.formats.listing import File, list_files
+from engine.formats.listing import Rules, list_files
+from engine.formats.signatures import Expected
+from engine.formats.trees import File
 from engine.mapper import K_co, V_co
 
 Cutter = Callable[[bytes, int], int]
@@ -22,6 +24,7 @@ class FileInputFormat(InputFormat[K_co, V_co]):
 
     packs_splits = True
     recursive = False
+    expected = Expected.RAW
 
     def __init__(self, *, recursive: bool = False) -> None:
         self.recursive = recursive
@@ -48,20 +51,23 @@ class FileInputFormat(InputFormat[K_co, V_co]):
         return 0
 
     def files(self, inputs: Sequence[Any]) -> Iterable[File]:
-        return list_files(inputs, self.accepts, self.recursive)
+        return list_files(inputs, Rules(self.accepts, self.recursive))
 
     def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[FileSplit]:
         for file in self.files(inputs):
-            whole = self.whole_split(file)
-            if whole.length <= split_size or whole.is_stream or not self.splittable(file.path):
-                yield whole
-            else:
-                yield from self.cut(whole, split_size)
+            yield from self.splits_of(self.whole_split(file), split_size)
+
+    def splits_of(self, whole: FileSplit, split_size: int) -> Iterable[FileSplit]:
+        if whole.length > split_size and self.splittable(whole.path) and whole.can_be_cut():
+            return self.cut(whole, split_size)
+        return (whole,)
 
     def whole_split(self, file: File) -> FileSplit:
-        return FileSplit(file.path, 0, file.size or 0, file.size, whole=True)
+        split = FileSplit(file.path, 0, file.size or 0, file.size)
+        split.whole, split.version, split.expected = True, file.version, self.expected
+        return split
 
     def cut(self, whole: FileSplit, split_size: int) -> Iterable[FileSplit]:
         """The splits of a plain file that is longer than `split_size`."""
         for start in range(0, whole.length, split_size):
-            yield FileSplit(whole.path, start, min(split_size, whole.length - start), whole.file_size)
+            yield whole.part(start, min(split_size, whole.length - start))

@@ -2,19 +2,31 @@
 
 import io
 import os
+import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, BinaryIO
 
 from engine._core.intake import OpenFile
 from engine.context import current_context
 from engine.errors import EngineError, InputError, describe, explain
-from engine.formats.compression import Codec, codec_of
+from engine.formats.compression import CODECS_BY_NAME, MAX_WINDOW, Codec
 from engine.formats.encodings import LineCounter, Transcoder
 from engine.formats.input import InputSplit
 from engine.formats.listing import STANDARD_INPUT
+from engine.formats.signatures import (
+    SIGNATURE_BYTES,
+    Expected,
+    check_content,
+    compressed_type,
+    compression_of,
+    type_by_name,
+)
 from engine.formats.urls import is_url
+from engine.formats.versions import Version, changed, check_version, local_version
 
 _LARGE_FILE = 256 << 10
+_PLAIN_TEXT = re.compile(rb"[^\x00-\x08]{16}")
 
 
 class FileSplit(InputSplit):
@@ -35,6 +47,14 @@ class FileSplit(InputSplit):
     """Whether its records are all those of `open()`, however long that is."""
     transcoding: tuple[str, str] | None = None
     """The encoding and the errors option of a file that `open()` turns into UTF-8."""
+    version: Version | None = None
+    """The file as it was listed. `open()` gives those bytes and no more, or fails."""
+    expected: Expected = Expected.RAW
+    """What `open()` makes of the file's first bytes. A later split of a plain file has no need to look at them."""
+    is_compressed: bool = False
+    """Whether the first bytes have been seen to be a codec's, whatever the name."""
+    max_window: int = MAX_WINDOW
+    """How many plain bytes a decompressor may keep."""
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.path!r}, {self.start}, {self.length})"
@@ -42,7 +62,27 @@ class FileSplit(InputSplit):
     @property
     def is_stream(self) -> bool:
         """Whether it can be read only from its beginning."""
-        return self.file_size is None or self.transcoding is not None or codec_of(self.path) is not None
+        return (
+            self.file_size is None
+            or self.transcoding is not None
+            or self.is_compressed
+            or bool(type_by_name(self.path))
+        )
+
+    def can_be_cut(self) -> bool:
+        """Whether splits of this whole file can be read each by itself. It opens the file to see."""
+        if self.is_stream:
+            return False
+        with StoredBytes(self.path, self.file_size, version=self.version) as stored:
+            start = stored.first_bytes()
+        self.is_compressed = compression_of(self.path, start, Expected.ANYTHING) is not None
+        if not self.is_compressed:
+            check_content(self.path, start, self.expected)
+        return not self.is_compressed
+
+    def part(self, start: int, length: int) -> "FileSplit":
+        """Another split of the same version of a plain file."""
+        return FileSplit(self.path, start, length, self.file_size, version=self.version)
 
     def open(self) -> BinaryIO:
         """The file's decompressed bytes, from the first. A failure to read them is an InputError."""
@@ -50,13 +90,28 @@ class FileSplit(InputSplit):
 
     def open_metered(self) -> tuple[BinaryIO, "StoredBytes"]:
         """That stream, and the one under it, which knows how far the file has been read."""
-        stored = StoredBytes(self.path, self.file_size, range(self.start, self.start + self.length))
-        stream: BinaryIO = io.BufferedReader(stored)
-        if (codec := codec_of(self.path)) is not None:
-            stream = io.BufferedReader(_PlainBytes(codec, stream, stored))
+        stored = StoredBytes(self.path, self.file_size, range(self.start, self.start + self.length), self.version)
+        try:
+            stream: BinaryIO = io.BufferedReader(self._decompressed(stored))
+        except BaseException:
+            stored.close()
+            raise
         if self.transcoding is not None:
             stream = io.BufferedReader(Transcoder(stream, *self.transcoding, self.path))
         return stream, stored
+
+    def _decompressed(self, stored: "StoredBytes") -> io.RawIOBase:
+        if self.expected is Expected.RAW and not type_by_name(self.path):
+            return stored
+        start = stored.first_bytes()
+        if (codec := compression_of(self.path, start, self.expected)) is None:
+            check_content(self.path, start, self.expected)
+            return stored
+        self.is_compressed = True
+        plain = _PlainBytes(CODECS_BY_NAME[codec], stored, start, self.max_window)
+        if self.expected is not Expected.RAW:
+            check_content(self.path, plain.first_bytes(), self.expected)
+        return plain
 
     def lines_at(self, offsets: Iterable[int]) -> Iterator[int]:
         """The line of each of some ascending offsets. It reads the file again, so that nothing counts in advance."""
@@ -100,25 +155,56 @@ def in_working_folder(path: str) -> str:
 
 
 class StoredBytes(io.RawIOBase):
-    """A file as it is stored. It is an error if it ends before `size`. `wanted` is the part to be read."""
+    """A file as it is stored. It is an error if it ends before `size`. `wanted` is the part to be read.
+
+    With a `version`, it ends where that one did, and fails rather than give the bytes of another.
+    """
 
     open_file: OpenFile | None = None
     """Lets a scanner read a large local file past this stream, whose `position` then stays behind."""
 
-    def __init__(self, path: str, size: int | None, wanted: range = range(0)) -> None:
+    def __init__(self, path: str, size: int | None, wanted: range = range(0), version: Version | None = None) -> None:
         self.path, self.size, self.position = path, size, 0
         self._file: io.RawIOBase | None = None
+        self._listed = None if is_url(path) else version  # A RemoteFile checks its own.
+        self._known = version and Version(*version[:-1])
+        self._peeked = b""
         if is_url(path):
             from engine.formats.remote import RemoteFile
 
-            self._file = RemoteFile(path, size, wanted)
+            self._file = RemoteFile(path, size, wanted, version=version)
             return
         try:
             self._file = io.FileIO(0, closefd=False) if path == STANDARD_INPUT else io.FileIO(in_working_folder(path))
+            if size is not None and size > _LARGE_FILE:
+                self._check_version()
+                descriptor = self._file.fileno()
+                self.open_file = OpenFile(descriptor, size, self._known or local_version(os.fstat(descriptor)))
         except OSError as error:
             raise explain(InputError, "read the input", error, path) from error
-        if size is not None and size > _LARGE_FILE:
-            self.open_file = OpenFile(self._file.fileno())
+
+    def first_bytes(self) -> bytes:
+        """Enough of the start to know the file by. Call it before any read, which will give these bytes again."""
+        start = b""
+        while len(start) < SIGNATURE_BYTES and (more := self.read(SIGNATURE_BYTES - len(start))):
+            start += more
+        if self.seekable():
+            self.seek(0)
+        else:
+            self._peeked, self.position = start, 0
+        return start
+
+    def _check_version(self) -> None:
+        if self._listed is not None:
+            assert self._file is not None and self._known is not None
+            descriptor = self._file.fileno()
+            self._known = check_version(
+                self._listed,
+                lambda: local_version(os.fstat(descriptor)),
+                partial(os.pread, descriptor),
+                self.path,
+                self._known,
+            )
 
     def readable(self) -> bool:
         return True
@@ -131,25 +217,37 @@ class StoredBytes(io.RawIOBase):
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         assert self._file is not None
+        if whence == os.SEEK_END and self._listed is not None:
+            offset, whence = self._listed.size + offset, os.SEEK_SET
         self.position = self._file.seek(offset, whence)
         return self.position
 
     def readinto(self, buffer: Any) -> int:
+        size = self._read_peeked(buffer) if self._peeked else self._read_file(buffer)
+        self.position += size
+        if not size and self.position < (self.size or 0) and len(buffer):
+            raise changed(self.path, f"had {self.size:,} bytes when the job began, and has shrunk")
+        return size
+
+    def _read_peeked(self, buffer: Any) -> int:
+        size = min(len(buffer), len(self._peeked))
+        buffer[:size], self._peeked = self._peeked[:size], self._peeked[size:]
+        return size
+
+    def _read_file(self, buffer: Any) -> int:
         assert self._file is not None
+        if self._listed is not None:
+            if self.position >= self._listed.size > 0:
+                return 0
+            buffer = memoryview(buffer)[: max(0, self._listed.size - self.position)]
         try:
             while (size := self._file.readinto(buffer)) is None:  # a pipe that someone made non-blocking
                 import select
 
                 select.select([self._file], [], [])
+            self._check_version()
         except OSError as error:
             raise explain(InputError, "read the input", error, self.path) from error
-        self.position += size
-        if not size and self.position < (self.size or 0) and len(buffer):
-            raise InputError(
-                f"the file had {self.size:,} bytes when the job began, and has shrunk; "
-                "run the job again when nothing is changing its input",
-                path=self.path,
-            )
         return size
 
     def close(self) -> None:
@@ -163,11 +261,21 @@ class StoredBytes(io.RawIOBase):
 class _PlainBytes(io.RawIOBase):
     """Decompresses, and turns whatever the codec raises into an error with the file and the position."""
 
-    def __init__(self, codec: Codec, compressed: BinaryIO, stored: StoredBytes) -> None:
-        self._chunks = codec.plain_chunks(compressed)
+    def __init__(self, codec: Codec, stored: StoredBytes, start: bytes, max_window: int) -> None:
+        self._compressed = io.BufferedReader(stored)
+        self._chunks = codec.plain_chunks(self._compressed, max_window)
+        self._start = start
         self._ready = memoryview(b"")
         self._stored, self._codec, self._position = stored, codec.name, 0
         self._failure: EngineError | None = None
+
+    def first_bytes(self) -> bytes:
+        """As for StoredBytes."""
+        start = b""
+        while len(start) < SIGNATURE_BYTES and (more := self._next_chunk()):
+            start += more
+        self._ready = memoryview(start)
+        return start[:SIGNATURE_BYTES]
 
     def readable(self) -> bool:
         return True
@@ -188,13 +296,22 @@ class _PlainBytes(io.RawIOBase):
             except EngineError as error:
                 self._failure = error
             except Exception as error:
-                self._failure = InputError(
-                    f"the {self._codec} data is damaged or cut short before byte {self._stored.position:,}, "
-                    f"after {self._position:,} plain bytes ({describe(error)})"
-                )
+                self._failure = InputError(self._describe_damage(error))
                 self._failure.__cause__ = error
         self._failure.path = self._stored.path
         raise self._failure
+
+    def _describe_damage(self, error: Exception) -> str:
+        kind = compressed_type(self._codec)
+        if kind.signature and not kind.begins(self._start) and _PLAIN_TEXT.match(self._start):
+            return (
+                f"the name says {self._codec}, but the file does not start as {self._codec} data does; "
+                f"if it is not compressed, take {kind.extension} off its name"
+            )
+        return (
+            f"the {self._codec} data is damaged or cut short before byte {self._stored.position:,}, "
+            f"after {self._position:,} plain bytes ({describe(error)})"
+        )
 
     def close(self) -> None:
         self._stored.close()

@@ -11,13 +11,7 @@ from engine.errors import InputError
 
 MOST_CHUNK_BYTES = 64 << 20
 _BLOCK_SIZE = 192 << 10  # even if it does not compress, it fits Hadoop's buffer of 256 KB
-_MOST_LZ4_RATIO = 255
-_OTHER_FRAMINGS = {
-    b"\x04\x22\x4d\x18": "the LZ4 frame format of the lz4 command",
-    b"\x02\x21\x4c\x18": "the legacy format of the lz4 command",
-    b"\xff\x06\x00\x00": "the Snappy framing format of snzip and python-snappy",
-    b"\x82SNA": "the stream format of snappy-java",
-}
+_MOST_LZ4_RATIO, _MOST_SNAPPY_RATIO = 255, 32
 
 
 class RawCodec(NamedTuple):
@@ -35,8 +29,11 @@ def _compress_snappy(data: Any) -> Any:
 def _decompress_snappy(chunk: bytes, most: int) -> Any:
     import cramjam
 
+    most = min(most, _MOST_SNAPPY_RATIO * len(chunk))
     if (size := cramjam.snappy.decompress_raw_len(chunk)) > most:
         raise ValueError(f"a chunk claims {size:,} plain bytes, where at most {most:,} can be")
+    if size > MOST_CHUNK_BYTES:
+        raise _too_long()
     return cramjam.snappy.decompress_raw(chunk)
 
 
@@ -50,8 +47,14 @@ def _decompress_lz4(chunk: bytes, most: int) -> Any:
     import cramjam
 
     # Given its bound in front of it, the library has no need to guess whether the chunk starts with a size.
-    plain = bytearray(min(most, _MOST_LZ4_RATIO * len(chunk)))
-    return memoryview(plain)[: cramjam.lz4.decompress_block_into(len(plain).to_bytes(4, "little") + chunk, plain)]
+    most = min(most, _MOST_LZ4_RATIO * len(chunk))
+    plain = bytearray(min(most, MOST_CHUNK_BYTES))
+    try:
+        return memoryview(plain)[: cramjam.lz4.decompress_block_into(len(plain).to_bytes(4, "little") + chunk, plain)]
+    except cramjam.DecompressionError as error:
+        if most > len(plain):
+            raise _too_long() from error
+        raise
 
 
 SNAPPY = RawCodec(_compress_snappy, _decompress_snappy)
@@ -60,22 +63,30 @@ LZ4 = RawCodec(_compress_lz4, _decompress_lz4)
 
 def plain_chunks(codec: RawCodec, stream: BinaryIO) -> Iterator[bytes]:
     head = stream.read(4)
-    if head in _OTHER_FRAMINGS:
-        raise InputError(
-            f"this is {_OTHER_FRAMINGS[head]}, and only Hadoop's framing is read; "
-            "decompress it with that tool, into a file or into standard input (-)"
-        )
     while head:
         left = int.from_bytes(_whole(head, 4))
         while left:
             size = int.from_bytes(_whole(stream.read(4), 4))
+            # Only a chunk whose bytes are there can be too long. If they are not, its length is damaged.
+            chunk = stream.read(min(size, MOST_CHUNK_BYTES + 1))
+            if len(chunk) > MOST_CHUNK_BYTES:
+                raise _too_long()
             if not 0 < size <= MOST_CHUNK_BYTES:
-                raise ValueError(f"a chunk claims {size:,} bytes; the limit is {MOST_CHUNK_BYTES >> 20} MB")
-            plain = codec.decompress(_whole(stream.read(size), size), min(left, MOST_CHUNK_BYTES))
+                raise ValueError(
+                    f"a chunk claims {size:,} bytes that are not there; the limit is {MOST_CHUNK_BYTES >> 20} MB"
+                )
+            plain = codec.decompress(_whole(chunk, size), left)
             left -= len(plain)
             if len(plain):
                 yield bytes(plain)
         head = stream.read(4)
+
+
+def _too_long() -> InputError:
+    return InputError(
+        f"a chunk seems to be over the limit of {MOST_CHUNK_BYTES >> 20} MB; "
+        "write the file with a smaller buffer (io.compression.codec.snappy.buffersize or .lz4.buffersize)"
+    )
 
 
 def _whole(data: bytes, size: int) -> bytes:

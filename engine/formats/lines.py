@@ -11,6 +11,7 @@ from engine.errors import InputError, JobError
 from engine.formats.encodings import checked_encoding, extends_ascii, undecodable
 from engine.formats.file_split import FileSplit, Piece
 from engine.formats.input import RecordReader
+from engine.formats.signatures import Expected
 from engine.sizes import Size, parse_size
 
 MAX_RECORD_SIZE = 256 << 20
@@ -43,12 +44,19 @@ class TextOptions:
         if self.encoding is not None and not extends_ascii(self.encoding):
             self.transcoding, self.encoding, self.errors = (self.encoding, errors), "utf-8", "surrogatepass"
         self.drops_bom = not keep_bom and self.encoding in (None, "utf-8")
+        if not isinstance(delimiter, str | bytes | None):
+            raise JobError(
+                f"the delimiter must be plain text or bytes, not the {type(delimiter).__name__} {delimiter!r:.80}"
+            )
         try:
             self.delimiter = delimiter.encode(self.encoding or "utf-8") if isinstance(delimiter, str) else delimiter
         except UnicodeEncodeError:
             raise JobError(f"the delimiter {delimiter!r} cannot be written as {encoding}") from None
         if self.delimiter == b"":
             raise JobError("the delimiter is empty")
+        # Short records that end with zero bytes would look like UTF-16.
+        is_narrow = self.encoding is not None and self.transcoding is None and b"\0" not in (self.delimiter or b"")
+        self.expected = Expected.TEXT if is_narrow else Expected.LINES
         self.max_record_size = record_limit(max_record_size)
 
 
@@ -67,6 +75,9 @@ class LineRecordReader(RecordReader[int, Any]):
         if text.transcoding and not isinstance(split, Piece):  # it has no splits, so the first one takes it all
             empty, split = split.start > 0, copy(split)
             split.transcoding, split.whole = text.transcoding, True
+        if split.whole and split.expected is Expected.RAW and split.file_size is not None:
+            split = copy(split)  # A format of the user's has not said that it reads lines.
+            split.expected = text.expected
         self.split = split
         context.reading(split)
         self._stream, self._stored = split.open_metered()

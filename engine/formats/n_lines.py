@@ -40,7 +40,7 @@ class NLineInputFormat(TextInputFormat):
 
     def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[FileSplit]:
         for whole in map(self.whole_split, self.files(inputs)):
-            yield from [whole] if whole.is_stream else self.cut(whole, split_size)
+            yield from self.cut(whole, split_size) if whole.can_be_cut() else [whole]
 
     def cut(self, whole: FileSplit, split_size: int) -> Iterable[FileSplit]:
         ends = _EveryNLines(self.n)
@@ -49,11 +49,11 @@ class NLineInputFormat(TextInputFormat):
             while block := stream.read(1 << 20):
                 at = 0
                 while (at := ends.next_cut(block, at)) >= 0:
-                    yield _Lines(whole.path, start, base + at - start, whole.file_size)
+                    yield _Lines(whole.path, start, base + at - start, whole.file_size, version=whole.version)
                     start = base + at
                 base += len(block)
         if start < base:
-            yield _Lines(whole.path, start, base - start, whole.file_size)
+            yield _Lines(whole.path, start, base - start, whole.file_size, version=whole.version)
 
     def cutter(self, split: FileSplit) -> Cutter | None:
         ends = _EveryNLines(self.n)

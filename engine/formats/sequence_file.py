@@ -9,7 +9,7 @@ from typing import Any
 from engine._core.sequence_reader import ByteReader, SequenceScanner
 from engine._core.sink import Sink
 from engine.context import Context
-from engine.errors import JobError, describe
+from engine.errors import InputError, JobError, describe
 from engine.formats import writables
 from engine.formats.compression import Codec, codec_named
 from engine.formats.decoding import DecodingInputFormat
@@ -20,6 +20,7 @@ from engine.formats.input import RecordReader
 from engine.formats.lines import MAX_RECORD_SIZE
 from engine.formats.output import OutputTask, RecordWriter, SinkWriter
 from engine.formats.sequence_header import MOST_HEADER_BYTES, SYNC_SIZE, Header, read_header
+from engine.formats.signatures import Expected
 from engine.sizes import Size, parse_size
 
 _MOST_BLOCK_SIZE = 128 << 20
@@ -33,6 +34,7 @@ class SequenceFileInputFormat(DecodingInputFormat[Any, Any]):
     """
 
     native = True
+    expected = Expected.ANYTHING
     as_text = keep_bytes = serialized = False
 
     def __init__(
@@ -125,6 +127,9 @@ def _decompress(codec: Codec, source: ByteReader, data: bytes, most: int) -> byt
             if (most := most - len(chunk)) < 0:
                 break
     except MemoryError:
+        raise
+    except InputError as error:
+        error.path = source.path
         raise
     except Exception as error:
         raise source.damaged(f"its {codec.name} data cannot be read ({describe(error)})") from error

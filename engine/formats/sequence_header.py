@@ -7,6 +7,7 @@ from engine._core.sequence_reader import ByteReader
 from engine.errors import InputError
 from engine.formats import writables
 from engine.formats.compression import CODECS, HADOOP_PACKAGE, Codec
+from engine.formats.signatures import SIGNATURE_BYTES, type_by_content
 
 MAGIC = b"SEQ\x06"
 SYNC_SIZE = 16
@@ -42,6 +43,8 @@ def read_header(source: ByteReader) -> Header:
     start = source.peek(len(MAGIC))
     if not MAGIC.startswith(start):
         what = f"a SequenceFile of version {start[3]}, and only 6 is read" if is_sequence_file(start) else None
+        if what is None and (found := type_by_content(source.peek(SIGNATURE_BYTES))):
+            what = f"not a SequenceFile but {found.description}"
         raise InputError(f"this is {what or 'not a SequenceFile: it lacks the header'}", path=source.path)
     source.read(len(MAGIC))
     key_class, value_class = (_known_class(_string(source), source) for _ in range(2))

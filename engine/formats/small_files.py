@@ -10,6 +10,7 @@ from engine._core.sink import Sink
 from engine._core.small_files import JoinedFiles
 from engine.formats.file_split import FileSplit, in_working_folder
 from engine.formats.lines import TextOptions
+from engine.formats.signatures import SIGNATURE_BYTES, has_signature
 from engine.formats.urls import is_url
 
 _SMALL_FILE = 128 << 10
@@ -30,11 +31,12 @@ def joined_lines(
     for split in splits[first : first + _MOST_FILES]:
         if room < 0 or type(split) is not FileSplit or not split.whole or split.length > longest or split.is_stream:
             break
-        if is_url(split.path):
+        if split.version is None or is_url(split.path):
             break
-        files.append((os.fsencode(in_working_folder(split.path)), split.length))
+        files.append((os.fsencode(in_working_folder(split.path)), split.version))
         room -= split.length
     joined = JoinedFiles(meter, files, text.encoding, text.drops_bom)
+    joined.stop_at(has_signature, SIGNATURE_BYTES)
     if not joined.count:
         return None
     data = joined.joined()

@@ -6,11 +6,14 @@ import os
 import re
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from datetime import datetime
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl, quote, unquote
 
 from engine.errors import EngineError, describe
+from engine.formats.trees import Entry
 from engine.formats.urls import BUCKETS, S3, WEB, credentials, scheme_of, with_credentials_of
+from engine.formats.versions import Version
 
 T = TypeVar("T")
 
@@ -19,11 +22,9 @@ _NO_TRY_AFTER = 20
 _LONGEST_REQUEST = 120
 _S3_LIMITS = {"connect_timeout": 5, "read_timeout": 20, "retries": {"total_max_attempts": 1}}
 _LIBRARY_LOGS = ("fsspec", "s3fs", "botocore", "aiobotocore")
-
-
-class Entry(NamedTuple):
-    is_folder: bool
-    size: int | None
+# What stores call the fact that changes with a file's content, the surest first.
+_VERSION_FIELDS = ("ETag", "etag", "Last-Modified", "mtime", "modificationTime", "last_modified", "modify", "created")
+NO_RANGES = "the server does not send parts of a file; download it, or pipe it in"
 
 
 class Refusal(Exception):
@@ -115,16 +116,25 @@ class Store:
 
     def read(self, url: str, start: int, end: int) -> bytes:
         """Exactly these bytes."""
+        return self.read_tagged(url, start, end)[0]
 
-        def fetch() -> bytes:
-            data: bytes = self.fs.cat_file(self.path(url), start=start, end=end, **self._bounded)
+    def read_tagged(self, url: str, start: int, end: int) -> tuple[bytes, str | None]:
+        """Exactly these bytes, and the ETag of the version that they are from, if the answer tells it."""
+
+        def fetch() -> tuple[bytes, str | None]:
+            if self.scheme in S3:
+                from fsspec.asyn import sync
+
+                data, tag = sync(self.fs.loop, _get_from_s3, self.fs, self.path(url), start, end, **self._bounded)
+            else:
+                data, tag = self.fs.cat_file(self.path(url), start=start, end=end, **self._bounded), None
             if len(data) > end - start:
-                raise Refusal("the server does not send parts of a file; download it, or pipe it in")
+                raise Refusal(NO_RANGES)
             if len(data) < end - start:
                 raise OSError(f"got {len(data):,} of the {end - start:,} bytes at {start:,}; has the file shrunk?")
-            return data
+            return data, tag
 
-        return self.request(fetch) if start < end else b""
+        return self.request(fetch) if start < end else (b"", None)
 
 
 def _diagnosis(error: BaseException) -> tuple[str, bool]:
@@ -148,7 +158,25 @@ def _diagnosis(error: BaseException) -> tuple[str, bool]:
 
 
 def _entry(row: dict[str, Any]) -> Entry:
-    return Entry(row["type"] == "directory", row.get("size"))
+    size, tag = row.get("size"), next((row[field] for field in _VERSION_FIELDS if row.get(field)), None)
+    return Entry(row["type"] == "directory", size, None if size is None else Version(None, size, _spelled(tag)))
+
+
+def _spelled(tag: object) -> str | None:
+    """An ETag or a time in one form, since a listing and a look-up may give it in two."""
+    if isinstance(tag, datetime):
+        tag = tag.timestamp()
+    return None if tag is None else str(tag).removeprefix("W/").strip('"')
+
+
+async def _get_from_s3(fs: Any, path: str, start: int, end: int) -> tuple[bytes, str | None]:
+    """What `cat_file` does, but that drops the ETag, and asking for it would double the requests."""
+    bucket, key, _ = fs.split_path(path)
+    answer = await fs._call_s3("get_object", Bucket=bucket, Key=key, Range=f"bytes={start}-{end - 1}", **fs.req_kw)
+    try:
+        return await answer["Body"].read(), _spelled(answer.get("ETag"))
+    finally:
+        answer["Body"].close()
 
 
 def _in_full(url: str, user: str, query: str) -> str:

@@ -11,7 +11,7 @@ from engine.formats.file_input import Cutter, FileInputFormat
 from engine.formats.file_split import FileSplit
 from engine.formats.input import RecordReader
 from engine.formats.lines import MAX_RECORD_SIZE, LineRecordReader, ParagraphRecordReader, TextOptions
-from engine.formats.listing import File
+from engine.formats.trees import File
 from engine.mapper import K_co, V_co
 from engine.sizes import Size
 
@@ -39,7 +39,7 @@ class LineInputFormat(FileInputFormat[K_co, V_co]):
 
     def whole_split(self, file: File) -> FileSplit:
         split = super().whole_split(file)
-        split.transcoding = self.text.transcoding
+        split.transcoding, split.expected = self.text.transcoding, self.text.expected
         return split
 
     def records(self, lines: Scanner, context: Context) -> Scanner:

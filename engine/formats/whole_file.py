@@ -6,12 +6,20 @@ from typing import Any
 from engine.context import Context
 from engine.errors import InputError
 from engine.formats.decoding import DecodingInputFormat
-from engine.formats.encodings import undecodable
+from engine.formats.encodings import extends_ascii, undecodable
 from engine.formats.file_split import FileSplit
+from engine.formats.signatures import Expected
+from engine.formats.trees import File
 
 
 class WholeFileInputFormat(DecodingInputFormat[str, Any]):
     """(path, content) for each file, decompressed, with its line ends as they are. `encoding=None` gives bytes."""
+
+    def whole_split(self, file: File) -> FileSplit:
+        split = super().whole_split(file)
+        if self.encoding is not None:
+            split.expected = Expected.TEXT if extends_ascii(self.encoding) else Expected.LINES
+        return split
 
     def reader(self, split: FileSplit, context: Context) -> Iterator[tuple[str, Any]]:
         content = self._content(split)

@@ -59,6 +59,7 @@ class _LocalStage:
     def run(self) -> None:
         progress = self._run.progress
         progress.totals["map"] = self._run.splitting.total
+        self._run.splitting.limit_windows(self._settings.memory, self._budget.workers)
         if self._plan.map_only:
             self._write(self._map_only_tasks(), self._plan.native_map, Releaser([]))
         else:

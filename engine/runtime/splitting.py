@@ -49,6 +49,17 @@ class Splitting(NamedTuple):
         for item in self.work:
             yield from [item.split] if isinstance(item, Stream) else [split for _, split in item]
 
+    def limit_windows(self, memory: int, workers: int) -> None:
+        """Share out the memory for decompressors. Each worker reads a pack, but Streams are read one at a time."""
+        share = memory // max(1, min(workers, len(self.work)))
+        for item in self.work:
+            if isinstance(item, Stream):
+                item.split.max_window = memory
+            else:
+                for _, split in item:
+                    if isinstance(split, FileSplit) and split.whole:
+                        split.max_window = share
+
     def paths(self) -> Iterator[str]:
         return (split.path for split in self._splits() if isinstance(split, FileSplit))
 
@@ -65,9 +76,11 @@ def split_inputs(
 ) -> Splitting:
     """`short` splits are for tasks whose output has to wait for its turn in memory."""
 
-    def splits_at(index: int, size: int) -> list[Any]:
+    def splits_at(index: int, size: int, wholes: list[Any] | None = None) -> list[Any]:
         format, paths = inputs[index]
         try:
+            if wholes and isinstance(format, FileInputFormat) and type(format).splits is FileInputFormat.splits:
+                return [split for whole in wholes for split in format.splits_of(whole, size)]  # with no second listing
             return list(format.splits(paths, size if format.packs_splits or split_size else _USUAL_SPLIT))
         except EngineError:
             raise
@@ -80,7 +93,7 @@ def split_inputs(
     size = split_size or max(_LEAST_SPLIT, min(total // _WANTED_SPLITS, _SHORT_SPLIT if short else _MOST_SPLIT))
     for index, (format, _) in enumerate(inputs):
         if not split_size and format.packs_splits and any(weight(split) > size + 1 for split in splits[index]):
-            splits[index] = splits_at(index, size)
+            splits[index] = splits_at(index, size, splits[index])
 
     work: list[Pack | Stream] = []
     room = 0

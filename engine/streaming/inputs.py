@@ -1,6 +1,5 @@
 """A job's input as Hadoop lists, splits and reads it."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -15,8 +14,9 @@ from engine.formats.file_input import Cutter, FileInputFormat
 from engine.formats.file_split import FileSplit
 from engine.formats.input import RecordReader
 from engine.formats.lines import MAX_RECORD_SIZE, LineRecordReader
-from engine.formats.listing import File, list_files
+from engine.formats.listing import Rules, list_files
 from engine.formats.text_input import TextInputFormat
+from engine.formats.trees import File
 from engine.streaming.classes import class_named
 from engine.streaming.configuration import Configuration
 from engine.streaming.flags import Flags
@@ -32,19 +32,14 @@ _LEAST_SEQUENCE_SPLIT = 102_400
 
 def list_input(paths: Sequence[str], settings: Configuration) -> list[File]:
     recursive = settings.is_on(_FILES + "input.dir.recursive")
-    if recursive or not settings.is_on(_FILES + "input.dir.nonrecursive.ignore.subdirs"):
-        try:
-            return list(list_files(paths, bool, recursive))
-        except InputError as error:
-            error.message = error.message.replace(
-                "give the format recursive=True (--recursive)", f"add -D {_FILES}input.dir.recursive=true"
-            )
-            raise
-
-    def depth(path: str) -> int:
-        return os.path.abspath(path).count(os.sep)
-
-    return [file for path in paths for file in list_files([path], bool, True) if depth(file.path) <= depth(path) + 1]
+    ignores_subfolders = settings.is_on(_FILES + "input.dir.nonrecursive.ignore.subdirs")
+    try:
+        return list_files(paths, Rules(bool, recursive, ignores_subfolders, hadoop_names=True))
+    except InputError as error:
+        error.message = error.message.replace(
+            "give the format recursive=True (--recursive)", f"add -D {_FILES}input.dir.recursive=true"
+        )
+        raise
 
 
 class _Format(NamedTuple):
@@ -155,15 +150,15 @@ class HadoopInput(FileInputFormat[Any, Any]):
     def _splits_of(self, file: File) -> Iterable[FileSplit]:
         format, kinds = self._format_of(file.path)
         whole = format.whole_split(file)
-        if whole.is_stream or not format.splittable(file.path):
+        size = max(self._size, _LEAST_SEQUENCE_SPLIT if kinds is None else 1)
+        is_long = self.name == "NLineInputFormat" or whole.length / size > _SLOP
+        if not (is_long and format.splittable(file.path) and whole.can_be_cut()):
             return [whole]
         if self.name == "NLineInputFormat":
             # Hadoop moves each bound back a byte, which suits the usual rule for whose line is whose.
             cuts = format.cut(whole, 0)
-            return [
-                FileSplit(file.path, max(0, cut.start - 1), cut.length - (not cut.start), file.size) for cut in cuts
-            ]
-        return _cut(whole, max(self._size, _LEAST_SEQUENCE_SPLIT if kinds is None else 1))
+            return [whole.part(max(0, cut.start - 1), cut.length - (not cut.start)) for cut in cuts]
+        return _cut(whole, size)
 
     def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[FileSplit]:
         return self.listed
@@ -235,9 +230,9 @@ def _split_size(total: int, settings: Configuration) -> int:
 def _cut(whole: FileSplit, size: int) -> Iterator[FileSplit]:
     start = 0
     while (whole.length - start) / size > _SLOP:
-        yield FileSplit(whole.path, start, size, whole.file_size)
+        yield whole.part(start, size)
         start += size
-    yield FileSplit(whole.path, start, whole.length - start, whole.file_size) if start else whole
+    yield whole.part(start, whole.length - start)
 
 
 def _combined(splits: list[FileSplit], size: int) -> list[Combined]:

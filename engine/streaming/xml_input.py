@@ -7,6 +7,7 @@ from engine.errors import InputError
 from engine.formats.file_input import FileInputFormat
 from engine.formats.file_split import FileSplit
 from engine.formats.lines import MAX_RECORD_SIZE
+from engine.formats.signatures import Expected
 
 _BLOCK = 1 << 20
 
@@ -15,6 +16,7 @@ class XmlInputFormat(FileInputFormat[bytes, bytes]):
     """(span with its marks, empty) for each span that starts in the split."""
 
     native = True  # Python's part is two searches for each span, which threads bear well enough
+    expected = Expected.LINES
 
     def __init__(self, begin: bytes, end: bytes) -> None:
         self.begin, self.end = begin, end

@@ -115,6 +115,7 @@ class SparkStage:
 
     def _map_input(self) -> Any:
         work = self._run.splitting.work
+        self._run.splitting.limit_windows(self._memory, workers=1)  # The budget is each task's own.
         for item in work:
             if isinstance(item, Stream) and item.split.file_size is None:
                 raise InputError("executors cannot read the driver's pipe; save it to a file", path=item.split.path)
