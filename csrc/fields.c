@@ -49,18 +49,37 @@ static uint64_t whole_separators(uint64_t firsts, const uint8_t *text, size_t at
     return whole;
 }
 
-MR_KERNEL size_t mr_find_fields_kernel(int wide, const uint8_t *text, size_t size, const mr_dialect *dialect,
-                                       int inside, uint32_t *ends, uint32_t *totals) {
-    const uint8_t separator = dialect->separator[0];
-    const int is_long = dialect->separator_size > 1, quoting = dialect->quoting;
+/* The bytes that follow an escape which is not itself escaped. *carry says so of the first byte of the next block. */
+static inline uint64_t escaped_bytes(uint64_t escapes, uint64_t *carry) {
+    uint64_t escaped = *carry;
+    *carry = 0;
+    while ((escapes &= ~escaped)) {
+        const uint64_t first = escapes & -escapes;
+        escaped |= first << 1;
+        *carry = first >> 63;
+        escapes ^= first;
+    }
+    return escaped;
+}
+
+/* `is_rare` is a constant in each of two copies, so that the usual dialects pay nothing for escapes and long separators. */
+MR_KERNEL size_t find_fields(int wide, int is_rare, const uint8_t *text, size_t size, const mr_dialect *dialect,
+                             int inside, uint32_t *ends, uint32_t *totals, int *misquoted) {
+    const uint8_t separator = dialect->separator[0], quote = dialect->quote, escape = dialect->escape;
     size_t fields = 0, rows = 0, free_from = 0;
-    uint64_t in_quotes = inside ? ~(uint64_t)0 : 0, after_cr = 0, may_open = 1;
+    uint64_t in_quotes = inside ? ~(uint64_t)0 : 0, after_cr = 0, may_open = 1, after_quote = 0, after_escape = 0;
+    *misquoted = 0;
     for (size_t at = 0; at < size; at += 64) {
         const uint8_t *block = text + at;
         uint64_t cr = mr_equal_to(wide, block, '\r'), lf = mr_equal_to(wide, block, '\n');
         uint64_t separators = mr_equal_to(wide, block, separator);
-        uint64_t quotes = quoting ? mr_equal_to(wide, block, '"') : 0;
-        if (!mr_likely(!is_long)) separators = whole_separators(separators, text, at, size, dialect, &free_from);
+        uint64_t quotes = quote ? mr_equal_to(wide, block, quote) : 0;
+        if (is_rare && escape) {
+            const uint64_t active = ~escaped_bytes(mr_equal_to(wide, block, escape), &after_escape);
+            cr &= active, lf &= active, separators &= active, quotes &= active;
+        } else if (is_rare) {
+            separators = whole_separators(separators, text, at, size, dialect, &free_from);
+        }
         uint64_t breaks = separators | cr | lf, quoted = in_quotes;
         while (quotes) { /* Take quotes in turn to open and close, until none opens in the middle of a field. */
             quoted = running_parity(quotes) ^ in_quotes;
@@ -68,6 +87,11 @@ MR_KERNEL size_t mr_find_fields_kernel(int wide, const uint8_t *text, size_t siz
             if (mr_likely(!stray)) break;
             quotes ^= stray & -stray;
             quoted = in_quotes;
+        }
+        if (quotes | after_quote) {
+            const uint64_t closing = quotes & ~quoted;
+            if (!mr_likely(!((closing << 1 | after_quote) & ~(breaks | quotes)))) *misquoted = 1;
+            after_quote = closing >> 63;
         }
         in_quotes = (uint64_t)((int64_t)quoted >> 63);
         may_open = (breaks | quotes) >> 63;
@@ -87,9 +111,17 @@ MR_KERNEL size_t mr_find_fields_kernel(int wide, const uint8_t *text, size_t siz
     }
     return rows;
 }
+
+MR_KERNEL size_t mr_find_fields_kernel(int wide, const uint8_t *text, size_t size, const mr_dialect *dialect,
+                                       int inside, uint32_t *ends, uint32_t *totals, int *misquoted) {
+    if (dialect->escape || dialect->separator_size > 1)
+        return find_fields(wide, 1, text, size, dialect, inside, ends, totals, misquoted);
+    return find_fields(wide, 0, text, size, dialect, inside, ends, totals, misquoted);
+}
 MR_DISPATCH(size_t, mr_find_fields,
-            (const uint8_t *text, size_t size, const mr_dialect *dialect, int inside, uint32_t *ends, uint32_t *totals),
-            text, size, dialect, inside, ends, totals)
+            (const uint8_t *text, size_t size, const mr_dialect *dialect, int inside, uint32_t *ends, uint32_t *totals,
+             int *misquoted),
+            text, size, dialect, inside, ends, totals, misquoted)
 
 size_t mr_unquote(const uint8_t *field, size_t size, uint8_t *out) {
     const uint8_t *p = field + 1, *end = field + size, *quote;

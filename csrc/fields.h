@@ -2,21 +2,24 @@
  * None allocates or keeps a pointer, so any thread may call them.
  *
  * Quoting is that of Python's csv module: a quote opens only at a field's start, two in a quoted field stand for
- * one, and whatever follows the closing quote belongs to the field as it is. */
+ * one, and whatever follows the closing quote belongs to the field as it is. An escape, inside quotes or not, makes
+ * the next byte an ordinary one. */
 #pragma once
 #include "bytes.h"
 
 typedef struct {
-    const uint8_t *separator; /* has no line end in it, and is one byte if there is quoting */
+    const uint8_t *separator; /* has no line end in it, and is one byte if there is a quote or an escape */
     size_t separator_size;
-    int quoting;
+    uint8_t quote, escape; /* 0 for none */
 } mr_dialect;
 
 /* Writes to `ends` where each field of `text` ends, and to `totals` how many fields there are up to the end of each
  * row. Returns the number of rows, which end at LF, CRLF or CR. Both arrays need room for size + 64 numbers.
- * The text starts at a row's start or, with `inside`, in a quoted field. */
+ * The text starts at a row's start or, with `inside`, in a quoted field.
+ * *misquoted is set to 1 if a field goes on after its closing quote, and may be for the slack too. */
 size_t mr_find_fields(const uint8_t *text, size_t size, const mr_dialect *dialect, int inside, uint32_t *ends,
-                      uint32_t *totals);
+                      uint32_t *totals, int *misquoted);
 
-/* Writes what a field that starts with a quote stands for, and returns its size, which is less than `size`. */
+/* Writes what a field that starts with '"' stands for, and returns its size, which is less than `size`.
+ * It knows no other quote and no escape. */
 size_t mr_unquote(const uint8_t *field, size_t size, uint8_t *out);

@@ -119,6 +119,10 @@ class Context:
     def reading(self, split: Any) -> None:
         """For readers: the offsets that follow are in this split's stream."""
 
+    def located(self, error: EngineError, offset: int | None) -> EngineError:
+        """For readers: the error, with the path and the line of the record at this offset where they are known."""
+        return error
+
     def bad_record(self, error: EngineError, offset: int | None = None) -> None:
         """For readers: a record cannot be read. This raises the error, unless the job may skip the record."""
         raise error

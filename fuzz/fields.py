@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import tempfile
 from typing import Any
 
@@ -10,6 +11,8 @@ from engine.formats import CsvInputFormat, DelimitedInputFormat, FileInputFormat
 from fuzz.harness import run
 
 BOM = b"\xef\xbb\xbf"
+_FIELD = r"""(?:"(?:[^"]|"")*+" *|[^",\r\n][^,\r\n]*+|)"""
+_WELL_QUOTED = re.compile(rf"(?:{_FIELD}[,\r\n])*+{_FIELD}")
 
 
 def read(format: FileInputFormat[int, Any], path: str, split_size: int) -> list[Any] | None:
@@ -25,14 +28,14 @@ def read(format: FileInputFormat[int, Any], path: str, split_size: int) -> list[
 
 
 def by_python(text: str) -> list[list[str]] | None:
-    """None if a quote stays open."""
-    if list(csv.reader(io.StringIO(text + "\nend", newline="")))[-1] != ["end"]:
+    """None if a quote stays open, or if more than spaces follow a closing one."""
+    if not _WELL_QUOTED.fullmatch(text):
         return None
     return list(csv.reader(io.StringIO(text, newline="")))
 
 
 def test_one_input(data: bytes) -> None:
-    if not data:
+    if not data or b"sep=" in data[:16].lower():
         return
     size, data = data[0] + 1 + len(data) // 32, data[1:100_000]
     bare = data.removeprefix(BOM)
@@ -42,7 +45,7 @@ def test_one_input(data: bytes) -> None:
         assert read(CsvInputFormat(encoding="latin-1"), file.name, size) == by_python(data.decode("latin-1"))
         for separator in (b",", b",a,"):
             found = read(DelimitedInputFormat(separator, encoding=None), file.name, size)
-            assert found == [line.split(separator) for line in bare.splitlines()]
+            assert found == [re.sub(b"^(?:%s)+" % BOM, b"", line).split(separator) for line in bare.splitlines()]
         named = CsvInputFormat(columns={"a": int, "b": float, 2: str}, bad_rows="skip", errors="replace")
         assert repr(read(named, file.name, size)) == repr(read(named, file.name, 1 << 20))
 

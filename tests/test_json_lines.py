@@ -9,7 +9,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from engine import Descending, InputError, Job, JobError, OutputError, TaskError
+from engine import Descending, Input, InputError, Job, JobError, OutputError, TaskError
 from engine.formats import JsonLinesInputFormat, JsonLinesOutputFormat
 from engine.lib import Sum, Words
 from fuzz import json_fields
@@ -144,3 +144,54 @@ def test_pairs_read_back(write, tmp_path):
     assert part.read_text() == '{"key":"a","value":1}\n{"key":"b","value":2}\n'
     with pytest.raises(InputError, match=r"line 1: .* pair"):
         records(write("[1, 2]"), format)
+
+
+def values(path, fields, **options):
+    return [value for _, value in records(path, JsonLinesInputFormat(fields), **options)]
+
+
+@pytest.mark.parametrize("size", [5, 1000])
+@pytest.mark.parametrize("kind", [str, date])
+def test_a_field_that_no_line_has(write, kind, size):
+    path = write('{"n": 1}\n{"n": 2}\n{"n": 3, "late": null}\n')
+    assert values(path, {"late": kind}, split_size=size) == [(None,)] * 3
+    assert values(path, {"never": kind | None}, split_size=size) == [(None,)] * 3
+    for fields in ({"n": int, "never": kind}, ["never"]):
+        with pytest.raises(InputError, match="no line has the field 'never'"):
+            values(path, fields, split_size=size)
+    assert values(write(""), {"never": kind}) == []
+
+
+def test_each_input_must_have_its_own_fields(write):
+    inputs = [
+        Input(write('{"id": 1, "a": 1}', "a"), JsonLinesInputFormat(["id", "a"])),
+        Input(write('{"key": 1, "b": 1}', "b"), JsonLinesInputFormat(["id", "b"])),
+    ]
+    with pytest.raises(InputError, match="no line has the field 'id'"):
+        Job(map_only=True).run(inputs)
+
+
+@pytest.mark.parametrize("kind", [int, Decimal])
+def test_dotted_names(write, kind):
+    path = write('{"a": {"b": {"c": 1}}}\n{"a.b.c": 2, "a": {"b": {"c": 9}}}\n{"a": {"b.c": 3}}\n{"a": 4}\n{}')
+    assert values(path, {"a.b.c": kind}) == [(1,), (2,), (3,), (None,), (None,)]
+
+
+def test_joined_files_whole_floats_and_decimals_beside_a_nan(write):
+    path = write('\ufeff{"n": 1.0}\n\ufeff{"n": 2, "x": NaN, "d": 0.10000000000000000001}\n\ufeff')
+    assert repr(values(path, {"n": int, "d": Decimal})) == repr([(1, None), (2, Decimal("0.10000000000000000001"))])
+
+
+def test_a_function_in_place_of_a_type(write):
+    path = write('{"day": "2024-02-29"}\n{"day": null}\n{"day": "soon"}\n')
+    assert values(path, {"day": date.fromisoformat}, skip_errors=1) == [(date(2024, 2, 29),), (None,)]
+    with pytest.raises(TaskError, match="line 1: the converter of the field 'day' failed"):
+        values(path, {"day": lambda text: text.stirp()}, skip_errors=9)
+    with pytest.raises(JobError, match="'day'"):
+        JsonLinesInputFormat({"day": 5})
+
+
+@pytest.mark.parametrize("text", ['[\n  {"n": 1}\n]', '{\n  "n": 1\n}', '[{"n": 1}]'])
+def test_a_document_is_named_as_one(write, text):
+    with pytest.raises(InputError, match=r"line 1: .*jq -c"):
+        values(write(text), ["n"])

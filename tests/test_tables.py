@@ -11,6 +11,7 @@ import pytest
 
 from engine import InputError, Job, JobError, TaskError
 from engine.formats import CsvInputFormat, DelimitedInputFormat
+from fuzz.fields import by_python
 
 
 def pairs(format, path, **options):
@@ -21,19 +22,16 @@ def records(format, path, **options):
     return [record for _, record in pairs(format, path, **options)]
 
 
-def by_python(text):
-    """csv's records, or None if a quote stays open."""
-    rows = list(csv.reader(io.StringIO(text + "\nend", newline="")))
-    return list(csv.reader(io.StringIO(text, newline=""))) if rows[-1] == ["end"] else None
-
-
 @pytest.mark.parametrize("seed", range(4))
 def test_csv_gives_pythons_records_at_every_split_size(write, seed):
     rng = random.Random(seed)
     for _ in range(12):
         weights = [rng.random() for _ in range(8)]
         text = "".join(rng.choices(['"', '""', ",", "\n", "\r\n", "\r", "é", "a" * 9], weights, k=rng.randint(0, 70)))
-        text += '"' * (by_python(text) is None)
+        while by_python(text) is None:
+            with pytest.raises(InputError, match="quote"):
+                pairs(CsvInputFormat(), write(text), split_size=rng.randint(20, 70))
+            text = "".join(part + '"' * (rng.random() < 0.5) for part in text.split('"')[:-1]) + text.split('"')[-1]
         data = (rng.choice(["", "\ufeff"]) + text).encode()
         plain, packed = write(data), write(gzip.compress(data), "in.csv.gz")
         whole = pairs(CsvInputFormat(), plain)
@@ -45,7 +43,7 @@ def test_csv_gives_pythons_records_at_every_split_size(write, seed):
 def test_splits_that_are_read_last_to_first_give_the_same_records(write):
     from engine import Context
 
-    text = 'a,"\n,"\n"""\n"x"y,",\n\n""\r\n","\n"\n' * 3
+    text = 'a,"\n,"\n"""\n" ,x"y,",\n\n""\r\n","\n"\n' * 3
     format = CsvInputFormat()
     found = []
     for split in reversed(list(format.splits([write(text)], 1))):

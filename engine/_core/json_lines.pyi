@@ -4,14 +4,19 @@ from typing import Any
 from .meter import Meter
 from .scanners import Scanner
 
+ABSENT: object
+
 class JsonScanner(Scanner):
     def __init__(
         self,
         meter: Meter,
         lines: Scanner,
+        *,
         decode: Callable[[bytes], Any],
-        recover: Callable[[int, bytes, Exception], list[Any]],
+        recover: Callable[[int, bytes, Exception | None], list[Any]],
         finish: Callable[[Any], Any] | None,
         pairs: bool,
         fields: list[tuple[bytes, int]],
+        picks: bool,
+        on_end: Callable[[int, list[int]], None],
     ) -> None: ...

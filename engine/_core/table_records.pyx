@@ -156,7 +156,10 @@ cdef uint8_t parse_item(const Block* block, size_t row, const Source* source, Ki
     cdef const uint8_t* text = block.text + cell.start
     if not (source.words_first and is_word(source, text, cell.size)):
         if kind == INTS:
-            if mr_parse_int(text, cell.size, item):
+            if cell.size > 2 and memcmp(text + cell.size - 2, b".0", 2) == 0:  # as pandas writes an int
+                if mr_parse_int(text, cell.size - 2, item):
+                    return 0
+            elif mr_parse_int(text, cell.size, item):
                 return 0
         elif kind == FLOATS:
             if not (source.doubts_points and cell.size > 4 and text[cell.size - 4] == ord(".")):
@@ -215,27 +218,23 @@ cdef class TupleRecords(ListRecords):
     """(offset, tuple) for each row. Each of `columns` has a Source's fields, the `kind`, and the `missing` words.
 
     What does not parse natively goes to `rules.convert(column's place, field)`. If that raises, so does, or passes over
-    the row, `rules.bad_value(offset, row, place, field, error)`; and likewise `rules.bad_width(offset, row, width)` for
-    a row that lacks a column or has more than `widest` fields. Empty lines are passed over, and with `skips_blank`
-    rows of blank fields too.
+    the row, `rules.bad_value(offset, row, place, field, error)`. The scanner's sieve has to take out each row that
+    lacks a column.
     """
 
     cdef object rules
     cdef list words, objects
-    cdef size_t width, narrowest, widest
-    cdef bint skips_blank
-    cdef bint spaced  # quotes after a space hide no separator, so even a blank field too many is a fault
-    cdef readonly size_t empty_rows
+    cdef size_t width
     cdef Buffer source_store, column_store, items, states
     cdef Source* sources
     cdef Column* columns  # after one of TUPLES
     cdef bint has_objects  # some of the block's items are in `objects`
 
-    def __init__(self, rows, columns, uint32_t widest, bint skips_blank, rules):
+    def __init__(self, rows, columns, rules):
         cdef Source source
         cdef Column column = tuple_of(len(columns))
         cdef bytes words
-        self.rules, self.widest, self.skips_blank, self.words = rules, widest, skips_blank, []
+        self.rules, self.words = rules, []
         append(&self.column_store, &column, sizeof(Column))
         for given in columns:
             words = b"".join([bytes([len(word)]) + word for word in given.missing])
@@ -247,8 +246,8 @@ cdef class TupleRecords(ListRecords):
             column = column_of(given.kind, NULL)
             append(&self.source_store, &source, sizeof(Source))
             append(&self.column_store, &column, sizeof(Column))
-            self.spaced |= source.spaced
-            self.narrowest = max(self.narrowest, source.field + 1)
+            if self.rows.sieve is None or source.field >= self.rows.sieve.narrowest:
+                raise ValueError("a row could lack a column")
         self.sources, self.columns = <Source*>self.source_store.data, <Column*>self.column_store.data + 1
         self.width = len(columns)
 
@@ -260,56 +259,15 @@ cdef class TupleRecords(ListRecords):
 
     cdef int advance(self) except -1 nogil:
         while self.rows.advance():
-            self.check_widths()
             if self.parse() & FOR_PYTHON:
                 self.convert()
             if self.block.count:
                 return 1
         return 0
 
-    cdef bint is_blank_from(self, const Row* row, size_t first) noexcept nogil:
-        cdef size_t i, at
-        cdef Cell cell
-        for i in range(first, row.width):
-            cell = cell_at(self.block, row, i)
-            for at in range(cell.start, cell.start + cell.size):
-                if self.block.text[at] != ord(" ") and self.block.text[at] != ord("\t"):
-                    return False
-        return True
-
-    cdef int check_widths(self) except -1 nogil:
-        cdef Block* block = self.block
-        cdef size_t i, kept = 0
-        cdef const Row* row = block.rows
-        # Most rows show by their width and their first byte that they are good, and need not move.
-        while (
-            kept < block.count and self.narrowest <= row.width <= self.widest
-            and block.text[row.start] > ord('"') and block.ends[row.first] != row.start
-        ):
-            kept += 1
-            row += 1
-        for i in range(kept, block.count):
-            row = &block.rows[i]
-            if row.is_empty or (self.skips_blank and self.is_blank_from(row, 0)):
-                self.empty_rows += 1
-                self.meter.ticks += 1
-            elif row.width < self.narrowest or (
-                row.width > self.widest and (self.spaced or not self.is_blank_from(row, self.widest))
-            ):
-                self.refuse_width(i)
-            else:
-                block.rows[kept], block.offsets[kept] = row[0], block.offsets[i]
-                kept += 1
-        block.count = kept
-        return 0
-
     cdef object row_text(self, size_t index):
         cdef const Row* row = &self.block.rows[index]
         return text_of(self.block.text + row.start, min(row_size(self.block, row), <size_t>4000), False)
-
-    cdef int refuse_width(self, size_t index) except -1 with gil:
-        self.rules.bad_width(self.block.offsets[index], self.row_text(index), self.block.rows[index].width)
-        return 0
 
     cdef int parse(self) except -1 nogil:
         cdef size_t i, count = self.block.count

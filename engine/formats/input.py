@@ -6,7 +6,7 @@ from typing import Any, Generic, NamedTuple, Self
 
 from engine._core.mapping import feed_pairs
 from engine._core.sink import Sink
-from engine.context import Context
+from engine.context import Context, Counters
 from engine.mapper import K_co, V_co
 
 
@@ -71,6 +71,9 @@ class InputFormat(ABC, Generic[K_co, V_co]):
     @abstractmethod
     def reader(self, split: Any, context: Context) -> Iterable[tuple[K_co, V_co]]:
         """A RecordReader, or any iterable of (key, value) records. This method may be a generator."""
+
+    def check_whole_input(self, counters: Counters) -> None:
+        """Raise for a fault that no one split shows. It is called with the stage's counters, if all was read."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

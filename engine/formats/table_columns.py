@@ -1,22 +1,27 @@
-"""The columns that a table format is asked for, and what is done with a row that does not give them."""
+"""The columns that a table format is asked for, and the values in them that are not converted natively."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from enum import Enum
 from typing import Any, NamedTuple, TypeAlias
 
 from engine._core.columns import Kind
-from engine.context import Context
-from engine.errors import InputError, JobError, describe
+from engine.errors import JobError, blame, describe
+from engine.formats.converters import is_mistake, parser_of
+from engine.formats.table_rows import BadRows
 
 Label: TypeAlias = str | int
 Converters: TypeAlias = Mapping[Any, Callable[[Any], Any]] | Sequence[Label]
 Missing: TypeAlias = str | Collection[str] | Mapping[Any, str | Collection[str]] | None
 
 _USUAL_MISSING = ("", "NA", "\\N")
+_LONGEST_USUAL_WORD = max(map(len, _USUAL_MISSING))
 _KINDS = ((int, Kind.INTS), (float, Kind.FLOATS), (str, Kind.STRS), (bytes, Kind.BYTESES))
 _LONGEST_WORD = 255
 _THOUSANDS = rb"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}"
+_WHOLE_WITH_POINT = re.compile(rb"([-+]?[0-9]+)\.0+")
+_NEVER_TEXT = ("builtins", "decimal", "fractions", "datetime", "numpy")  # modules of number and time classes
 
 
 class Wanted(NamedTuple):
@@ -26,6 +31,8 @@ class Wanted(NamedTuple):
     convert: Callable[[Any], Any]
     kind: Kind
     missing: tuple[bytes, ...]
+    missing_unless_text: tuple[bytes, ...] = ()
+    """The usual missing words, for a function that may be one of text, to which `NA` is Namibia."""
 
     @property
     def reads_points(self) -> bool:
@@ -79,10 +86,21 @@ def wanted_columns(columns: Converters, missing: Missing, is_text: bool) -> list
             )
         kind = next((kind for native, kind in _KINDS if convert is native), Kind.OBJECTS)
         words = missing.get(label) if isinstance(missing, Mapping) else missing
-        if words is None:
-            words = () if kind in (Kind.STRS, Kind.BYTESES) else _USUAL_MISSING
-        wanted.append(Wanted(label, convert, kind, _encoded([words] if isinstance(words, str) else words)))
+        if words is not None:
+            column = Wanted(label, parser_of(convert), kind, _encoded([words] if isinstance(words, str) else words))
+        elif kind in (Kind.STRS, Kind.BYTESES):
+            column = Wanted(label, convert, kind, ())
+        elif _may_give_text(convert):
+            column = Wanted(label, convert, kind, (), _encoded(_USUAL_MISSING))
+        else:
+            column = Wanted(label, parser_of(convert), kind, _encoded(_USUAL_MISSING))
+        wanted.append(column)
     return wanted
+
+
+def _may_give_text(convert: Callable[[Any], Any]) -> bool:
+    owner = getattr(convert, "__self__", convert)  # the class of a method such as date.fromisoformat
+    return not isinstance(owner, type) or issubclass(owner, str | bytes) or owner.__module__ not in _NEVER_TEXT
 
 
 def _encoded(words: object) -> tuple[bytes, ...]:
@@ -94,28 +112,37 @@ def _encoded(words: object) -> tuple[bytes, ...]:
     return encoded
 
 
-class RowRules:
-    """What the native reader leaves to Python: unusual values, and bad rows."""
+class ValueRules:
+    """What the native reader leaves to Python: unusual values, and bad ones."""
 
-    def __init__(
-        self, wanted: Sequence[Wanted], sources: Sequence[Source], named: int, skips: bool, context: Context
-    ) -> None:
-        """`named` is how many columns the file's header has."""
-        self._wanted, self._sources, self._named = wanted, sources, named
-        self._skips, self._context = skips, context
-        self.skipped: Counter[str] = Counter()
+    def __init__(self, wanted: Sequence[Wanted], sources: Sequence[Source], bad_rows: BadRows) -> None:
+        self._wanted, self._sources, self._bad_rows = wanted, sources, bad_rows
+        self._missing = [set(column.missing) for column in wanted]
 
     def convert(self, place: int, field: Any) -> object:
         column = self._wanted[place]
         bare = field.strip()
-        doubts_points = self._sources[place].doubts_points
-        if len(bare) < len(field) or doubts_points:
-            word = bare if isinstance(bare, bytes) else bare.encode("utf-8", "surrogatepass")
-            if word in column.missing:
-                return None
-            if doubts_points and re.fullmatch(_THOUSANDS, word):
-                raise _Ambiguous
+        is_usual = len(bare) == len(field) and column.kind is Kind.OBJECTS and not self._sources[place].doubts_points
+        if is_usual and (len(bare) > _LONGEST_USUAL_WORD or not column.missing_unless_text):
+            return column.convert(field)
+        word = bare if isinstance(bare, bytes) else bare.encode("utf-8", "surrogatepass")
+        if word in self._missing[place]:
+            return None
+        if word in column.missing_unless_text:
+            return self._text_or_none(place, field, word)
+        if self._sources[place].doubts_points and re.fullmatch(_THOUSANDS, word):
+            raise _Ambiguous
+        if column.kind is Kind.INTS and (whole := _WHOLE_WITH_POINT.fullmatch(word)):
+            return int(field if re.fullmatch(_THOUSANDS, word) else whole[1])  # 1.000 may be a thousand
         return column.convert(field)
+
+    def _text_or_none(self, place: int, field: Any, word: bytes) -> object:
+        """What a function makes of a word such as `NA`, if that is text. If not, the word means no value."""
+        with suppress(Exception):
+            if isinstance(value := self._wanted[place].convert(field), str | bytes | Enum):
+                return value
+        self._missing[place].add(word)
+        return None
 
     def bad_value(self, offset: int, row: bytes, place: int, field: Any, error: Exception) -> None:
         column = self._wanted[place]
@@ -124,34 +151,14 @@ class RowRules:
                 f"the column {column.label!r} has {field!r}, and among semicolons a point may mark thousands; if it is "
                 'a decimal point give ";" as the separator, and if not give the column a function that reads it'
             )
-            return self._context.bad_record(InputError(what, record=row.decode(errors="replace")), offset)
+            return self._bad_rows.doubt(what, offset, row)
+        if is_mistake(error):
+            raise self._bad_rows.located(blame(f"converter of the column {column.label!r}", error), offset, row)
         name = getattr(column.convert, "__name__", "its converter")
         cause = f" ({describe(error):.200})" if column.kind is Kind.OBJECTS else ""
-        self._refuse(
-            "bad values",
-            f"the column {column.label!r} has {field!r:.80}, which {name} cannot read{cause}; if it means no value "
-            "add it to missing=, if it is written another way give the column a function that reads it",
-            offset,
-            row,
-            error,
+        what = (
+            f"the column {column.label!r} has {field!r:.80}, which {name} cannot read{cause}; "
+            f"{'if this row is the header give header=True, ' * (offset == 0)}if it means no value "
+            "add it to missing=, if it is written another way give the column a function that reads it"
         )
-
-    def bad_width(self, offset: int, row: bytes, width: int) -> None:
-        has = f"this row has {width} field{'s' * (width != 1)}"
-        for column, source in zip(self._wanted, self._sources, strict=True):
-            if source.field >= width:
-                what = f"{has}, too few for the column {column.label!r}; check the separator"
-                return self._refuse("short rows", what, offset, row)
-        what = f"{has} and the header only {self._named}; look for a separator in a field without quotes"
-        if b' "' in row:
-            what += " or with a space before them"
-        return self._refuse("long rows", what, offset, row)
-
-    def _refuse(self, kind: str, what: str, offset: int, row: bytes, cause: Exception | None = None) -> None:
-        if self._skips:
-            self.skipped[kind] += 1
-            self._context.meter.records_read += 1
-            return
-        error = InputError(f'{what}, or pass over such rows with bad_rows="skip"', record=row.decode(errors="replace"))
-        error.__cause__ = cause
-        self._context.bad_record(error, offset)
+        return self._bad_rows.refuse("bad values", what, offset, row, error)

@@ -1,33 +1,56 @@
 """Finds a table's header, and the wanted columns in it."""
 
-import io
+import heapq
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from engine._core.meter import Meter
-from engine._core.rows import RowScanner
-from engine._core.table_records import ListRecords
 from engine.errors import InputError
 from engine.formats.lines import TextOptions
+from engine.formats.table_dialect import Dialect, fields_line, sep_line
+from engine.formats.table_head import MAX_HEAD_BYTES, SAMPLE_BYTES, Head, Row, TooShort
+from engine.formats.table_likeness import (
+    Fields,
+    commonest_width,
+    could_be_data,
+    filled,
+    is_numeric,
+    is_ruler,
+    is_units,
+    names_numbers,
+    width_without_padding,
+)
 
-MOST_HEAD_BYTES = 4 << 20
-_MOST_ROWS = 100
+_MAX_ROWS = 100
+_COMPARED_ROWS = 9  # This many rows below a header show what its data is like.
 _TITLE_REACH = 16 << 10
 _USUAL_SEPARATORS = (b",", b";", b"\t", b"|")
-_NO_END = (1 << 63) - 1
 
 
 class Header(NamedTuple):
-    separator: bytes
-    names: tuple[str, ...]
-    offset: int
-    """Of its row. The data starts after it."""
+    """What a file's first lines say about its rows. A file that has no header has one of these with no names."""
+
+    dialect: Dialect
+    comment: bytes = b""
+    start: int = 0
+    """Where the first row starts. The lines before it need not be rows, and may have any quotes in them."""
+    offset: int = -1
+    """The data starts after the row at this offset, which is the header or the ruler under it."""
+    fields: tuple[bytes, ...] = ()
+    names: tuple[str, ...] = ()
+    """The fields, decoded."""
+    usual_width: int = 0
+    """How many fields most rows have. Rows may all end in more separators than the header does, or in fewer."""
+    units: tuple[int, bytes] | None = None
+    """The offset and the line of a first row that seems to give the columns' units."""
 
     @property
-    def may_be_title(self) -> bool:
-        return sum(bool(name.strip()) for name in self.names) == 1
+    def spaced(self) -> bool:
+        """Whether a space follows each separator."""
+        later = [name for name in self.names[1:] if name]
+        return bool(later) and all(name.startswith(" ") for name in later)
 
 
 @lru_cache(4096)
@@ -60,112 +83,321 @@ def _listed(names: Sequence[object]) -> str:
     return ", ".join(f"{name!r:.60}" for name in names[:40]) + ", ..." * (len(names) > 40)
 
 
-def _line_at(offset: int, head: bytes) -> int:
-    return len(head[:offset].splitlines()) + 1
+class HeaderSearch(NamedTuple):
+    """What the format was told about a file's first lines."""
 
+    dialect: Dialect
+    text: TextOptions
+    has_header: bool
+    names: Sequence[str]
+    skip_lines: int
+    comment: bytes
+    separator_is_given: bool
+    quote_is_given: bool
 
-class _Unfinished(Exception):
-    """The rest of the head is not a whole row."""
-
-
-class HeaderSearch:
-    """The header is the first row that has all the wanted `names`, at the given separator or at a usual one.
-
-    With no names it is the first row that is not empty.
-    """
-
-    def __init__(self, names: Sequence[str], separator: bytes, quoting: bool, text: TextOptions) -> None:
-        self._names, self._quoting, self._encoding = names, quoting, text.encoding
-        self._separators = list(dict.fromkeys([separator, *(_USUAL_SEPARATORS if names else ())]))
-        self._raw = TextOptions(None, keep_bom=not text.drops_bom)
-
-    def read(self, read: Callable[[int], bytes], path: str) -> Header:
-        """The header of the stream that `read` reads."""
-        head = b""
+    def read(self, read: Callable[[int], bytes], path: str) -> tuple[Header, bytes]:
+        """The header of the stream that `read` reads, and what was read: all of it, or more than SAMPLE_BYTES."""
+        data = b""
         while True:
-            more = read(max(1024, 7 * len(head)))
-            head += more
-            if (header := self.find(head, not more, path)) is not None:
-                return header
+            size = max(SAMPLE_BYTES + 1, 3 * len(data))
+            more = read(size)
+            data += more
+            if (header := self.find(data, len(more) < size, path)) is not None:
+                return header, data
 
-    def find(self, head: bytes, is_whole: bool, path: str) -> Header | None:
-        """The header of a file that starts with `head`, or None if more of the file is needed."""
-        best: tuple[list[str], Header] | None = None
-        for header in self._rows_at_any_separator(head, is_whole):
-            absent = [name for name in self._names if not places_of(name, header.names)]
-            if not absent:
-                in_doubt = self._names and header.may_be_title
-                return self._below_title(header, head, is_whole, path) if in_doubt else header
-            if best is None or (len(absent), -len(header.names)) < (len(best[0]), -len(best[1].names)):
-                best = absent, header
-        if not is_whole and len(head) < MOST_HEAD_BYTES:
-            return None
-        if best is not None and any(self._rows(head, is_whole, self._separators[0])):
-            raise self._not_found(*best, head, path)
-        if is_whole:
-            return Header(self._separators[0], (), -1)  # it has no rows, or a quote that its reader will find unclosed
-        raise InputError(
-            f"no header ends in the first {MOST_HEAD_BYTES >> 20} MB; look for an unclosed quote", path=path
-        )
-
-    def _below_title(self, lone: Header, head: bytes, is_whole: bool, path: str) -> Header | None:
-        """A name that stands alone is a title if a later row has it among others."""
-        if not is_whole and len(head) <= _TITLE_REACH:
-            return None
-        near = head[:_TITLE_REACH]  # the same for every reader of the file, however much it has read
-        headers = [
-            row
-            for separator in self._separators
-            if separator in near
-            for row in self._rows(near, len(head) <= _TITLE_REACH, separator)
-            if not row.may_be_title and all(places_of(name, row.names) for name in self._names)
-        ]
-        header = min(headers, key=lambda row: row.offset, default=lone)
-        separator = header.separator.decode(errors="replace")
-        if header.separator != lone.separator and separator not in "".join(lone.names):
-            raise InputError(
-                f"this line may be the header, under a title, or a value of the one column {self._names[0]!r}; "
-                f"give {separator!r} as the separator, or else give the column by its index with header=True",
-                path=path,
-                line=_line_at(header.offset, head),
-            )
-        return header
-
-    def _rows_at_any_separator(self, head: bytes, is_whole: bool) -> Iterator[Header]:
-        yield from islice(self._rows(head, is_whole, self._separators[0]), 1)  # nearly always the header
-        rows = [row for separator in self._separators for row in self._rows(head, is_whole, separator)]
-        yield from sorted(rows, key=lambda row: row.offset)
-
-    def _rows(self, head: bytes, is_whole: bool, separator: bytes) -> Iterator[Header]:
-        if not is_whole:
-            head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
-        scanner = RowScanner(
-            Meter(), io.BytesIO(head), separator, self._quoting, self._raw, self, 0, False, -1, _NO_END
-        )
+    def find(self, data: bytes, is_whole: bool, path: str) -> Header | None:
+        """The header of a file that starts with `data`, or None if more of the file is needed."""
         try:
-            rows = ListRecords(scanner, True)
-            filled = (row for row in rows if (b"".join(row[1]).strip(b" \t") if self._names else row[1]))
-            for offset, fields in islice(filled, _MOST_ROWS):
-                names = tuple(field.decode(self._encoding or "utf-8", "replace") for field in fields)
-                yield Header(separator, names, offset)
-        except _Unfinished:
+            return _Finder(self, Head(data, is_whole, self.text.drops_bom), path).header()
+        except TooShort:
+            return None
+
+
+class _Candidate(NamedTuple):
+    """A row that may be the header, as one dialect reads it."""
+
+    dialect: Dialect
+    row: Row
+
+
+class _Finder:
+    """One search in one file."""
+
+    def __init__(self, search: HeaderSearch, head: Head, path: str) -> None:
+        self._search, self._head, self._path = search, head, path
+        self._dialect, self._comment, self._start = search.dialect, search.comment, 0
+        self._separator_is_known = search.separator_is_given
+
+    def header(self) -> Header:
+        if (logged := self._pass_first_lines()) is not None:
+            return self._log_header(logged)
+        if not self._search.has_header:
+            self._check_separator()
+        elif found := self._by_names() if self._search.names else self._by_shape():
+            return self._completed(*self._unquoted(found))
+        elif not self._head.is_whole:
+            raise self._error(f"no header ends in the first {MAX_HEAD_BYTES >> 20} MB; look for an unclosed quote")
+        # With no header where one should be, the file has no rows, or a quote that its reader will find unclosed.
+        return Header(self._dialect, self._comment, self._start)
+
+    def _pass_first_lines(self) -> bytes | None:
+        """Move the start past skipped lines, comments and `sep=`. Return the names after `#Fields:`, if any."""
+        to_skip, in_preamble = self._search.skip_lines, False
+        for line, end in self._head.lines():
+            if to_skip:
+                self._start, to_skip = end, to_skip - 1
+            elif self._search.has_header and (names := fields_line(line)):
+                self._start = end
+                return names
+            elif not in_preamble and (separator := sep_line(line)):
+                self._start, self._dialect = end, self._dialect.with_separator(separator)
+                self._separator_is_known = True
+            elif not in_preamble and (not line or (self._comment and line.startswith(self._comment))):
+                self._start = end if line else self._start
+            elif line.startswith(b"#"):
+                in_preamble = True
+            else:
+                break
+        if to_skip and not self._head.is_whole:
+            raise self._error(f"skip_lines= can pass over no more than the first {MAX_HEAD_BYTES >> 20} MB")
+        return None
+
+    def _log_header(self, names: bytes) -> Header:
+        """The names after `#Fields:` may have spaces between them, though the rows have another separator."""
+        self._comment = self._comment or b"#"
+        between = next((mark for mark in self._separators() if mark in names), None)
+        fields = tuple(field.strip() for field in names.split(between))
+        dialects = [self._dialect.with_separator(mark) for mark in (*self._separators(), b" ")]
+        dialect = next((d for d in dialects if commonest_width(self._below(d), 0) >= len(fields)), self._dialect)
+        width = self._usual_width(fields, self._below(dialect))
+        return Header(dialect, self._comment, self._start, -1, fields, self._decoded(fields), width)
+
+    def _check_separator(self) -> None:
+        """With no header to show it, another separator comes to light when the commas are all inside numbers."""
+        if self._separator_is_known:
             return
+        lines = [line for line, _ in islice(self._head.lines(self._start), _COMPARED_ROWS) if line]
+        if len(lines) < 2 or any(self._dialect.separator in re.sub(rb"(?<=\d),(?=\d)", b"", line) for line in lines):
+            return
+        for mark in self._separators()[1:]:
+            widths = {len(fields) for fields in self._below(self._dialect.with_separator(mark))}
+            if len(widths) == 1 and widths != {1}:
+                raise self._error(self._which_separator(mark), self._start)
 
-    def _not_found(self, absent: list[str], nearest: Header, head: bytes, path: str) -> InputError:
-        names = "".join(nearest.names)
+    def _which_separator(self, other: bytes) -> str:
+        usual = self._dialect.separator.decode(errors="replace")
+        return f"the fields seem to be separated by {other.decode()!r}; give that as the separator, or else {usual!r}"
+
+    def _by_names(self) -> _Candidate | None:
+        """The header is the first row that has all the names, at the given separator or at a usual one."""
+        nearest: tuple[list[str], _Candidate] | None = None
+        for found in self._rows_at_any_separator():
+            absent = self._absent(found.row)
+            if not absent:
+                found = self._below_title(found) if filled(found.row.fields) == 1 else found
+                self._check_rows_above(found)
+                return found
+            if nearest is None or (len(absent), -len(found.row.fields)) < (
+                len(nearest[0]),
+                -len(nearest[1].row.fields),
+            ):
+                nearest = absent, found
+        if nearest is not None and any(self._rows(self._dialect)):
+            raise self._not_found(*nearest)
+        return None
+
+    def _below_title(self, lone: _Candidate) -> _Candidate:
+        """A name that stands alone is a title if a later row has it among others."""
+        near = self._head.within(_TITLE_REACH)
+        dialects = [self._dialect.with_separator(mark) for mark in self._separators()]
+        headers = [
+            _Candidate(dialect, row)
+            for dialect in dialects
+            for row in self._rows(dialect, near)
+            if filled(row.fields) > 1 and not self._absent(row)
+        ]
+        found = min(headers, key=lambda found: found.row.offset, default=lone)
+        separator = found.dialect.separator
+        if separator != lone.dialect.separator and separator not in b"".join(lone.row.fields):
+            raise self._error(
+                f"this line may be the header, under a title, or a value of the one column {self._search.names[0]!r}; "
+                f"give {separator.decode(errors='replace')!r} as the separator, or else give the column by its index "
+                "with header=True",
+                found.row.offset,
+            )
+        return found
+
+    def _check_rows_above(self, found: _Candidate) -> None:
+        """What stands above the header is left out, so it must not be data."""
+        above, adjoining = [], []
+        for row in self._head.rows(self._start, found.dialect):
+            if row.offset == found.row.offset:
+                break
+            if not filled(row.fields):
+                adjoining = []
+            elif not self._is_remark(row):
+                above.append(row)
+                adjoining.append(row)
+        if not above:
+            return
+        below = self._below(found.dialect, found.row.offset)
+        like_data = [row for row in above if could_be_data(row.fields, found.row.fields, below)]
+        # Details of an export can be as wide as the table. They come with a title, or are text, and end in a gap.
+        only_data = like_data == above and any(is_numeric(field) for row in above for field in row.fields)
+        if suspects := like_data if only_data else [row for row in like_data if row in adjoining]:
+            line = self._head.line_number(found.row.offset)
+            raise self._error(
+                f"this row looks like a part of the table, but the header seems to be on line {line}, with "
+                f"{_listed(self._decoded(found.row.fields))}; move the header to the top or correct the column's "
+                f"name, or leave out what is above it with skip_lines={line - 1}",
+                suspects[0].offset,
+            )
+
+    def _by_shape(self) -> _Candidate | None:
+        """With no names to look for, the header is the first row, unless that is too narrow to be more than a title."""
+        first = next((row for row in self._rows(self._dialect, keeps_blank=True)), None)
+        if first is None:
+            return None
+        fitting = []
+        for mark in [self._dialect.separator] if self._separator_is_known else self._separators():
+            if not fitting or mark in b"".join(fitting[0].row.fields) or fitting[0].row != first:
+                fitting += islice(self._heading_rows(self._dialect.with_separator(mark)), 1)
+        if not fitting:
+            return _Candidate(self._dialect, first)
+        found, *others = sorted(fitting, key=lambda found: found.row.offset)
+        for other in others:
+            widths = {len(fields) for fields in self._below(other.dialect, other.row.offset)}
+            if other.row.offset == found.row.offset and widths == {len(other.row.fields)}:
+                raise self._error(self._which_separator(other.dialect.separator), found.row.offset)
+        if found.row != first:
+            self._check_rows_above(found)
+        return found
+
+    def _heading_rows(self, dialect: Dialect) -> Iterator[_Candidate]:
+        """The rows that are as wide as those below them, and look like their names."""
+        end_of_last = None
+        for row in self._rows(dialect):
+            if len(row.fields) > 1:
+                below = self._below(dialect, row.offset)
+                width = commonest_width(below, len(row.fields))
+                is_wide = width_without_padding(row.fields) <= width and all(
+                    not filled(fields[len(row.fields) :]) for fields in below if len(fields) == width
+                )
+                # A title or a row of group names has gaps, and the real names come after it.
+                has_gaps = filled(row.fields) < min(max(map(filled, below), default=0), len(row.fields))
+                is_title = has_gaps and any(
+                    filled(fields) > filled(row.fields) and names_numbers(fields, below[i + 1 :])
+                    for i, fields in enumerate(below)
+                )
+                is_title |= filled(row.fields) == 1 and has_gaps and bool(row.fields[0].strip())
+                if is_wide and not is_title:
+                    follows_gap = end_of_last is not None and self._has_gap(end_of_last, row.offset, dialect)
+                    is_text_after_gap = follows_gap and not any(map(is_numeric, row.fields))
+                    if end_of_last is None or names_numbers(row.fields, below) or is_text_after_gap:
+                        yield _Candidate(dialect, row)
+                    elif any(map(is_numeric, row.fields[:1])) or not self._names_follow(below):
+                        return
+            if not (len(row.fields) == 1 and self._is_remark(row)):
+                end_of_last = row.offset
+
+    @staticmethod
+    def _names_follow(rows: Sequence[Fields]) -> bool:
+        return any(names_numbers(fields, rows[i + 1 :]) for i, fields in enumerate(rows))
+
+    def _has_gap(self, offset: int, next_offset: int, dialect: Dialect) -> bool:
+        """Whether a blank row lies between two that are not."""
+        return next(islice(self._head.rows(offset, dialect), 1, None)).offset < next_offset
+
+    def _unquoted(self, found: _Candidate) -> _Candidate:
+        """Quotes around the names show that they are no part of the values either."""
+        names = [field for field in found.row.fields if field]
+        if found.dialect.quote or self._search.quote_is_given or any('"' in name for name in self._search.names):
+            return found
+        if not names or not all(len(name) > 1 and name[0] == name[-1] == ord('"') for name in names):
+            return found
+        if len(found.dialect.separator) > 1:
+            what = "the header has quotes, which cannot be read with so long a separator; to keep them give quote=None"
+            raise self._error(what, found.row.offset)
+        dialect = found.dialect._replace(quote=b'"')
+        self._start = found.row.offset
+        return _Candidate(dialect, next(self._head.rows(found.row.offset, dialect), found.row))
+
+    def _completed(self, dialect: Dialect, row: Row) -> Header:
+        fields, offset, units = tuple(row.fields), row.offset, None
+        rows = self._rows_below(dialect, offset)
+        if rows and is_ruler(rows[0].fields, fields):
+            offset = rows.pop(0).offset
+        below = [row.fields for row in rows]
+        if rows and is_units(below[0], below[1:]):
+            units = rows[0].offset, next(self._head.lines(rows[0].offset))[0]
+        width = self._usual_width(fields, below)
+        return Header(dialect, self._comment, self._start, offset, fields, self._decoded(fields), width, units)
+
+    @staticmethod
+    def _usual_width(header: Fields, below: Sequence[Fields]) -> int:
+        named = width_without_padding(header)
+        fitting = [fields for fields in below if len(fields) >= named and not filled(fields[len(header) :])]
+        # A quote after a space hides no separator, so such a row may only seem to end in one more.
+        fitting = [fields for fields in fitting if not any(f.startswith(b' "') and f.count(b'"') == 1 for f in fields)]
+        return commonest_width(fitting, len(header))
+
+    def _separators(self) -> list[bytes]:
+        usual = [mark for mark in _USUAL_SEPARATORS if mark not in self._dialect]
+        return [self._dialect.separator, *usual]
+
+    def _rows_at_any_separator(self) -> Iterator[_Candidate]:
+        def candidates(dialect: Dialect) -> Iterator[_Candidate]:
+            return (_Candidate(dialect, row) for row in self._rows(dialect))
+
+        yield from islice(candidates(self._dialect), 1)  # nearly always the header
+        each = [candidates(self._dialect.with_separator(mark)) for mark in self._separators()]
+        yield from heapq.merge(*each, key=lambda found: found.row.offset)
+
+    def _rows(self, dialect: Dialect, head: Head | None = None, keeps_blank: bool = False) -> Iterator[Row]:
+        """The rows that could be the header."""
+        left = _MAX_ROWS
+        for row in (head or self._head).rows(self._start, dialect):
+            if (row.fields if keeps_blank else filled(row.fields)) and not self._is_comment(row):
+                yield row
+                left -= not self._is_remark(row)
+                if not left:
+                    return
+
+    def _rows_below(self, dialect: Dialect, offset: int = -1) -> list[Row]:
+        rows = self._head.rows(max(offset, self._start), dialect)
+        data = (row for row in rows if row.offset > offset and filled(row.fields) and not self._is_comment(row))
+        return list(islice(data, _COMPARED_ROWS))
+
+    def _below(self, dialect: Dialect, offset: int = -1) -> list[Fields]:
+        return [row.fields for row in self._rows_below(dialect, offset)]
+
+    def _is_comment(self, row: Row) -> bool:
+        return bool(self._comment) and self._head.data.startswith(self._comment, row.offset)
+
+    def _is_remark(self, row: Row) -> bool:
+        """Whether it is a comment by the option or by convention. Such a row can still be the header."""
+        return row.fields[0].startswith(b"#") or self._is_comment(row)
+
+    def _decoded(self, fields: Fields) -> tuple[str, ...]:
+        return tuple(field.decode(self._search.text.encoding or "utf-8", "replace") for field in fields)
+
+    def _absent(self, row: Row) -> list[str]:
+        names = self._decoded(row.fields)
+        return [name for name in self._search.names if not places_of(name, names)]
+
+    def _not_found(self, absent: list[str], nearest: _Candidate) -> InputError:
+        names = self._decoded(nearest.row.fields)
         advice = "correct the name or the separator, or give columns by index if the file has no header"
-        if "\ufffd" in names or "\0" in names:
-            advice = f"it is not {self._encoding or 'utf-8'} text, so name the file's encoding with encoding="
-        return InputError(
-            f"the header has no column {' or '.join(map(repr, absent))}; it has {_listed(nearest.names)}; {advice}",
-            path=path,
-            line=_line_at(nearest.offset, head),
-        )
+        if any("\ufffd" in name or "\0" in name for name in names):
+            advice = (
+                f"it is not {self._search.text.encoding or 'utf-8'} text, so name the file's encoding with encoding="
+            )
+        elif any(name.strip("'") in absent for name in names):
+            advice = 'if it has single quotes, give quote="\'"'
+        elif sum(1 for _ in self._rows(self._dialect)) >= _MAX_ROWS:
+            advice += f"; a header below the first {_MAX_ROWS} rows is found only with skip_lines="
+        what = f"the header has no column {' or '.join(map(repr, absent))}; it has {_listed(names)}; {advice}"
+        return self._error(what, nearest.row.offset)
 
-    def unclosed(self, offset: int, start: bytes) -> None:
-        raise _Unfinished
-
-    too_long = unclosed
-
-    def undecodable(self, offset: int, row: bytes, error: UnicodeDecodeError) -> None:
-        raise error
+    def _error(self, what: str, offset: int | None = None) -> InputError:
+        return InputError(what, path=self._path, line=None if offset is None else self._head.line_number(offset))

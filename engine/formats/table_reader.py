@@ -1,10 +1,13 @@
 """The reader of delimited and CSV files."""
 
 import io
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, BinaryIO, NamedTuple
 from weakref import WeakKeyDictionary
 
+from engine._core.row_sieve import RowSieve
 from engine._core.rows import RowScanner
 from engine._core.sink import Sink
 from engine._core.table_records import ListRecords, TupleRecords
@@ -14,22 +17,30 @@ from engine.formats.encodings import undecodable
 from engine.formats.file_split import FileSplit, Piece
 from engine.formats.input import RecordReader
 from engine.formats.lines import TextOptions
-from engine.formats.table_columns import Label, RowRules, Source, Wanted
+from engine.formats.table_columns import Label, Source, ValueRules, Wanted
+from engine.formats.table_dialect import Dialect
+from engine.formats.table_head import SAMPLE_BYTES
 from engine.formats.table_header import Header, HeaderSearch, place_of
-from engine.formats.table_splits import TableSplit, first_line_end, is_in_quotes
+from engine.formats.table_rows import BadRows, RowRules, quote_advice
+from engine.formats.table_splits import PieceNote, TableSplit, first_line_end, is_in_quotes
 
 COUNTER_GROUP = "Table"
 _ENDLESS = (1 << 63) - 1
-_ANY_WIDTH = (1 << 32) - 1
 
 
 class TableOptions(NamedTuple):
-    separator: bytes
-    quoting: bool
-    text: TextOptions
+    plain: Header
+    """What holds for every file, if there is no `search`."""
     search: HeaderSearch | None
+    text: TextOptions
     columns: Sequence[Wanted]
     skips_bad_rows: bool
+    footer: int | None
+
+    @property
+    def takes_any_lines(self) -> bool:
+        """Whether each line is a row, wherever in the file it stands."""
+        return self.search is None and not self.plain.dialect.spans_lines
 
 
 class Layout(NamedTuple):
@@ -53,110 +64,146 @@ def layout_of(context: Context) -> Layout | None:
 class _Faults(NamedTuple):
     """What a RowScanner calls for a bad row. Were that its reader, its buffers would wait for a garbage collection."""
 
-    split: FileSplit
+    bad_rows: BadRows
     context: Context
-    options: TableOptions
+    dialect: Dialect
+    text: TextOptions
 
     def too_long(self, offset: int, start: bytes) -> None:
-        cause = "look for an unclosed quote" if self.options.quoting else "check the file"
+        cause = "look for an unclosed quote" if self.dialect.quote else "check the file"
         error = InputError(
-            f"a record is longer than {self.options.text.max_record_size:,} bytes; "
+            f"a record is longer than {self.text.max_record_size:,} bytes; "
             f"{cause}, or give the format a larger max_record_size=",
             record=start,
         )
-        if self.options.quoting:  # never skipped: where the next record starts is not known
-            raise self._located(error, offset)
+        if self.dialect.spans_lines:  # never skipped: where the next record starts is not known
+            raise self.bad_rows.located(error, offset, start)
         self.context.bad_record(error, offset)
 
     def unclosed(self, offset: int, start: bytes) -> None:
-        advice = "close it, or read a file whose quotes mean nothing with DelimitedInputFormat"
-        raise self._located(InputError(f"a quote in this record is never closed; {advice}", record=start), offset)
-
-    def _located(self, error: InputError, offset: int) -> InputError:
-        error.path, error.line = self.split.path, next(self.split.lines_at([offset]))
-        return error
+        what = "the file ends in an escape; remove it"
+        if self.dialect.quote and self.dialect.quote in start:
+            what = f"a quote in this record is never closed; {quote_advice(start, self.dialect)}"
+        raise self.bad_rows.located(InputError(what), offset, start)
 
     def undecodable(self, offset: int, row: bytes, error: UnicodeDecodeError) -> None:
-        failure = undecodable(error, self.options.text.encoding or "")
-        failure.path, failure.record = self.split.path, row[:1000]
+        failure = undecodable(error, self.text.encoding or "")
+        failure.path, failure.record = self.bad_rows.split.path, row[:1000]
         self.context.bad_record(failure, offset)
+
+
+class _Replayed(io.RawIOBase):
+    """The bytes that were read from a stream, and then the rest of it."""
+
+    def __init__(self, start: bytes, rest: BinaryIO) -> None:
+        self._start, self._rest = io.BytesIO(start), rest
+
+    def readinto(self, buffer: Any) -> int:
+        return self._start.readinto(buffer) or self._rest.readinto(buffer)  # type: ignore[attr-defined, no-any-return]
+
+
+def _first_bytes(split: FileSplit, known: bytes) -> bytes:
+    """The sample for RowRules. It is empty for a pipe whose start was not kept."""
+    if known or split.file_size is None:
+        return known
+    with split.open() as stream:
+        return stream.read(SAMPLE_BYTES + 1)
 
 
 class TableRecordReader(RecordReader[int, Any]):
     def __init__(self, split: FileSplit, context: Context, options: TableOptions) -> None:
         self.split, self._context, self._options = split, context, options
-        self._rules: RowRules | None = None
+        self._bad_rows = BadRows(split, context, options.skips_bad_rows)
         context.reading(split)
         self._stream, self._stored = split.open_metered()
         try:
-            header = self._header()
-            self._rows = self._scanner(header)
-            self._records = self._records_of(header)
+            header, sample, stream = self._header()
+            places = self._places(header)
+            labelled = [(column.label, place) for column, place in zip(options.columns, places, strict=True)]
+            rules = RowRules(header, labelled, options.text, self._bad_rows, partial(_first_bytes, split, sample))
+            self._sieve = RowSieve(context.meter, rules.shape, ord(header.dialect.quote or b"\0"), rules.keeps)
+            self._rows = self._scanner(header, stream)
+            self._records = self._records_of(header, places)
         except BaseException:
             self._stream.close()
             raise
         _layouts[context] = Layout(split, [column.label for column in options.columns] or header.names, options.columns)
 
-    def _header(self) -> Header:
-        split, search = self.split, self._options.search
-        if search is None:
-            return Header(self._options.separator, (), -1)
-        header: Header | None = None
-        if isinstance(split, Piece):
-            header = split.note
-        elif not split.start:  # for a small file, opening it again would be much of the work
-            header = search.find(self._stream.peek(1)[:1024], False, split.path)  # type: ignore[attr-defined]
-        if header is not None:
-            return header
-        with split.open() as stream:
-            return search.read(stream.read, split.path)
+    def _header(self) -> tuple[Header, bytes, BinaryIO]:
+        """The header, the file's first bytes if they are at hand, and the stream to scan.
 
-    def _scanner(self, header: Header) -> RowScanner:
-        split, options, stream = self.split, self._options, self._stream
-        position, inside, after = split.start, False, header.offset
+        For a file's first split, that stream is at the header's `start`.
+        """
+        split, search, stream = self.split, self._options.search, self._stream
+        note: PieceNote | None = split.note if isinstance(split, Piece) else None
+        if note is not None and note.header is not None:
+            stream.read(0 if split.start else note.header.start)
+            return note.header, note.sample, stream
+        if search is None:
+            return self._options.plain, b"", stream
+        if split.start or self._stored.open_file is not None:
+            with split.open() as another:
+                header, head = search.read(another.read, split.path)
+            stream.seek(0 if split.start else header.start)
+            return header, head, stream
+        # A pipe cannot be opened again, and for a small file that would be much of the work.
+        header, head = search.read(stream.read, split.path)
+        return header, head, _Replayed(head[header.start :], stream)  # type: ignore[return-value]
+
+    def _scanner(self, header: Header, stream: BinaryIO) -> RowScanner:
+        split, options = self.split, self._options
+        position, inside, after = max(split.start, header.start), False, header.offset
         until = _ENDLESS if split.whole else split.start + split.length
-        if split.start and not split.whole:
-            line_end = first_line_end(stream, split)
+        if position > until:
+            stream, position = io.BytesIO(), until
+        elif 0 < split.start < header.start:
+            stream.seek(position)
+        elif split.start and not split.whole:
+            line_end = first_line_end(stream, split, header)
             if line_end is None:
                 stream = io.BytesIO()
             else:
-                inside = options.quoting and is_in_quotes(stream, split, line_end, header.separator, options.text)
+                inside = is_in_quotes(stream, split, line_end, header, options.text)
                 position = stream.seek(line_end)
                 after = max(after, position)
-        meter, text, faults = self._context.meter, options.text, _Faults(split, self._context, options)
+        ends_with_file = not isinstance(split, Piece) or split.note is None or split.note.is_last
         return RowScanner(
-            meter, stream, header.separator, options.quoting, text, faults, position, inside, after, until
+            self._context.meter,
+            stream,
+            header.dialect,
+            options.text,
+            _Faults(self._bad_rows, self._context, header.dialect, options.text),
+            position=position,
+            inside=inside,
+            after=after,
+            until=until,
+            sieve=self._sieve,
+            footer=(options.footer or 0) if ends_with_file else 0,
+            finds_closing=ends_with_file and options.footer is None and bool(options.columns or header.names),
         )
 
-    def _records_of(self, header: Header) -> ListRecords:
-        options = self._options
-        if not options.columns:
-            return ListRecords(self._rows, options.quoting)
-        labels = [column.label for column in options.columns]
+    def _places(self, header: Header) -> list[int]:
+        """Where the wanted columns are. A file that should have a header and has none has no rows but blank ones."""
+        labels = [column.label for column in self._options.columns]
         try:
-            # A file that should have a header and has none has no rows but blank ones.
-            fields = [
+            return [
                 label if isinstance(label, int) else place_of(label, header.names) if header.names else 0
                 for label in labels
             ]
         except InputError as error:
             error.path = self.split.path
             raise
-        by_name = any(isinstance(label, str) for label in labels)
-        spaced = by_name and all(name.startswith(" ") for name in header.names[1:] if name)
-        foreign = header.separator == b";" != options.separator
+
+    def _records_of(self, header: Header, places: Sequence[int]) -> ListRecords:
+        options = self._options
+        if not options.columns:
+            return ListRecords(self._rows, bool(header.dialect.quote))
+        spaced, foreign = header.spaced, header.dialect.separator == b";" != options.plain.dialect.separator
         sources = [
             Source(field, c.kind, c.missing, c.missing_may_parse, spaced and field > 0, foreign and c.reads_points)
-            for field, c in zip(fields, options.columns, strict=True)
+            for field, c in zip(places, options.columns, strict=True)
         ]
-        self._rules = RowRules(options.columns, sources, len(header.names), options.skips_bad_rows, self._context)
-        return TupleRecords(
-            self._rows,
-            sources,
-            len(header.names) if by_name else _ANY_WIDTH,
-            by_name and len(header.names) != 1,
-            self._rules,
-        )
+        return TupleRecords(self._rows, sources, ValueRules(options.columns, sources, self._bad_rows))
 
     def __iter__(self) -> Iterator[tuple[int, Any]]:
         yield from self._records
@@ -170,12 +217,13 @@ class TableRecordReader(RecordReader[int, Any]):
         split, position = self.split, self._rows.position
         if isinstance(split, TableSplit) and position > split.start + split.length:
             split.note_row_start(position)
-        if self._rules is not None and isinstance(self._records, TupleRecords):
-            for kind, count in {**self._rules.skipped, "empty rows": self._records.empty_rows}.items():
-                if count:
-                    self._context.tally(COUNTER_GROUP, kind, count)
-            if self._rules.skipped:
-                self._context.tally(TASK_GROUP, "MAP_SKIPPED_RECORDS", self._rules.skipped.total())
+        skipped = self._bad_rows.skipped
+        for kind, count in (
+            skipped + self._bad_rows.left_out + Counter({"empty rows": self._sieve.empty_rows})
+        ).items():
+            self._context.tally(COUNTER_GROUP, kind, count)
+        if skipped:
+            self._context.tally(TASK_GROUP, "MAP_SKIPPED_RECORDS", skipped.total())
 
     @property  # type: ignore[misc]
     def progress(self) -> float:

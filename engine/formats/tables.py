@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from types import EllipsisType
 from typing import Any, Literal
 
 from engine._core.columns import Kind
@@ -12,15 +13,18 @@ from engine.formats.file_split import FileSplit
 from engine.formats.input import RecordReader
 from engine.formats.lines import MAX_RECORD_SIZE
 from engine.formats.table_columns import Converters, Missing, wanted_columns
-from engine.formats.table_header import HeaderSearch
+from engine.formats.table_dialect import checked_dialect, encoded_mark
+from engine.formats.table_header import Header, HeaderSearch
 from engine.formats.table_reader import TableOptions, TableRecordReader
 from engine.formats.table_splits import RowCutter, TableSplit
 from engine.formats.text_input import LineInputFormat
 from engine.sizes import Size
 
+_MAX_FOOTER_ROWS = 1000
+
 
 class _TableInputFormat(LineInputFormat[int, Any]):
-    _quoting: bool
+    _usual_quote: str | None
     _usual_separator: str
     _usual_limit: Size
 
@@ -32,6 +36,11 @@ class _TableInputFormat(LineInputFormat[int, Any]):
         header: bool | None = None,
         missing: Missing = None,
         bad_rows: Literal["error", "skip"] = "error",
+        quote: str | bytes | EllipsisType | None = ...,
+        escape: str | bytes | None = None,
+        comment: str | bytes | None = None,
+        skip_lines: int = 0,
+        footer: int | None = None,
         encoding: str | None = "utf-8",
         errors: str = "strict",
         max_record_size: Size | None = None,
@@ -41,51 +50,66 @@ class _TableInputFormat(LineInputFormat[int, Any]):
         super().__init__(encoding=encoding, errors=errors, max_record_size=limit, recursive=recursive)
         if bad_rows not in ("error", "skip"):
             raise JobError(f'bad_rows must be "error" or "skip", not {bad_rows!r}')
-        if columns is None and (missing is not None or bad_rows != "error"):
-            raise JobError("missing= and bad_rows= have a meaning only with columns=")
+        if header not in (None, True, False) or type(header) is int:
+            raise JobError(
+                f"header= is True or False, not {header!r:.80}: True if the first row has the names, "
+                "with skip_lines= for any lines above it"
+            )
+        if columns is None and (missing is not None or (bad_rows != "error" and not header)):
+            raise JobError("missing= has a meaning only with columns=, and bad_rows= only with that or header=True")
+        if type(skip_lines) is not int or skip_lines < 0:
+            raise JobError(f"skip_lines= is a number of lines, not {skip_lines!r:.80}")
+        if footer is not None and (type(footer) is not int or not 0 <= footer <= _MAX_FOOTER_ROWS):
+            raise JobError(f"footer= is a number of rows, up to {_MAX_FOOTER_ROWS:,}; not {footer!r:.80}")
         wanted = [] if columns is None else wanted_columns(columns, missing, encoding is not None)
         names = [column.label for column in wanted if isinstance(column.label, str)]
         if names and header is False:
             raise JobError(f"the column {names[0]!r} is given by name, which needs a header")
-        mark = self._encoded(self._usual_separator if separator is None else separator)
-        search = HeaderSearch(names, mark, self._quoting, self.text) if names or header else None
-        self._options = TableOptions(mark, self._quoting, self.text, search, wanted, bad_rows == "skip")
+        dialect = checked_dialect(
+            self._usual_separator if separator is None else separator,
+            self._usual_quote if quote is ... else quote,
+            escape,
+            self.text.encoding,
+        )
+        comment_mark = b"" if comment is None else encoded_mark(comment, "comment", self.text.encoding)
+        has_header = bool(names or header)
+        search = None
+        if has_header or skip_lines or footer or (dialect.quote and (wanted or comment_mark)):
+            search = HeaderSearch(
+                dialect=dialect,
+                text=self.text,
+                has_header=has_header,
+                names=names,
+                skip_lines=skip_lines,
+                comment=comment_mark,
+                separator_is_given=separator is not None,
+                quote_is_given=quote is not ...,
+            )
+        self._options = TableOptions(
+            Header(dialect, comment_mark), search, self.text, wanted, bad_rows == "skip", footer
+        )
         own_reader = type(self).reader is not _TableInputFormat.reader
         self.native = not own_reader and all(column.kind is not Kind.OBJECTS for column in wanted)
-
-    def _encoded(self, separator: str | bytes) -> bytes:
-        try:
-            mark = separator.encode(self.text.encoding or "utf-8") if isinstance(separator, str) else separator
-        except UnicodeEncodeError:
-            raise JobError(f"the separator {separator!r} cannot be written as {self.text.encoding}") from None
-        if not isinstance(mark, bytes) or not mark or b"\n" in mark or b"\r" in mark:
-            raise JobError(f"the separator must be some text with no line end in it, not {separator!r:.80}")
-        if self._quoting and (len(mark) > 1 or mark == b'"'):
-            raise JobError(
-                f"a CSV separator is one byte other than the quote; for {separator!r} use DelimitedInputFormat"
-            )
-        if self.text.encoding == "utf-8" and mark.decode(errors="ignore").encode() != mark:
-            raise JobError(f"the separator {separator!r} is not UTF-8; name the file's encoding with encoding=")
-        return mark
 
     def cut(self, whole: FileSplit, split_size: int) -> Iterable[FileSplit]:
         token = os.urandom(16)
         return (TableSplit(**vars(split), token=token) for split in super().cut(whole, split_size))
 
     def cutter(self, split: FileSplit) -> Cutter | None:
-        return RowCutter(split.path, self._options.separator, self._quoting, self.text, self._options.search)
+        options = self._options
+        return RowCutter(split.path, options.plain, self.text, options.search, options.footer or 0)
 
     def reader(self, split: FileSplit, context: Context) -> RecordReader[int, Any]:
         return TableRecordReader(split, context, self._options)
 
 
 class DelimitedInputFormat(_TableInputFormat):
-    """(byte offset, `line.split(separator)`) for each line. The separator is a tab unless given; quotes mean nothing.
+    """(byte offset, `line.split(separator)`) for each line. The separator is a tab unless given.
 
-    The options are those of CsvInputFormat.
+    Quotes mean nothing, unless `quote` is given or the header has them. The options are those of CsvInputFormat.
     """
 
-    _quoting, _usual_separator, _usual_limit = False, "\t", MAX_RECORD_SIZE
+    _usual_quote, _usual_separator, _usual_limit = None, "\t", MAX_RECORD_SIZE
 
 
 class CsvInputFormat(_TableInputFormat):
@@ -93,8 +117,13 @@ class CsvInputFormat(_TableInputFormat):
 
     With `columns={"DepDelay": int, 3: str}` the record is a tuple of only those fields, converted. Names imply
     `header=True`, which is for each file. The words of `missing` become None: by default "", "NA" and "\\N", in all
-    but text columns. A row that does not give the columns is an error, or with `bad_rows="skip"` is counted.
+    but text columns. A row that does not fit the header or give the columns is an error, or with `bad_rows="skip"` is
+    counted.
+
+    `quote` is '"' unless given, or None. `escape`, such as a backslash, makes the next character an ordinary one.
+    Left out are the first `skip_lines` lines of each file, the lines that start with `comment`, and the last `footer`
+    rows. Unless `footer` is given, a closing row that looks like a total is an error.
     """
 
     # The limit is also how far a split may have to look back to know whether it starts inside quotes.
-    _quoting, _usual_separator, _usual_limit = True, ",", 16 << 20
+    _usual_quote, _usual_separator, _usual_limit = '"', ",", 16 << 20

@@ -41,4 +41,4 @@ def _takes_any_lines(format: InputFormat[Any, Any]) -> bool:
     if not isinstance(format, LineInputFormat) or isinstance(format, ParagraphInputFormat) or format.text.delimiter:
         return False
     table = getattr(format, "_options", None)
-    return table is None or not (table.quoting or table.search)
+    return table is None or table.takes_any_lines
