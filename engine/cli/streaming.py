@@ -10,7 +10,7 @@ from engine.formats.urls import is_url
 from engine.runtime.printing import show
 from engine.runtime.scratch import TemporaryFolder, default_parent
 from engine.runtime.settings import RunOptions
-from engine.runtime.signals import clean_termination
+from engine.runtime.signals import clean_termination, holding_interrupts
 from engine.streaming.configuration import Configuration
 from engine.streaming.counters import counter_text
 from engine.streaming.flags import Flags, parse_flags, usage
@@ -50,10 +50,11 @@ def main(words: Sequence[str]) -> int:
     settings["mapreduce.input.fileinputformat.inputdir"] = ",".join(map(file_uri, paths))
     settings["mapreduce.output.fileoutputformat.outputdir"] = file_uri(output)
 
-    with clean_termination(), ExitStack() as cleanup:
+    with clean_termination(), holding_interrupts(), ExitStack() as cleanup:
         folder = TemporaryFolder(_scratch_parent(flags, output), "the tasks' files (-scratch)")
         cleanup.callback(folder.remove)
         cleanup.enter_context(ending_strays())
+        cleanup.enter_context(holding_interrupts(False))  # signals wait only while the folder is made and removed
         try:
             job = Translation(flags, settings, input, folder.path).job()
         except OSError as error:

@@ -7,8 +7,8 @@ import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
-from hashlib import blake2b
 from typing import Any, Self
+from zlib import crc32
 
 from engine._core.pipes import BadOutput, LineReader, LineWriter, PairReader
 from engine._core.relay import Relay
@@ -101,7 +101,7 @@ class Command(SinkMapper[Any, Any, Any, Any], SinkReducer[Any, Any, Any, Any]):
         """What lends the working directories. The job's side files are in them by name."""
         files = {name: str(path) for name, path in context.plan.files.items() if os.sep not in name}
         words = [*self.words, *self.env.values()]
-        identity = blake2b(ascii((files, words)).encode(), digest_size=8).hexdigest()
+        identity = crc32(ascii((files, words)).encode())  # the same in every worker
         root = context.plan.folders.scratch / f"command-{identity}"
         return WorkFolders(root, context.working_folder or "/deleted", files, words)  # it has no name once deleted
 
