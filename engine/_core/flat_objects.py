@@ -103,6 +103,11 @@ def _label(cls: type, names: tuple[str, ...] | None) -> bytes:
     return name + _checksum(cls) if name else dumps((cls, names))
 
 
+def tuple_label(cls: type) -> bytes:
+    """The label of a named tuple's class, even of one whose objects are left to pickle."""
+    return _label(cls, None)
+
+
 def maker_of(label: bytes) -> Maker:
     if len(makers) >= _MOST_SHAPES:
         makers.clear()

@@ -17,6 +17,9 @@ cdef enum Shortcut:
     KEEP_GREATEST
 
 
+cdef object arithmetic()  # The module of that name. It is loaded on first use, since its imports are slow.
+
+
 cdef class Fold:
     cdef Meter meter
     cdef Shortcut shortcut

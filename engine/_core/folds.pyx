@@ -4,11 +4,11 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from .kernels cimport mr_compare
 from .keys cimport decode_key, value_to_key
-from .memory cimport Buffer, free_buffer
+from .memory cimport Buffer, append_byte, clear, free_buffer
 from .meter cimport Meter
 from .values cimport (
-    BYTES, DATE, DATETIME, FLOAT, STR, TRUE, FALSE, TUPLE, append_padded, body_at, decode_value, float_at, int_at,
-    is_int, put_int, skip_value,
+    BYTES, DATE, DATETIME, FLOAT, NONE, STR, TRUE, FALSE, TUPLE, append_padded, body_at, decode_value, float_at,
+    int_at, is_int, put_int, skip_value,
 )
 
 from numbers import Number
@@ -17,6 +17,16 @@ from engine.errors import blame as blame_on
 
 cdef enum:
     UNDECIDED = 2
+
+cdef object _arithmetic = None
+
+
+cdef object arithmetic():
+    global _arithmetic
+    if _arithmetic is None:
+        from engine._core import arithmetic as module
+        _arithmetic = module
+    return _arithmetic
 
 
 cdef class Fold:
@@ -91,7 +101,7 @@ cdef inline bint is_number(uint8_t tag) noexcept nogil:
 
 @cython.final
 cdef class ExtremeFold(Fold):
-    """The first of the least values, or of the greatest."""
+    """The first of the least values, or of the greatest. It passes over None, unless there is nothing else."""
 
     cdef int wanted  # how a better value compares with the best so far
     cdef Buffer best
@@ -107,10 +117,9 @@ cdef class ExtremeFold(Fold):
         free_buffer(&self.keys)
 
     cdef object admit(self, object value):
-        if type(value) is float or type(value) is str or type(value) is tuple:
+        if type(value) is float or type(value) is str or type(value) is tuple or value is None:
             return value
-        from engine._core.objects import from_numpy
-        return from_numpy(value)
+        return arithmetic().plain_or_none(value)
 
     cdef int start(self) except -1 nogil:
         self.best.size = 0
@@ -122,7 +131,7 @@ cdef class ExtremeFold(Fold):
         cdef Py_ssize_t count = 0
         while values < end:
             following = skip_value(values)
-            if not self.best.size or self.beats_best(values):
+            if values[0] != NONE and (not self.best.size or self.beats_best(values)):
                 self.best.size = 0
                 append_padded(&self.best, values, following - values)
             values = following
@@ -152,7 +161,11 @@ cdef class ExtremeFold(Fold):
             raise self.blame(error)
 
     cdef int put_partials(self, Buffer* out) except -1 nogil:
-        return append_padded(out, self.best.data, self.best.size)
+        if not self.best.size:
+            return append_byte(out, NONE)
+        append_padded(out, self.best.data, self.best.size)
+        clear(&self.best)  # A large value would otherwise stay beside the copies that the writer makes.
+        return 0
 
 
 cdef bint precedes(a, b) except -1:
@@ -166,4 +179,4 @@ cdef bint precedes(a, b) except -1:
         if not (isinstance(a, Number) and isinstance(b, Number)):
             raise TypeError(f"a {type(a).__name__} and a {type(b).__name__} cannot be compared")
         return a == a
-    return a < b
+    return a < b if type(a) is type(b) else arithmetic().is_less(a, b)

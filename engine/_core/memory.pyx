@@ -31,6 +31,10 @@ cdef extern from *:
 cdef enum:
     # One byte that is touched costs a whole huge page, which small regions of many workers cannot afford.
     MIN_SIZE_FOR_HUGE_PAGES = 8 << 20
+    # malloc may keep the pages of a block under 32 MB that is freed or moved, so copies of huge records would pile up
+    # past the budget. A huge buffer therefore asks for that much. It pays only for the pages that it touches.
+    HUGE_BUFFER_BYTES = 16 << 20
+    ALWAYS_MAPPED_BYTES = 32 << 20
 
 
 cdef int out_of_memory(size_t size) except -1 nogil:
@@ -42,6 +46,8 @@ cdef int grow(Buffer* buffer, size_t extra) except -1 nogil:
     if extra > SIZE_MAX // 4 - buffer.size:
         return out_of_memory(extra)
     cdef size_t capacity = max(buffer.size + extra + 1, buffer.capacity + buffer.capacity // 2, <size_t>192)
+    if capacity >= HUGE_BUFFER_BYTES:
+        capacity = max(capacity, <size_t>ALWAYS_MAPPED_BYTES)
     cdef void* data = mr_grow_block(buffer.data, capacity + MR_SLACK)
     if data == NULL:
         return out_of_memory(capacity)

@@ -222,6 +222,14 @@ cdef inline void add_value(Table table, Group* group, const uint8_t* data, const
     group.logged += pair.value_size
 
 
+cdef const uint8_t* first_present_value(Sink batch) noexcept nogil:
+    # A None says nothing about the type of the values that follow it.
+    cdef size_t i = 0
+    while i + 1 < batch.pending and value_at(batch, i)[0] == NONE:
+        i += 1
+    return value_at(batch, i)
+
+
 cdef inline void release_rest(Region* region, size_t used) noexcept nogil:
     if used < region.capacity:
         release_pages(region.data + used + 1, region.data + region.capacity)
@@ -303,7 +311,7 @@ cdef class Table:
         if (self.count + BATCH_PAIRS) * SLOTS_PER_GROUP > self.slot_count:
             self.resize(2 * self.slot_count)
         if not self.count:
-            self.choose_kind(value_at(batch, 0))
+            self.choose_kind(first_present_value(batch))
         cdef Probe[BATCH_PAIRS] probes
         cdef uint32_t* slots = <uint32_t*>self.slots.data
         cdef Group* groups = <Group*>self.groups.data

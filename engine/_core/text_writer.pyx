@@ -12,7 +12,7 @@ from .memory cimport Buffer, append, append_byte, free_buffer, reserve, send_out
 from .meter cimport WRITING, Phase
 from .sink cimport Sink, key_at, value_at
 from .values cimport (
-    AS_TEXT, BYTES, DESCENDING, FALSE, FLOAT, NONE, STR, TRUE, TUPLE, append_padded, body_at, decode_text,
+    AS_TEXT, BYTES, DESCENDING, FALSE, FLOAT, NONE, PICKLE, STR, TRUE, TUPLE, append_padded, body_at, decode_text,
     decode_value, encode_value, float_at, int_at, is_int, skip_value,
 )
 
@@ -134,7 +134,9 @@ cdef class TextWriter(Sink):
 
     cdef inline int end_line(self, const uint8_t* value) except -1 nogil:
         cdef size_t key_fields = self.fields
-        if value[0] != NONE:
+        if value[0] == PICKLE:
+            self.put_object(value, True)
+        elif value[0] != NONE:
             self.put_fields(value)
         append_byte(&self.out, ord("\n"))
         if self.aligns and key_fields:
@@ -218,7 +220,7 @@ cdef class TextWriter(Sink):
             if not spell_usual_float(&self.out, float_at(value)):
                 self.put_rare_float(float_at(value))
         else:
-            self.put_object(value)
+            self.put_object(value, False)
         return skip_value(value)
 
     cdef inline int put_text(self, const uint8_t* text, size_t size, bint is_str) except -1 nogil:
@@ -267,12 +269,13 @@ cdef class TextWriter(Sink):
         finally:
             PyMem_Free(text)
 
-    cdef int put_object(self, const uint8_t* value) except -1 with gil:
+    cdef int put_object(self, const uint8_t* value, bint is_whole_value) except -1 with gil:
         cdef Buffer plain = Buffer(NULL, 0, 0)
         self.formats_in_python = True
         try:
             encode_value(&plain, decode_value(value), AS_TEXT)
-            self.put_fields(plain.data)
+            if plain.data[0] != NONE or not is_whole_value:  # NumPy's `masked` is written as None is.
+                self.put_fields(plain.data)
         finally:
             free_buffer(&plain)
         return 0

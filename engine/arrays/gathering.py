@@ -7,8 +7,10 @@ from numpy.typing import NDArray
 
 from engine._core.batches import Memory
 from engine._core.columns import Kind
+from engine.arrays.gapped_column import guarded
 from engine.arrays.masked_column import MaskedColumn
 from engine.arrays.text_column import TextColumn
+from engine.arrays.ufuncs import ExactSumArray
 
 
 def offsets_array(offsets: Memory) -> NDArray[np.int64]:
@@ -30,7 +32,9 @@ def table_column(kind: Kind, items: Memory, missing: Memory, text: Memory, objec
             data[row] = value
     elif kind is Kind.FLOATS:
         np.putmask(data, mask, np.nan)
-    return MaskedColumn(data, mask)
+    else:
+        data = data.view(ExactSumArray)
+    return guarded(MaskedColumn(data, mask))
 
 
 def array_of(items: list[Any]) -> NDArray[Any]:
@@ -76,6 +80,16 @@ def columns_of(items: list[Any] | memoryview | tuple[Any, ...]) -> Any:
         return tuple(map(columns_of, items))
     width = _width(items)
     return tuple(columns_of([item[i] for item in items]) for i in range(width)) if width else array_of(items)
+
+
+def plain_array(items: list[Any]) -> NDArray[Any]:
+    """What NumPy makes of the list, except that numbers beside texts are not turned into texts."""
+    array = np.array(items)
+    if array.dtype.kind in "US":
+        objects = np.array(items, object)
+        if not all(isinstance(item, str | bytes) for item in objects.flat):
+            return objects
+    return array
 
 
 def values_array(items: list[Any]) -> NDArray[Any]:

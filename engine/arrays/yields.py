@@ -12,6 +12,7 @@ from engine._core.columns import Kind
 from engine._core.mapping import emit
 from engine._core.objects import from_numpy
 from engine._core.sink import Sink
+from engine.arrays.gapped_column import unguarded
 from engine.arrays.text_column import TextColumn
 from engine.errors import WrongYield
 
@@ -67,7 +68,7 @@ def _checked(part: Any) -> Any:
     if isinstance(part, TextColumn | list | str | bytes | bytearray | memoryview):
         return part
     if hasattr(part, "__array__"):
-        array = _checked_array(np.asanyarray(part))
+        array = _checked_array(np.asanyarray(unguarded(part)))
         # A column of Polars or Arrow becomes floats if it has a null, with NaN for that.
         to_list = getattr(part, "to_list", None) or getattr(part, "to_pylist", None)
         return to_list() if to_list and array.dtype.kind == "f" and np.isnan(array).any() else array

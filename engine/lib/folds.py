@@ -1,4 +1,7 @@
-"""Native reducers that give one value for each key. They combine by themselves."""
+"""Native reducers that give one value for each key. They combine by themselves.
+
+As in SQL, all but `Count` pass over None, and give None for a key that has nothing else.
+"""
 
 from typing import Any
 
@@ -9,14 +12,17 @@ from engine.reducer import SameKeyReducer, SameTypeReducer
 
 
 class Sum(SameTypeReducer):
-    """The exact sum, rounded once: integers of any size, floats as `math.fsum`, decimals, and tuples field by field."""
+    """The exact sum, rounded once: integers of any size, floats as `math.fsum`, decimals, and tuples field by field.
+
+    It passes over None, in a field too. Named tuples keep their class.
+    """
 
     def fold(self, meter: Meter) -> Fold:
         return SumFold(meter)
 
 
 class Mean(SameKeyReducer[Any]):
-    """`Sum` divided by `Count`."""
+    """`Sum` divided by the number of values that are not None."""
 
     combines = False
 
@@ -25,7 +31,7 @@ class Mean(SameKeyReducer[Any]):
 
 
 class Count(SameKeyReducer[int]):
-    """How many values there are."""
+    """How many values there are, None included."""
 
     combines = False
 
@@ -34,14 +40,14 @@ class Count(SameKeyReducer[int]):
 
 
 class Min(SameTypeReducer):
-    """What `min` gives, with NaN after the other numbers."""
+    """What `min` gives of the values that are not None, with NaN after the other numbers."""
 
     def fold(self, meter: Meter) -> Fold:
         return ExtremeFold(meter, greatest=False)
 
 
 class Max(SameTypeReducer):
-    """What `max` gives, with NaN after the other numbers."""
+    """What `max` gives of the values that are not None, with NaN after the other numbers."""
 
     def fold(self, meter: Meter) -> Fold:
         return ExtremeFold(meter, greatest=True)
