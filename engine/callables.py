@@ -1,7 +1,8 @@
-"""How users' plain functions are checked and called."""
+"""How users' functions and methods are checked and called."""
 
 from collections.abc import Callable
 from functools import partial
+from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 from engine.context import Context
@@ -10,12 +11,19 @@ from engine.errors import JobError
 if TYPE_CHECKING:
     from inspect import Signature
 
+_HOOKS = {"setup": ("context",), "cleanup": ("context",)}
+_MAPPER_METHODS = {"map": ("key", "value", "context"), "map_batch": ("batch", "context"), **_HOOKS}
+_REDUCER_METHODS = {"reduce": ("key", "values", "context"), **_HOOKS}
+
 
 def checked(step: Any, base: type, role: str) -> Any:
     """`step`, if it is an instance of `base`, a function that can serve as one, or None."""
     if isinstance(step, type) and issubclass(step, base):
         raise JobError(f"the {role} is the class {step.__name__}; pass an instance, {step.__name__}(...)")
-    if step is None or isinstance(step, base):
+    if step is None:
+        return step
+    if isinstance(step, base):
+        _check_methods(step, role)
         return step
     if not callable(step):
         raise JobError(f"the {role} must be a {base.__name__} or a function, not a {type(step).__name__}")
@@ -29,6 +37,21 @@ def checked(step: Any, base: type, role: str) -> Any:
     return step
 
 
+def _check_methods(step: object, role: str) -> None:
+    """Refuse a method with the wrong parameters now. Later its failure would pass for that of a bad record."""
+    for name, parameters in (_MAPPER_METHODS if role == "mapper" else _REDUCER_METHODS).items():
+        method = getattr(step, name, None)
+        if not isinstance(method, MethodType) or (method.__module__ or "").startswith("engine."):
+            continue
+        if (found := _signature(method, follow_wrapped=False)) is not None:
+            try:
+                found.bind(*parameters)
+            except TypeError:
+                wanted = ", ".join(("self", *parameters))
+                has = _signature(method.__func__, follow_wrapped=False)
+                raise JobError(f"the {role}'s {type(step).__name__}.{name} must take ({wanted}), not {has}") from None
+
+
 def bind(function: Callable[..., Any], context: Context) -> tuple[Callable[..., Any], Context | None]:
     """What to call with a key and a value, and the third argument to give it, if any."""
     found = _signature(function)
@@ -36,11 +59,11 @@ def bind(function: Callable[..., Any], context: Context) -> tuple[Callable[..., 
     return partial(function, context=context) if by_name else function, context if by_place else None
 
 
-def _signature(function: Callable[..., Any]) -> "Signature | None":
+def _signature(function: Callable[..., Any], follow_wrapped: bool = True) -> "Signature | None":
     from inspect import signature  # slow to import, and native jobs never need it
 
     try:
-        return signature(function)
+        return signature(function, follow_wrapped=follow_wrapped)
     except ValueError:  # some compiled functions have none
         return None
 

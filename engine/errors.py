@@ -2,14 +2,26 @@
 
 import errno
 import os
+import sys
+from types import TracebackType
 from typing import Any, TypeVar
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _NO_KEY: Any = object()
+_MAX_DESCRIPTION_LENGTH = 2000
+MAX_FRAMES = 20
 
 
 class EngineError(Exception):
-    """A job failed. `path`, `line` and `record` say where, and are None when that is not known."""
+    """A job failed. `stage`, `step`, `path`, `line` and `record` say where, and are None when that is not known."""
+
+    stage: str | None = None
+    """Which stage of a pipeline, as in "2 of 3 (its name)"."""
+    step: str | None = None
+    """The name of the mapper's or the reducer's function or class."""
+    role: str | None = None
+    """The part of the job that is blamed, such as "mapper"."""
 
     def __init__(self, message: str, *, path: str | None = None, line: int | None = None, record: Any = None) -> None:
         super().__init__(message)
@@ -23,7 +35,8 @@ class EngineError(Exception):
         place = [_printable(self.path)] if self.path is not None else []
         if self.line is not None:
             place.append(f"line {self.line}")
-        lines = [f"{', '.join(place)}: {self.message}" if place else self.message]
+        code = [f"{kind} {name}" for kind, name in (("stage", self.stage), ("step", self.step)) if name]
+        lines = [": ".join([*(", ".join(parts) for parts in (code, place) if parts), self.message])]
         if self.record is not None:
             lines.append(f"  record: {_brief(self.record)}")
         return "\n".join([*lines, self.details]).rstrip()
@@ -90,17 +103,97 @@ def blame(role: str, error: BaseException, *, key: object = _NO_KEY) -> EngineEr
 
     for_key = "" if key is _NO_KEY else f" on the key {_brief(key)}"
     cause = str(error) if isinstance(error, WrongYield) else describe(error)
-    blamed = TaskError(f"the {role} failed{for_key}: {cause}")
-    frames = traceback.extract_tb(error.__traceback__)
-    users = [f for f in frames if not (f.filename.startswith(_PACKAGE) or f.name.startswith("engine."))]
-    blamed.details = "".join(traceback.format_list(users[-20:]))
-    blamed.__cause__ = error
+    blamed = TaskError(f"the {role} failed{for_key}: {cause}{_advice(role, error)}")
+    # Python turns a generator's StopIteration into a RuntimeError, which has none of the generator's frames.
+    frames = _user_frames(_stop_iteration(error) or error)[-MAX_FRAMES:]
+    blamed.details = "".join(line for frame in frames for line in traceback.format_tb(frame, 1))
+    blamed.role, blamed.__cause__ = role, error
     return blamed
+
+
+def _stop_iteration(error: BaseException) -> StopIteration | None:
+    stop = error.__cause__ if type(error) is RuntimeError else error
+    return stop if isinstance(stop, StopIteration) else None
+
+
+def _advice(role: str, error: BaseException) -> str:
+    """What to write instead, for the usual mistakes with a key's values."""
+    import re
+
+    if role not in ("reducer", "combiner"):
+        return ""
+    if _stop_iteration(error):
+        return "; if a key may have no more values, write next(values, None)"
+    if isinstance(error, TypeError | AttributeError) and re.search(r"\bValues\b|be .*a \W?sequence", describe(error)):
+        return "; `values` is an iterator, so write list(values), or values.to_numpy() for an array of numbers"
+    return ""
 
 
 def describe(error: BaseException) -> str:
     """An exception's type and message."""
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
+    try:
+        text = f"{type(error).__name__}: {error}".removesuffix(": ")
+    except Exception:  # A user's own `__str__` failed.
+        return type(error).__name__
+    return text if len(text) <= _MAX_DESCRIPTION_LENGTH else text[:_MAX_DESCRIPTION_LENGTH] + "..."
+
+
+def is_standard_library(file: str) -> bool:
+    """Whether code from that file comes with Python."""
+    return file.startswith((_STANDARD_LIBRARY, "<frozen ")) and "site-packages" not in file
+
+
+def _entries(error: BaseException) -> list[TracebackType]:
+    entries, entry = [], error.__traceback__
+    while entry is not None:
+        entries.append(entry)
+        entry = entry.tb_next
+    return entries
+
+
+def _user_frames(error: BaseException) -> list[TracebackType]:
+    """The entries of its traceback in users' code, and in the standard library where that code called it."""
+    frames, is_users = [], False
+    for entry in _entries(error):
+        code = entry.tb_frame.f_code
+        if not is_standard_library(code.co_filename):
+            is_users = not (code.co_filename.startswith(_PACKAGE) or code.co_name.startswith("engine."))
+        if is_users:
+            frames.append(entry)
+    return frames
+
+
+def telling_frames(error: BaseException) -> list[TracebackType]:
+    """The entries of a cause's traceback that are worth showing: the user's, or else the one that raised it."""
+    is_explained = isinstance(error, EngineError | OSError) or error.__cause__ is not None
+    return _user_frames(error) or ([] if is_explained else _entries(error)[-1:])
+
+
+class ShortTracebacks:
+    """Takes the engine's frames out of an EngineError that leaves the block, and out of its causes.
+
+    It is a class because `contextlib.contextmanager` would put the traceback back.
+    """
+
+    def __enter__(self) -> None:
+        self._callers_error = sys.exception()
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if not isinstance(error, EngineError):
+            return
+        error.__traceback__ = None
+        if isinstance(error, InputError | OutputError) and isinstance(error.__cause__, OSError):
+            # The message has said it all, and a remote store's libraries would add pages.
+            error.__cause__.__traceback__, error.__cause__.__suppress_context__ = None, True
+        seen = {id(error), id(self._callers_error)}
+        cause = error.__cause__ or error.__context__
+        while cause is not None and id(cause) not in seen:
+            seen.add(id(cause))
+            kept = None
+            for entry in reversed(telling_frames(cause)):
+                kept = TracebackType(kept, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+            cause.with_traceback(kept)
+            cause = cause.__cause__ or cause.__context__
 
 
 def _brief(value: object) -> str:

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, ExitStack
 from typing import Generic, Self
 
 from engine.context import Counters
-from engine.errors import Cancelled, EngineError
+from engine.errors import Cancelled, EngineError, ShortTracebacks
 from engine.mapper import K_co, V_co
 from engine.result import Result
 from engine.runtime.driver import JobRun
@@ -70,7 +70,7 @@ class JobHandle(Generic[K_co, V_co]):
         """The result, or the job's error. After `timeout` seconds it raises TimeoutError, and the job goes on."""
         if os.getpid() != self._owner and not self.done():
             raise EngineError("only the process that submitted a job can wait for it, not a forked child")
-        with clean_termination():
+        with ShortTracebacks(), clean_termination():
             try:
                 return self._future.result(timeout)
             except (KeyboardInterrupt, Terminated):

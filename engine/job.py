@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, BinaryIO, Generic, TypedDict, Unpack, overload
 
+from engine.errors import ShortTracebacks
 from engine.formats.input import InputFormat
 from engine.formats.output import OutputFormat
 from engine.handle import JobHandle
@@ -67,17 +68,19 @@ class Pipeline(Generic[K_co, V_co]):
         progress: whether to show progress. Default: on a terminal or in a notebook.
         runner: where the tasks run, such as `SparkRunner(spark)`. Default: this machine.
         """
-        run = JobRun(self.stages, input, output, Settings.of(options))
-        # In this order, so that SIGTERM lets the monitor finish too.
-        with clean_termination(run.state.stop), _observing(run):
-            return Result(run.run_here())
+        with ShortTracebacks():
+            run = JobRun(self.stages, input, output, Settings.of(options))
+            # In this order, so that SIGTERM lets the monitor finish too.
+            with clean_termination(run.state.stop), _observing(run):
+                return Result(run.run_here())
 
     def submit(
         self, input: object, output: Path | BinaryIO | None = None, **options: Unpack[RunOptions]
     ) -> JobHandle[K_co, V_co]:
         """Start what `run` does, with the same arguments and options, and return at once."""
-        run = JobRun(self.stages, input, output, Settings.of(options))
-        return JobHandle(run, _observing(run))
+        with ShortTracebacks():
+            run = JobRun(self.stages, input, output, Settings.of(options))
+            return JobHandle(run, _observing(run))
 
 
 class JobOptions(TypedDict, total=False):
@@ -145,7 +148,8 @@ class Job(Pipeline[K_co, V_co]):
     def __init__(self, mapper: Any = None, reducer: Any = None, **options: Any) -> None:
         if unknown := options.keys() - JobOptions.__optional_keys__:
             raise TypeError(f"Job() has no option {min(unknown)!r}; it has {', '.join(JobOptions.__annotations__)}")
-        super().__init__([Stage(mapper, reducer, **options).checked()])
+        with ShortTracebacks():
+            super().__init__([Stage(mapper, reducer, **options).checked()])
 
     if not TYPE_CHECKING:
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, Unpack
 
 from engine.context import Context, Counters
-from engine.errors import JobError
+from engine.errors import JobError, ShortTracebacks
 from engine.formats.input import InputFormat, InputSplit
 from engine.job import Job, JobOptions, Pipeline
 from engine.mapper import K2, V2, MapperLike
@@ -42,7 +42,7 @@ def run_job(job: Pipeline[K2, V2], records: Records) -> Outcome[K2, V2]:
     stages[0] = stages[0]._replace(input_format=_ListFormat())
     stages[-1] = stages[-1]._replace(output_format=None)
     run = JobRun(stages, _ListSplit(_as_pairs(records)), None, Settings.of({"workers": 0}))
-    with clean_termination(run.state.stop):
+    with ShortTracebacks(), clean_termination(run.state.stop):
         result: Result[K2, V2] = Result(run.run_here())
     return Outcome(list(result), result.counters, result)
 

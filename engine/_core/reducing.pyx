@@ -3,6 +3,7 @@ cimport cython
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.stdint cimport uint8_t, uint64_t
 
+from .call_stack cimport CallStack, calls_as_list, forget_calls, note_calls, running_frame
 from .groups cimport Groups
 from .kernels cimport mr_load64
 from .keys cimport decode_key
@@ -17,6 +18,20 @@ from engine.errors import WrongYield, blame
 from .keys import key_bytes
 
 cdef tuple SMALL_INTS = tuple(range(NONE))
+cdef str SECOND_PASS = "a key's values can be read only once; to go over them again, keep `list(values)`"
+cdef str TOO_LATE = "a key's values can be read only during the call for that key; keep `list(values)`"
+
+
+cdef object _passes = None
+
+
+cdef object passes():
+    # It is loaded on first use, since most reducers ask for their values only once.
+    global _passes
+    if _passes is None:
+        from engine._core import passes as module
+        _passes = module
+    return _passes
 
 
 @cython.final
@@ -26,7 +41,11 @@ cdef class Values:
     """The values of one key. They can be read once, during the call that they were given to."""
 
     cdef Groups groups  # None after that call
-    cdef bint ended
+    cdef bint ended     # Whether a reader has met the end.
+    cdef bint asked     # Whether `asker` has been set.
+    cdef CallStack* asker  # Where the latest pass began. It is borrowed from reduce_groups() while `groups` is set.
+    cdef const void* base  # The frame that called reduce_groups().
+    cdef object array      # What NumPy was given, or None. NumPy's view of it keeps this object alive.
 
     @classmethod
     def __class_getitem__(cls, item):
@@ -34,13 +53,21 @@ cdef class Values:
         return GenericAlias(cls, item)
 
     def __iter__(self):
-        if self.ended:
-            raise RuntimeError("a key's values can be read only once; to go over them again, keep `list(values)`")
+        if self.groups is None:
+            raise RuntimeError(TOO_LATE)
+        if self.ended and self.asked:
+            earlier = calls_as_list(self.asker)
+            note_calls(self.asker, self.base)
+            if not passes().asks_for_the_rest(earlier, calls_as_list(self.asker)):
+                raise RuntimeError(SECOND_PASS)
+        else:
+            note_calls(self.asker, self.base)
+            self.asked = True
         return self
 
     def __next__(self):
         if self.groups is None:
-            raise RuntimeError("a key's values can be read only during the call for that key; keep `list(values)`")
+            raise RuntimeError(TOO_LATE)
         self.groups.source.meter.ticks += 1
         if self.groups.left and self.groups.next != NULL and self.groups.next[0] < NONE:  # a count: no call needed
             self.groups.left -= 1
@@ -56,15 +83,35 @@ cdef class Values:
 
         Tuples of numbers give a row each, and None is masked.
         """
+        from engine.arrays.gathering import values_array
+        return self.gather(values_array)
+
+    def __getattr__(self, name):
+        # NumPy finds the values through this attribute. It is not a property, which a debugger would read. Nor is it
+        # `__array__`, which would make pandas take a key's rows for one array of one type.
+        if name != "__array_interface__":
+            raise AttributeError(f"'Values' object has no attribute {name!r}")
+        if self.array is None:
+            from engine.arrays.gathering import plain_array
+            self.array = self.gather(plain_array)
+        elif self.groups is None:
+            raise RuntimeError(TOO_LATE)
+        else:
+            earlier = calls_as_list(self.asker)
+            note_calls(self.asker, self.base)
+            if not passes().is_same_numpy_call(earlier, calls_as_list(self.asker)):
+                raise RuntimeError(SECOND_PASS)
+        return self.array.__array_interface__
+
+    cdef object gather(self, array_of_objects):
+        # Returns the rest as an array. Unless they are all integers or all floats, the given function makes it.
         cdef Buffer words = Buffer(NULL, 0, 0)
         cdef Groups groups = self.groups
         cdef const uint8_t* value
         cdef uint64_t word
         cdef bint floats = False, more
         iter(self)
-        if groups is None:
-            next(self)  # raises
-        from engine.arrays.gathering import values_array, words_array
+        from engine.arrays.gathering import words_array
         try:
             while more := groups.next_value():  # natively, while they are all integers or all floats
                 value = groups.value
@@ -78,7 +125,7 @@ cdef class Values:
         finally:
             free_buffer(&words)
         if more:
-            return values_array([*array.tolist(), decode_value(groups.value), *self])
+            return array_of_objects([*array.tolist(), decode_value(groups.value), *self])
         self.ended = True
         return array
 
@@ -99,21 +146,27 @@ def reduce_groups(Groups groups not None, function, context, Sink out not None, 
     """Call `function(key, values)` for each group, with `context` unless that is None."""
     cdef Values values
     cdef SameKey same = None
+    cdef CallStack asker
+    cdef const void* base = running_frame()
     cdef Phase outer = out.meter.enter(USER_CODE)
     if combining:
         same = SameKey(out.meter)
         same.out, out = out, same
-    while groups.next_group():
-        out.meter.check()
-        key = decode_key(&groups.key, &out.scratch)
-        if combining:
-            same.key = key
-        values = Values.__new__(Values)
-        values.groups = groups
-        try:
-            emit_all(call(function, key, values, context), out)
-        except (Exception, SystemExit) as error:
-            raise blame("combiner" if combining else "reducer", error, key=key)
-        finally:
-            values.groups = None
+    asker.depth = 0
+    try:
+        while groups.next_group():
+            out.meter.check()
+            key = decode_key(&groups.key, &out.scratch)
+            if combining:
+                same.key = key
+            values = Values.__new__(Values)
+            values.groups, values.asker, values.base = groups, &asker, base
+            try:
+                emit_all(call(function, key, values, context), out)
+            except (Exception, SystemExit) as error:
+                raise blame("combiner" if combining else "reducer", error, key=key)
+            finally:
+                values.groups = None
+    finally:
+        forget_calls(&asker)
     out.meter.enter(outer)

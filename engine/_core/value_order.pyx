@@ -3,7 +3,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
 from .kernels cimport Key, mr_hash_bytes, mr_load64, mr_low_bytes
-from .keys cimport KEY_BYTES, KEY_STR, is_text_key, nest_key, put_text_key, value_to_key
+from .keys cimport KEY_BYTES, KEY_STR, decode_key, is_text_key, nest_key, put_text_key, value_to_key
 from .memory cimport Buffer, append_byte, free_buffer
 from .sink cimport Sink, end_pair, key_at, value_at
 from .values cimport AS_KEY, BYTES, NONE, STR, append_padded, body_at, decode_value, encode_value, skip_value
@@ -49,22 +49,26 @@ cdef class ValueSorter(Sink):
         if self.pending:
             self.pending = 0
             try:
-                self.pass_on(0, self.sort_key(value) if self.function is not None else NULL)
+                self.pass_on(0, self.sort_key(0, value) if self.function is not None else NULL)
             finally:
                 self.data.size = 0
             self.received += 1
         return 0
 
-    cdef const uint8_t* sort_key(self, value) except NULL:
+    cdef const uint8_t* sort_key(self, size_t index, value) except NULL:
+        cdef Key key
         self.sort_value.size = 0
         try:
             encode_value(&self.sort_value, self.function(value), AS_KEY)
         except Exception as error:
-            raise blame("sort_values function", error)
+            key = key_at(self, index)
+            blamed = blame("sort_values function", error, key=decode_key(&key, &self.scratch))
+            blamed.record = value
+            raise blamed
         return self.sort_value.data
 
     cdef const uint8_t* sort_key_at(self, size_t index) except NULL with gil:
-        return self.sort_key(decode_value(value_at(self, index)))
+        return self.sort_key(index, decode_value(value_at(self, index)))
 
     cdef int consume(self) except -1 nogil:
         cdef size_t i

@@ -10,6 +10,7 @@ from copy import deepcopy
 from typing import Literal, NamedTuple
 
 from engine.context import TASK_GROUP, Counters
+from engine.errors import Cancelled, EngineError
 
 Kind = Literal["map", "merge", "reduce"]
 Ending = Literal["running", "succeeded", "failed", "stopped"]
@@ -255,8 +256,16 @@ class JobState:
         with self._lock:
             if self.error is None:
                 self.error = error
+                self._name_stage(error)
             for stopper in self._stoppers:
                 stopper()
+
+    def _name_stage(self, error: BaseException) -> None:
+        """Have a pipeline's error say which of its jobs was running."""
+        names = [stage.name for stage in self.stages if not stage.internal]
+        if len(names) > 1 and isinstance(error, EngineError) and not isinstance(error, Cancelled):
+            number = min(self.current + 1, len(names))
+            error.stage = f"{number} of {len(names)} ({names[number - 1]})"
 
     def check(self) -> None:
         if self.error is not None:

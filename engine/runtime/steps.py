@@ -6,6 +6,7 @@ from typing import Any
 
 from engine._core.groups import Groups
 from engine._core.mapping import Holdback, PythonMapper, RecordLoop, emit
+from engine._core.origins import Origins
 from engine._core.reducing import reduce_groups
 from engine._core.sink import Sink
 from engine.callables import bind
@@ -14,6 +15,7 @@ from engine.errors import EngineError, InputError, TaskError, blame
 from engine.formats.input import InputFormat
 from engine.mapper import Mapper, Step, parts_of, takes_batches
 from engine.reducer import Reducer, SinkReducer, takes_groups
+from engine.runtime.culprits import Link, can_repeat, name_culprit, step_name
 from engine.runtime.plan import is_native
 from engine.runtime.task import TaskContext
 
@@ -27,7 +29,7 @@ def _hook(step: Any, name: str, role: str, out: Sink, context: Context) -> None:
         except (Exception, SystemExit) as error:
             blamed = blame(f"{role}'s {name}", error)
             if blamed is not error:
-                blamed.path = getattr(context.split, "path", None)
+                blamed.path, blamed.step = getattr(context.split, "path", None), step_name(step)
             raise blamed  # noqa: B904
 
 
@@ -56,9 +58,12 @@ def mapping(mapper: Any, out: Sink, context: TaskContext) -> Iterator[Sink]:
         out.flush()
         context.count_from_here()
     holdback: Holdback | None = None
-    links: list[tuple[Any, Sink, Sink]] = []
+    links: list[Link] = []
     try:
         for i, part in reversed(list(enumerate(parts))):
+            if i + 1 == in_step < len(parts) and can_repeat(parts[in_step]):
+                out = Origins(context.meter, out)
+                links.insert(0, (None, out, out))
             if i + 1 == in_step and context.plan.skips:
                 out = holdback = Holdback(context.meter, out)
                 links.insert(0, (None, holdback, out))
@@ -75,16 +80,24 @@ def mapping(mapper: Any, out: Sink, context: TaskContext) -> Iterator[Sink]:
             guard = _Guard([sink for _, sink, _ in links[:in_step]], holdback, context)
             passed_record = None if holdback is None else guard.passed
             out = RecordLoop(context.meter, out, guard.batched(by_record), guard.failed, passed_record)
+        context.lagging_sinks = [sink for part, sink, _ in links[in_step:] if in_step and can_repeat(part)]
         yield out
+        context.lagging_sinks = []
         out.flush()
         context.hold_back(False)
         for part, sink, part_out in links:
             sink.close()
             _hook(part, "cleanup", "mapper", part_out, context)
-    except BaseException:
-        for _, sink, _ in links:
-            sink.discard()
-        raise
+    except BaseException as error:
+        try:
+            if isinstance(error, OSError) or not isinstance(error, Exception):
+                raise
+            blamed = blame("mapper", error)
+            name_culprit(blamed, links, in_step, context)
+            raise blamed if blamed is error else context.located(blamed, None)
+        finally:
+            for _, sink, _ in links:
+                sink.discard()
 
 
 class _Guard:
@@ -132,11 +145,16 @@ class _Guard:
 def reduce(reducer: Any, groups: Groups, out: Sink, context: Context, combining: bool = False) -> None:
     role = "combiner" if combining else "reducer"
     _hook(reducer, "setup", role, out, context)
-    if reducer is None or takes_groups(reducer):
-        (_IDENTITY if reducer is None else reducer).feed(groups, out, context)
-    else:
-        function: Callable[..., Any]
-        function, passed = (reducer.reduce, context) if isinstance(reducer, Reducer) else bind(reducer, context)
-        reduce_groups(groups, function, passed, out, combining)
+    try:
+        if reducer is None or takes_groups(reducer):
+            (_IDENTITY if reducer is None else reducer).feed(groups, out, context)
+        else:
+            function: Callable[..., Any]
+            function, passed = (reducer.reduce, context) if isinstance(reducer, Reducer) else bind(reducer, context)
+            reduce_groups(groups, function, passed, out, combining)
+    except EngineError as error:
+        if error.role == role:
+            error.step = step_name(reducer)
+        raise
     _hook(reducer, "cleanup", role, out, context)
     out.flush()

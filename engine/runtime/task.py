@@ -13,6 +13,7 @@ from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from engine._core.exclusive import ExclusiveWriter
+from engine._core.sink import Sink
 from engine.context import TASK_GROUP, Context, Counters, current_context
 from engine.errors import EngineError, JobError, TaskError, blame, explain
 from engine.formats.file_split import FileSplit, Piece
@@ -81,6 +82,8 @@ class TaskContext(Context):
         """The most values that one key had, and that key."""
         self._stream_split: FileSplit | None = None
         self._before = Counters()
+        self.lagging_sinks: list[Sink] = []
+        """Native mappers that may still hold a split's pairs. They finish with it, so that a failure can name it."""
         self._first_unlocated = 0
         self._kept_counts: dict[tuple[str, str], int] = {}
         self._holds_back = False
@@ -209,6 +212,8 @@ class TaskContext(Context):
         return error
 
     def end_split(self) -> None:
+        for sink in self.lagging_sinks:
+            sink.flush()
         split, self._stream_split = self._stream_split, None
         first, self._first_unlocated = self._first_unlocated, len(self.skipped)
         # The later splits of a plain file are left to the driver, which then reads the file once for them all.

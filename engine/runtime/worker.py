@@ -8,15 +8,15 @@ import signal
 import sys
 import threading
 import time
-import traceback
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
 from typing import Any
 
 from engine._core import pickling
 from engine._core.system import die_with_pipe, keep_freed_buffers
-from engine.errors import EngineError, blame, describe
+from engine.errors import EngineError, blame
 from engine.runtime.channel import Channel
+from engine.runtime.failures import portable
 from engine.runtime.printing import set_logging_levels
 from engine.runtime.task import Host, TaskContext
 
@@ -65,26 +65,6 @@ class _LoadedModules:
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         return spec_from_file_location(name, self._files[name]) if name in self._files else None
-
-
-def portable(error: EngineError) -> tuple[EngineError, BaseException | None]:
-    """The error and its cause, in a form that survives pickling."""
-
-    def survives(obj: object) -> bool:
-        try:
-            pickle.loads(pickling.dumps(obj))
-        except Exception:
-            return False
-        return True
-
-    cause = error.__cause__
-    if cause is not None:
-        frames = "".join(traceback.format_tb(cause.__traceback__)[-20:])
-        cause = cause if survives(cause) else RuntimeError(describe(cause))
-        cause.add_note(f"In the worker process:\n{frames}".rstrip())
-    if not survives(error.record):
-        error.record = repr(error.record)
-    return error if survives(error) else EngineError(str(error)), cause
 
 
 def main(incoming: int, outgoing: int, lifeline: int) -> None:

@@ -21,6 +21,7 @@ from engine._core import pickling
 from engine.context import Counters
 from engine.errors import EngineError, TaskError, blame
 from engine.runtime.destination import files_under
+from engine.runtime.failures import portable
 from engine.runtime.plan import Folders, Plan
 from engine.runtime.printing import diverted, set_logging_levels, standard_error
 from engine.runtime.ranges import Span, sample_keys
@@ -44,7 +45,6 @@ from engine.runtime.spark.messages import (
 from engine.runtime.spark.tasks import MapInput, ReduceSpan
 from engine.runtime.state import Report
 from engine.runtime.task import Host, Outcome, TaskContext
-from engine.runtime.worker import portable
 
 _SAMPLES_PER_TASK = 64
 _KEPT_LOG = 64 << 10
