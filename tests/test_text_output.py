@@ -88,7 +88,13 @@ def formats(records, **options):
     ids=lambda each: type(each).__name__,
 )
 def test_a_value_is_written_whole(value, text):
-    assert text_of([("k", value)]) == f"k\t{text}\n"
+    assert text_of([("k", value)] * 2) == f"k\t{text}\n" * 2  # A class that has been seen takes a quicker way.
+
+
+def test_a_record_with_plain_fields_does_not_vouch_for_the_next():
+    rows = [Row(1), Tags("a"), Row(np.arange(2)), Tags(set("cba")), Row([Row(np.int8(1))])]
+    expected = ["Row(cells=[0, 1])", "Tags(names={'a', 'b', 'c'})", "Row(cells=[Row(cells=1)])"]
+    assert text_of([(None, row) for row in rows]).splitlines()[2:] == expected
 
 
 def test_what_prints_whole_is_written_as_it_prints():

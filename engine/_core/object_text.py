@@ -5,7 +5,7 @@ are cut short and rounded, for sets, whose order varies, or for objects that sho
 """
 
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import MappingView
+from collections.abc import ItemsView, Iterator, KeysView, Set, ValuesView
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
@@ -19,6 +19,13 @@ from engine._core.plain_values import Unwritable, fields_of, unwrapped
 from engine.errors import OutputError
 
 _ATOMS = frozenset({type(None), bool, int, float, str, bytes})
+_EQUAL_TO_VALUE = str | bytes | int | float | Decimal | date  # An enum can be mixed with these.
+_MAX_TRANSPARENT = 256
+_SORTABLE = ({str}, {int})  # Sets of just one of these are common, and need no more than sorted().
+_HAS_GC = 1 << 14  # This flag of a class says that gc.get_referents() lists what its objects hold.
+
+transparent: dict[type, bool] = {}
+"""The classes seen so far whose objects print whole if all that they hold does. `values.pyx` checks that quickly."""
 
 
 class _Shown:
@@ -33,9 +40,11 @@ class _Shown:
 
 def printable(value: object) -> object:
     """What stands for a value in text output: its fields, its bytes or its text."""
+    if type(value) is set and set(map(type, value)) in _SORTABLE:
+        return f"{{{repr(sorted(value))[1:-1]}}}"
     if isinstance(value, tuple):
         return tuple(value)
-    if isinstance(value, bytes | bytearray | memoryview):
+    if isinstance(value, (bytes, bytearray, memoryview)):
         return bytes(value)
     if type(value) is int:
         return str(Decimal(value))  # str() refuses very long integers.
@@ -52,12 +61,19 @@ def printable(value: object) -> object:
 
 def _whole(value: Any, show: Any = repr) -> Any:
     """An object that `show`, which is repr or str, turns into all of the value's data."""
-    kind = type(value)
+    kind: Any = type(value)
     if kind in _ATOMS:
         return value
+    if kind not in transparent:
+        if len(transparent) >= _MAX_TRANSPARENT:
+            transparent.clear()
+        is_special = isinstance(value, _EQUAL_TO_VALUE | bytearray | memoryview | Set | Iterator) or hasattr(
+            kind, "__array__"
+        )
+        transparent[kind] = bool(kind.__flags__ & _HAS_GC) and not is_special
     if isinstance(value, Enum):
         # A member of `class Plan(str, Enum)` equals its text and is grouped with it, so it is written as that.
-        is_mixed_in = isinstance(value, str | bytes | int | float | Decimal | date)
+        is_mixed_in = isinstance(value, _EQUAL_TO_VALUE)
         return _whole(value.value) if is_mixed_in and (show is repr or kind.__str__ is Enum.__str__) else value
     if (plain := unwrapped(value)) is not value:
         return _whole(plain, show)
@@ -73,7 +89,7 @@ def _whole(value: Any, show: Any = repr) -> Any:
 
 def _whole_container(value: Any) -> Any:
     """None unless Python or a library of record classes made the value's repr(). A user's own is left alone."""
-    kind = type(value)
+    kind: Any = type(value)
     shows = kind.__repr__
     if shows is list.__repr__:
         return list(map(_whole, value))
@@ -84,7 +100,7 @@ def _whole_container(value: Any) -> Any:
     if shows is set.__repr__ or shows is frozenset.__repr__:
         items = f"{{{', '.join(_in_order(value))}}}" if value else ""
         return _Shown(items if kind is set and items else f"{kind.__name__}({items})")
-    if isinstance(value, MappingView):
+    if isinstance(value, KeysView | ValuesView | ItemsView):
         return _Shown(f"{kind.__name__}({list(map(_whole, value))})")
     if shows in (dict.__repr__, defaultdict.__repr__, Counter.__repr__, OrderedDict.__repr__):
         entries = {_Shown(repr(_whole(key))): _whole(item) for key, item in value.items()}
@@ -98,7 +114,7 @@ def _whole_container(value: Any) -> Any:
 
 
 def _shown_fields(value: Any) -> dict[str, Any] | None:
-    shows = type(value).__repr__
+    shows: Any = type(value).__repr__
     if isinstance(value, tuple) and getattr(shows, "__module__", None) == "collections":
         return dict(zip(value._fields, value, strict=True))  # type: ignore[attr-defined]
     if getattr(shows, "__objclass__", object).__module__.startswith("msgspec"):
@@ -111,8 +127,6 @@ def _shown_fields(value: Any) -> dict[str, Any] | None:
 
 def _in_order(items: Any) -> list[str]:
     """The texts of a set's items, in the order of keys, or in their own if some item could be no key."""
-    if set(map(type, items)) in ({str}, {int}):
-        return list(map(repr, sorted(items)))
     shown = sorted(((repr(_whole(item)), item) for item in items), key=lambda pair: pair[0])
     with suppress(TypeError, ValueError):
         shown = sorted(shown, key=lambda pair: key_bytes(pair[1]))

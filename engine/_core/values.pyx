@@ -12,6 +12,8 @@ from libc.string cimport memcmp, memcpy
 from .kernels cimport mr_ascii_prefix, mr_load64, mr_put_utf8
 from .memory cimport Buffer, append, append_byte, free_buffer, reserve
 
+from gc import get_referents
+
 from engine.descending import Descending
 
 
@@ -31,8 +33,8 @@ cdef enum:
 
 A_NONE[0] = NONE
 
-cdef object _objects = None, _flat_objects = None, _printable = None
-cdef dict _shapes = {}, _makers = {}
+cdef object _objects = None, _flat_objects = None, _object_text = None
+cdef dict _shapes = {}, _makers = {}, _transparent = {}
 cdef frozenset _atoms
 cdef tuple _last_maker  # it holds while there are any `_makers`
 
@@ -46,16 +48,27 @@ cdef object objects():
     return _objects
 
 
-cdef object printable(object value):
-    global _printable
-    if _printable is None:
-        from engine._core.object_text import printable as function
-        _printable = function
-    return _printable(value)
+cdef object object_text():
+    global _object_text, _transparent
+    if _object_text is None:
+        from engine._core import object_text as module
+        _object_text, _transparent = module, module.transparent
+    return _object_text
+
+
+cdef object printable(object value, object rare):
+    # Returns what stands for the value in text output. The shortcuts give what object_text.printable() would.
+    if isinstance(value, tuple):
+        return tuple(value)
+    if type(value) is not int and prints_whole(value, rare, 0):
+        text = str(value)
+        if type(text) is str and " at 0x" not in <str>text:
+            return text
+    return object_text().printable(value)
 
 
 cdef bint prints_whole(object value, object rare, int depth) except -1:
-    # Returns whether str() is sure to be right for the value, which saves a walk over it in object_text.py.
+    # Returns whether str() has all of the value's data in a fixed order, because it holds only plain things.
     kind = type(value)
     if kind is str or kind is int or kind is float or kind is bool or kind is bytes or value is None:
         return True
@@ -69,6 +82,11 @@ cdef bint prints_whole(object value, object rare, int depth) except -1:
     if kind is dict:
         for key, item in (<dict>value).items():
             if not (prints_whole(key, rare, depth + 1) and prints_whole(item, rare, depth + 1)):
+                return False
+        return True
+    if _transparent.get(kind):
+        for item in get_referents(value):
+            if not (isinstance(item, type) or prints_whole(item, rare, depth + 1)):
                 return False
         return True
     return kind is rare.Decimal or kind is rare.date or kind is rare.datetime
@@ -225,9 +243,7 @@ cdef int encode_rare(Buffer* out, object value, Purpose purpose, int depth) exce
         return 0
     rare = objects()
     if purpose == AS_TEXT:
-        if type(value) is not int and prints_whole(value, rare, 0):
-            return encode_nested(out, str(value), purpose, depth)
-        return encode_nested(out, printable(value), purpose, depth)
+        return encode_nested(out, printable(value, rare), purpose, depth)
     if type(value) is rare.Decimal:
         return put_python_bytes(out, DECIMAL, rare.spell_decimal(value))
     if type(value) is rare.date:

@@ -5,7 +5,7 @@ import math
 import re
 from array import array
 from collections import UserString, deque
-from collections.abc import Mapping, MappingView, Sequence, Set
+from collections.abc import ItemsView, KeysView, Mapping, Sequence, Set, ValuesView
 from copy import copy
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -46,12 +46,14 @@ def _exact(value: Any) -> Any:
         return value
     if kind is dict:
         return _object(value)
-    if isinstance(value, (Enum, Descending)):
+    if kind is not str and isinstance(value, (Enum, Descending)):
         return _exact(value.value)
     if isinstance(value, str):
         return str.__str__(value) if value.isascii() or not _SURROGATE.search(value) else msgspec.Raw(json.dumps(value))
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else msgspec.Raw(json.dumps(float(value)))
+    if kind is Decimal and value.is_finite():
+        return value
     if isinstance(value, (int, Decimal)):
         number = Decimal(value)  # str() refuses very long integers, but not their Decimals.
         return msgspec.Raw("NaN" if number.is_nan() else str(number))
@@ -89,7 +91,7 @@ def _exact_object(value: Any) -> Any:
         return _exact(str(value))
     if isinstance(value, PathLike):
         return _exact(fsdecode(value))
-    if isinstance(value, Sequence | MappingView | deque | array):
+    if isinstance(value, Sequence | KeysView | ValuesView | ItemsView | deque | array):
         return _exact(list(value))
     if isinstance(value, Set):
         return _exact(set(value))
@@ -118,7 +120,7 @@ def _name(key: Any) -> str:
 def _struct(value: msgspec.Struct) -> msgspec.Struct:
     """A copy with exact fields, so that msgspec still applies the class's own names, tags and layout."""
     exact = copy(value)
-    defaults = dict(zip(reversed(value.__struct_fields__), reversed(value.__struct_defaults__), strict=False))  # type: ignore[attr-defined]
+    defaults = dict(zip(reversed(value.__struct_fields__), reversed(value.__struct_defaults__), strict=False))
     for name in value.__struct_fields__:
         field = getattr(value, name)
         is_omitted = value.__struct_config__.omit_defaults and field is defaults.get(name, msgspec.UNSET)
