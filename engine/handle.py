@@ -24,6 +24,7 @@ class JobHandle(Generic[K_co, V_co]):
         from concurrent.futures import Future
 
         run.detach()
+        run.prepare_workers(in_background=True)
         self._state = run.state
         self._future: Future[Result[K_co, V_co]] = Future()
         self._owner = os.getpid()

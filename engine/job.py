@@ -70,6 +70,7 @@ class Pipeline(Generic[K_co, V_co]):
         """
         with ShortTracebacks():
             run = JobRun(self.stages, input, output, Settings.of(options))
+            run.prepare_workers(in_background=False)
             # In this order, so that SIGTERM lets the monitor finish too.
             with clean_termination(run.state.stop), _observing(run):
                 return Result(run.run_here())

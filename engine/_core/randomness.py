@@ -19,7 +19,7 @@ def reduced_generator(obj: Any) -> Any:
     if random is not None and isinstance(obj, random.Random):
         if obj is random.random.__self__:
             return _shared_generator, ("random",)
-        if _is_unseeded_twister(obj):
+        if type(obj) is random.SystemRandom or _is_unseeded_twister(obj):
             return type(obj), ()
     elif numpy_random is not None:
         if obj is numpy_random.random.__self__:
@@ -67,7 +67,7 @@ def _is_unseeded_twister(generator: Any) -> bool:
     """Random keeps no note of its seed, so this winds its state back to the seeding and looks at what went in."""
     try:
         *state, position = generator.getstate()[1]
-    except (NotImplementedError, TypeError, ValueError, LookupError):  # it is another algorithm, such as SystemRandom
+    except (NotImplementedError, TypeError, ValueError, LookupError):  # it is another algorithm
         return False
     if len(state) != _STATE_WORDS:
         return False
@@ -92,11 +92,11 @@ def _comes_from_short_seed(state: list[int]) -> bool:
 
 
 def _undo_twist(state: list[int]) -> None:
-    def joined(i: int) -> int:
-        """The top bit of the old word `i`, with the other bits of the old word after it."""
-        shifted = state[i] ^ state[(i + 397) % _STATE_WORDS]
-        return ((shifted ^ 0x9908B0DF) << 1 | 1) & _WORD if shifted >> 31 else shifted << 1
-
-    for i in reversed(range(_STATE_WORDS)):
-        state[i] = joined(i) & 1 << 31
-        state[i] |= joined(i - 1) & _WORD >> 1
+    """Each new word was made of the top bit of the old word in its place, and the other bits of the one after that."""
+    for i in range(_STATE_WORDS - 1, -2, -1):
+        shifted = state[i] ^ state[i - _STATE_WORDS + 397]
+        joined = ((shifted ^ 0x9908B0DF) << 1 | 1) & _WORD if shifted >> 31 else shifted << 1
+        if i + 1 < _STATE_WORDS:
+            state[i + 1] |= joined & 0x7FFFFFFF
+        if i >= 0:
+            state[i] = joined & 0x80000000

@@ -16,8 +16,9 @@ from engine.formats.stored import StoredInputFormat, StoredOutputFormat
 from engine.formats.text_output import TextOutputFormat
 from engine.formats.urls import is_url, parsed_path
 from engine.runtime.destination import Destination, JobOutput, OutputFolder, StreamDestination
-from engine.runtime.inputs import grouped, pinned, with_pinned_paths
-from engine.runtime.local import LocalRunner
+from engine.runtime.inputs import are_files_up_to, grouped, pinned, with_pinned_paths
+from engine.runtime.launcher import Launcher
+from engine.runtime.local import SMALL_JOB, LocalRunner, needs_workers
 from engine.runtime.plan import Folders, Plan, Source, Template, is_native, pickled, unpickled
 from engine.runtime.printing import show
 from engine.runtime.runner import Runner, StageRun
@@ -62,13 +63,23 @@ class JobRun:
         self.state.log_listeners.append(lambda attempt, text: show(text))
         self._skipped: list[Skipped] = []
         self._output_tasks: list[OutputTask] = []
-        self._definitions = self._define_classes()
+        self._launcher = Launcher(self._users_objects(), self._define_classes(), settings.workers)
         self._tasks_format = self.format
+
+    def _users_objects(self) -> object:
+        return self.stages, [input[1:] for input in self.inputs], self.format
+
+    def prepare_workers(self, in_background: bool) -> None:
+        """Take the script as it is now. Call this in the caller's thread, before the job starts any other."""
+        if self.settings.runner is not None:
+            self._launcher.script_state()
+        elif self._launcher.is_needed:
+            may_stay = len(self.state.stages) == 1 and not needs_workers(self.settings, in_background)
+            self._launcher.prepare(is_small=may_stay and are_files_up_to(self.inputs, SMALL_JOB))
 
     def detach(self) -> None:
         """Copy the job and pin its paths, so that nothing that the caller does from now on can change the answer."""
-        parts = (self.stages, [input[1:] for input in self.inputs], self.format)
-        stages, readers, self._tasks_format = unpickled(pickled(parts))
+        stages, readers, self._tasks_format = unpickled(pickled(self._users_objects()))
         self.stages = [s._replace(files={name: pinned(path) for name, path in s.files.items()}) for s in stages]
         self.inputs = [
             with_pinned_paths(Input(input.path, *reader)) for input, reader in zip(self.inputs, readers, strict=True)
@@ -85,6 +96,7 @@ class JobRun:
     def _run(self, in_background: bool) -> Finished:
         try:
             with holding_interrupts(), ExitStack() as cleanup:
+                cleanup.callback(self._launcher.close)
                 return self._run_and_commit(cleanup, in_background)
         except OSError as error:
             raise explain(OutputError, "write the job's files", error) from error
@@ -144,7 +156,7 @@ class JobRun:
             and self.format.native
         ):
             return b""
-        return pickled((self.stages, [input[1:] for input in self.inputs], self.format), definitions=True)
+        return pickled(self._users_objects(), definitions=True)
 
     def _run_stages(self, destination: Destination, scratch: Path, in_background: bool) -> None:
         settings, inputs = self.settings, self.inputs
@@ -188,7 +200,7 @@ class JobRun:
                         splitting,
                         settings,
                         self.state,
-                        self._definitions,
+                        self._launcher,
                         parts,
                         destination,
                         in_background,

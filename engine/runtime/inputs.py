@@ -35,6 +35,17 @@ def grouped(given: object, stage: Stage) -> list[Input]:
     return groups
 
 
+def are_files_up_to(inputs: list[Input], size: int) -> bool:
+    """A quick look, with no listing, at whether the inputs are plain local files of at most `size` bytes in all."""
+    if not all(isinstance(input.format, FileInputFormat) and input.format.packs_splits for input in inputs):
+        return False
+    try:
+        sizes = [os.path.getsize(path) if os.path.isfile(path) else 0 for input in inputs for path in input.path]
+    except (OSError, TypeError):  # the listing will say what is wrong
+        return False
+    return all(sizes) and sum(sizes) + len(sizes) <= size
+
+
 def pinned(path: Any) -> Any:
     """A local path in a form that does not depend on the working folder; anything else as it is."""
     if not isinstance(path, str | os.PathLike) or is_url(path) or path in ("", STANDARD_INPUT):

@@ -15,14 +15,20 @@ from engine.runtime.reduce_task import MergeTask, ReduceTask
 from engine.runtime.releasing import Releaser
 from engine.runtime.runner import Runner, StageRun
 from engine.runtime.runs import Run, fan_in
+from engine.runtime.settings import Settings
 from engine.runtime.splitting import Pack, Stream, cut_stream
 from engine.runtime.steps import is_quick
 from engine.runtime.task import Outcome
 
-_SMALL_JOB = 1 << 20
+SMALL_JOB = 1 << 20
 _LEAST_PIECE = 256 << 10
 _MOST_RUNS = 4096  # with those in memory
 _WORTH_MERGING_AHEAD = 4 << 20
+
+
+def needs_workers(settings: Settings, in_background: bool) -> bool:
+    """Whether even a small job has to leave the calling thread."""
+    return bool(settings.workers_chosen or settings.task_timeout or in_background)
 
 
 class LocalRunner(Runner):
@@ -30,7 +36,7 @@ class LocalRunner(Runner):
         self._pool: Pool | None = None
 
     def run_stage(self, run: StageRun) -> None:
-        self._pool = self._pool or Pool(run.settings, run.state, run.definitions)
+        self._pool = self._pool or Pool(run.settings, run.state, run.launcher)
         _LocalStage(run, self._pool).run()
 
     def end_job(self) -> None:
@@ -41,15 +47,16 @@ class LocalRunner(Runner):
 class _LocalStage:
     def __init__(self, run: StageRun, pool: Pool) -> None:
         self._run, self._pool, self._plan, self._settings = run, pool, run.plan, run.settings
-        self._is_small = run.splitting.is_measured and run.splitting.total <= _SMALL_JOB
+        is_small = run.splitting.is_measured and run.splitting.total <= SMALL_JOB
+        # A job that works on a sample must not fail, or give another answer, only once its input has grown.
+        self._stays_in_caller = is_small and not (
+            needs_workers(run.settings, run.in_background) or run.launcher.workers_may_differ
+        )
         in_caller = self._place(self._plan.native_map) is Place.CALLER
         self._budget = Budget(self._settings.memory, 1 if in_caller else self._settings.workers)
 
     def _place(self, native: bool) -> Place:
-        settings = self._settings
-        if settings.workers == 0:
-            return Place.CALLER
-        if self._is_small and not (settings.workers_chosen or settings.task_timeout or self._run.in_background):
+        if self._settings.workers == 0 or self._stays_in_caller:
             return Place.CALLER
         return Place.THREADS if native else Place.PROCESSES
 

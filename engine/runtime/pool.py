@@ -9,8 +9,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from engine._core.meter import Meter, Stopped
-from engine.errors import Killed, TaskError
-from engine.runtime.machine import available_cores
+from engine.errors import EngineError, Killed, TaskError
+from engine.runtime.clock import AwakeClock
+from engine.runtime.launcher import Launcher
 from engine.runtime.plan import Plan, pickled, unpickled
 from engine.runtime.printing import diverted
 from engine.runtime.scratch import remove_tree
@@ -59,8 +60,8 @@ class SkipAllowance:
 
 
 class Pool:
-    def __init__(self, settings: Settings, state: JobState, definitions: bytes) -> None:
-        self._settings, self._state, self._definitions = settings, state, definitions
+    def __init__(self, settings: Settings, state: JobState, launcher: Launcher) -> None:
+        self._settings, self._state, self._launcher = settings, state, launcher
         self._allowance = SkipAllowance(settings.skip_errors)
         self._processes: dict[int, WorkerProcess] = {}
         self._starting = threading.Lock()
@@ -110,20 +111,21 @@ class Pool:
         started = 0
         try:
             for started in range(1, len(ended) + 1):
-                threading.Thread(target=work_and_tell, args=(started - 1,), name="mrengine", daemon=True).start()
+                _start_thread(partial(work_and_tell, started - 1))
+            clock = AwakeClock(_POLL)
             moved: dict[AttemptState, float] = {}
             for event in ended:
                 while self._state.error is None and not event.wait(_POLL):
-                    self._watch(moved)
+                    self._watch(moved, clock.now())
         except BaseException as error:
             self._state.stop(error)
         deadline = time.monotonic() + _PATIENCE
         for event in ended[:started]:
             event.wait(max(0, deadline - time.monotonic()))
 
-    def _watch(self, moved: dict[AttemptState, float]) -> None:
+    def _watch(self, moved: dict[AttemptState, float], now: float) -> None:
         """Take reports from the tasks on threads, and note when each last got on."""
-        now, timeout = time.monotonic(), self._settings.task_timeout
+        timeout = self._settings.task_timeout
         for attempt, context in self._running.copy().items():
             report = context.report()
             if attempt not in moved or report.pulse != attempt.report.pulse:
@@ -172,10 +174,9 @@ class Pool:
         if worker not in self._processes:
             from engine.runtime.worker_process import WorkerProcess
 
-            cores = max(1, available_cores() // self._settings.workers)
             with self._starting, holding_interrupts():  # so that close() knows of every process
                 self._state.check()
-                self._processes[worker] = WorkerProcess(self._definitions, cores)
+                self._processes[worker] = WorkerProcess(self._launcher)
         return self._processes[worker]
 
     def _run_remotely(self, shipped: bytes, assignment: Assignment, worker: int, number: int) -> Outcome:
@@ -222,6 +223,15 @@ class Pool:
                 process.kill()
         while self._processes:
             self._processes.popitem()[1].close()
+
+
+def _start_thread(work: Callable[[], None]) -> None:
+    try:
+        threading.Thread(target=work, name="mrengine", daemon=True).start()
+    except RuntimeError as error:
+        raise EngineError(
+            f"cannot start a worker: {error}; use fewer workers, or raise the limits (ulimit -u, ulimit -v)"
+        ) from error
 
 
 def _only_path(task: Task) -> str | None:

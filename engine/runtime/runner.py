@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from engine.formats.output import OutputFormat, OutputTask
 from engine.runtime.destination import Destination, files_under
+from engine.runtime.launcher import Launcher
 from engine.runtime.plan import Plan
 from engine.runtime.scratch import remove_tree
 from engine.runtime.settings import Settings
@@ -19,8 +20,7 @@ class StageRun(NamedTuple):
     splitting: Splitting
     settings: Settings
     state: JobState
-    definitions: bytes
-    """Of the job's classes, for `pickling.load_classes`."""
+    launcher: Launcher
     parts: Destination
     extras: Destination
     in_background: bool

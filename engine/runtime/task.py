@@ -18,6 +18,7 @@ from engine.context import TASK_GROUP, Context, Counters, current_context
 from engine.errors import EngineError, JobError, TaskError, blame, explain
 from engine.formats.file_split import FileSplit, Piece
 from engine.formats.output import OutputTask
+from engine.runtime.forks import end_forked_child
 from engine.runtime.peak_memory import peak_memory
 from engine.runtime.plan import Plan
 from engine.runtime.state import Kind, Report
@@ -94,14 +95,18 @@ class TaskContext(Context):
             self.write = self._writer.write  # type: ignore[method-assign]
 
     def execute(self) -> Outcome:
-        token = current_context.set(self)
+        token, process = current_context.set(self), os.getpid()
         try:
             value = self.task.run(self.plan, self)
+            if os.getpid() != process:
+                end_forked_child(None)
             with self._writer:
                 self._writer.target = _refuse_late_write
             self.outputs.close()
             return Outcome(value, self.folder, self.report(), self.skipped, self.outputs.tasks)
         except BaseException as error:
+            if os.getpid() != process:
+                end_forked_child(error)
             self._writer.target = _refuse_late_write
             self.outputs.discard()
             if isinstance(error, OSError):

@@ -8,6 +8,9 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import cache
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
 from typing import Any
@@ -17,10 +20,11 @@ from engine._core.system import die_with_pipe, keep_freed_buffers
 from engine.errors import EngineError, blame
 from engine.runtime.channel import Channel
 from engine.runtime.failures import portable
-from engine.runtime.printing import set_logging_levels
+from engine.runtime.forks import keep_from_forks
 from engine.runtime.task import Host, TaskContext
 
 _REPORT_EVERY = 0.1
+_inherited_streams: list[object] = []
 
 
 class _Driver(Host):
@@ -50,8 +54,9 @@ class _Driver(Host):
                     self.send("report", self.context.report())
 
     def finish(self, kind: str, payload: object) -> None:
-        sys.stdout.flush()
-        sys.stderr.flush()
+        for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+            with suppress(AttributeError, ValueError):  # the script may have none, or have closed it
+                stream.flush()  # type: ignore[union-attr]
         with self._lock:
             self.context = None
             self.send(kind, payload)
@@ -68,8 +73,39 @@ class _LoadedModules:
 
 
 def main(incoming: int, outgoing: int, lifeline: int) -> None:
-    for descriptor in (incoming, outgoing, lifeline):
+    """For a new interpreter, which is first sent what it needs of the script."""
+    channel = Channel(incoming, outgoing)
+    driver = _connect(channel, lifeline)
+    sys.argv, modules, definitions, state = pickle.loads(channel.receive())
+    sys.meta_path.append(_LoadedModules(modules))
+    driver.send("ready")
+    with ExitStack() as kept:
+
+        @cache
+        def load_script() -> object:
+            classes = pickling.load_classes(definitions)
+            kept.enter_context(state.applied())
+            gc.freeze()  # the collector is off during start-up, whose objects never become garbage
+            gc.enable()
+            return classes
+
+        _run_tasks(channel, driver, load_script)
+
+
+def serve_forked(incoming: int, outgoing: int, lifeline: int) -> None:
+    """For a fork of the script, whose standard descriptors have been replaced."""
+    # The script's own streams may lead elsewhere. They are kept, since dropping one would flush it.
+    _inherited_streams.extend([sys.stdin, sys.stdout, sys.stderr])
+    sys.stdin = open(0, closefd=False)  # noqa: SIM115
+    sys.stderr = open(2, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
+    channel = Channel(incoming, outgoing)
+    _run_tasks(channel, _connect(channel, lifeline), lambda: None)
+
+
+def _connect(channel: Channel, lifeline: int) -> _Driver:
+    for descriptor in (channel.incoming, channel.outgoing, lifeline):
         os.set_inheritable(descriptor, False)
+        keep_from_forks(descriptor)
     threading.Thread(target=die_with_pipe, args=(lifeline,), daemon=True).start()
     keep_freed_buffers()
     if sys.version_info >= (3, 14):
@@ -78,28 +114,22 @@ def main(incoming: int, outgoing: int, lifeline: int) -> None:
         faulthandler.enable()
     faulthandler.register(signal.SIGUSR1)
     sys.stdout = sys.stderr
-    channel = Channel(incoming, outgoing)
     driver = _Driver(channel)
     threading.Thread(target=driver.keep_reporting, daemon=True).start()
+    return driver
 
-    sys.argv, modules, definitions, levels = pickle.loads(channel.receive())
-    set_logging_levels(levels)
-    sys.meta_path.append(_LoadedModules(modules))
-    driver.send("ready")
-    classes: object = None
+
+def _run_tasks(channel: Channel, driver: _Driver, load_script: Callable[[], object]) -> None:
     plan: Any = None
     while True:
         new_plan, task, attempt = pickle.loads(channel.receive())
         try:
             try:
-                classes = classes or pickling.load_classes(definitions)
+                load_script()
                 plan = plan if new_plan is None else pickle.loads(new_plan)
                 driver.context = context = TaskContext(plan, pickle.loads(task), attempt, driver)
             except Exception as error:
                 raise blame("loading of the job in a worker", error) from error
-            if not gc.isenabled():  # it is off during start-up, whose objects never become garbage
-                gc.freeze()
-                gc.enable()
             driver.finish("done", context.execute())
         except EngineError as error:
             if driver.context is not None:  # its last status and counters

@@ -1,34 +1,31 @@
 """A worker process, as the driver's thread that owns it sees it.
 
-It is a fresh interpreter that never imports the user's script, so no `__main__` guard is needed. It leads a process
-group of its own, so that Ctrl-C reaches only the driver, and ending it also ends what it started.
+It leads a process group of its own, so that Ctrl-C reaches only the driver, and ending it also ends what it started.
 """
 
 import codecs
 import os
 import pickle
+import re
 import select
 import signal
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from engine.errors import TaskError, explain
 from engine.runtime.channel import Channel, pipe
+from engine.runtime.clock import AwakeClock
+from engine.runtime.launcher import Launcher
 from engine.runtime.plan import pickled
-from engine.runtime.printing import logging_levels
 from engine.runtime.state import AttemptState
 from engine.runtime.task import Host, Outcome, Task
 
-_PROGRAM = (
-    "import gc, sys; gc.disable(); sys.path[:] = sys.argv[4:]; "
-    "from engine.runtime.worker import main; main(*map(int, sys.argv[1:4]))"
-)
-_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-_KEPT_LOG = 4000
+_KEPT_LOG, _SHOWN_LOG = 32_000, 4000
+# In a dump of a forked worker's stack, the script's call of the job comes after the worker's own frames.
+_OUTER_FRAMES = re.compile(r"  File .* in _run_tasks\n(  .*\n)*")
 _POLL = 0.1
+_EXIT_SECONDS = 1  # for a worker whose channel has closed
 
 
 class WorkerLost(Exception):
@@ -36,30 +33,24 @@ class WorkerLost(Exception):
 
     def __init__(self, what: str, last_words: str) -> None:
         super().__init__(what)
-        self.last_words = last_words
+        self.last_words = _OUTER_FRAMES.sub("", last_words)[-_SHOWN_LOG:]
 
 
 class WorkerProcess:
-    def __init__(self, definitions: bytes, cores: int) -> None:
-        """Numeric libraries in it use `cores` threads, unless the user has said otherwise."""
+    def __init__(self, launcher: Launcher) -> None:
         try:
-            self._start(
-                dict.fromkeys(_THREAD_LIMITS, str(cores)) if os.environ.keys().isdisjoint(_THREAD_LIMITS) else {}
-            )
+            self._start(launcher)
         except OSError as error:
             raise explain(TaskError, "start a worker process", error) from error
-        assert self._process.stdout is not None
-        self._log = self._process.stdout
-        os.set_blocking(self._log.fileno(), False)
+        os.set_blocking(self._log, False)
         self._news = select.poll()
         for descriptor in (self._channel.incoming, self._log):
             self._news.register(descriptor, select.POLLIN)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._greeting: object = (sys.argv, _module_files(), definitions, logging_levels())
         self._plan: bytes | None = None
         self._last_words = ""
 
-    def _start(self, limits: dict[str, str]) -> None:
+    def _start(self, launcher: Launcher) -> None:
         with ExitStack() as unless_started, ExitStack() as their_ends:
             self._channel, theirs = Channel.pair()
             unless_started.callback(self._channel.close)
@@ -67,17 +58,10 @@ class WorkerProcess:
             lifeline, self._lifeline = pipe()
             unless_started.callback(os.close, self._lifeline)
             their_ends.callback(os.close, lifeline)
-            passed = (theirs.incoming, theirs.outgoing, lifeline)
-            self._process = subprocess.Popen(
-                [sys.executable, *_interpreter_flags(), "-c", _PROGRAM, *map(str, passed)]
-                + [path for path in sys.path if isinstance(path, str)],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                pass_fds=passed,
-                start_new_session=True,
-                env={**os.environ, **limits, "PYTHONIOENCODING": "utf-8:backslashreplace"},
-            )
+            self._log, log = pipe()
+            unless_started.callback(os.close, self._log)
+            their_ends.callback(os.close, log)
+            self._process, self._greeting = launcher.start(log, (theirs.incoming, theirs.outgoing, lifeline))
             unless_started.pop_all()
 
     def run(
@@ -93,10 +77,11 @@ class WorkerProcess:
         message = (None if plan is self._plan else plan, pickled(task), attempt.number)
         self._plan = plan
         try:
+            clock = AwakeClock(_POLL)
             # The time that a new interpreter takes to start is not the task's.
-            moved = None if self._greeting is not None else time.monotonic()
+            moved = None if self._greeting is not None else clock.now()
             if self._greeting is not None:
-                self._channel.send(pickle.dumps(self._greeting))
+                self._channel.send(self._greeting)
                 self._greeting = None
             self._channel.send(pickle.dumps(message))
             while True:
@@ -107,14 +92,14 @@ class WorkerProcess:
                     if kind in ("done", "failed"):
                         break
                     if kind != "report" or payload.pulse != attempt.report.pulse:
-                        moved = time.monotonic()
+                        moved = clock.now()
                     if kind == "report":
                         attempt.report = payload
                     elif kind != "ready":
                         self._channel.send(bytes([host.claim(payload) if kind == "claim" else host.may_skip()]))
                 elif self._process.poll() is not None:  # a child of its own may hold the connection open
                     raise EOFError
-                if timeout and moved and time.monotonic() - moved > timeout:
+                if timeout and moved is not None and clock.now() - moved > timeout:
                     raise self._hung(timeout, log)
         except (EOFError, ConnectionError):
             raise self._died(log) from None
@@ -126,24 +111,27 @@ class WorkerProcess:
 
     def _read_log(self, log: Callable[[str], None]) -> None:
         with suppress(BlockingIOError):
-            if text := self._decoder.decode(os.read(self._log.fileno(), 1 << 20)):
+            if text := self._decoder.decode(os.read(self._log, 1 << 20)):
                 self._last_words = (self._last_words + text)[-_KEPT_LOG:]
                 log(text)
 
     def _hung(self, timeout: float, log: Callable[[str], None]) -> WorkerLost:
         self._last_words = ""
-        self._process.send_signal(signal.SIGUSR1)  # it answers with its frames
+        with suppress(ProcessLookupError):
+            os.kill(self._process.pid, signal.SIGUSR1)  # it answers with its frames
         time.sleep(2 * _POLL)
         self._read_log(log)
         frames = self._last_words.rpartition("Current thread")[2].partition("\n")[2] or self._last_words
         return WorkerLost(f"made no progress for {timeout:g} seconds (task_timeout)", frames)
 
     def _died(self, log: Callable[[str], None]) -> WorkerLost:
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(1)
+        deadline = time.monotonic() + _EXIT_SECONDS
+        while (status := self._process.poll()) is None and time.monotonic() < deadline:
+            time.sleep(0.001)
         self._read_log(log)
-        status = self._process.returncode
-        if status is None or status >= 0:
+        if status is None:
+            return WorkerLost("lost its worker", self._last_words)
+        if status >= 0:
             return WorkerLost(f"lost its worker, which exited with status {status}", self._last_words)
         name = signal.Signals(-status).name if -status in list(signal.Signals) else f"signal {-status}"
         hint = ", as happens when memory runs out" if -status == signal.SIGKILL else ""
@@ -158,15 +146,5 @@ class WorkerProcess:
         self.kill()
         self._process.wait()
         self._channel.close()
-        self._log.close()
+        os.close(self._log)
         os.close(self._lifeline)
-
-
-def _interpreter_flags() -> list[str]:
-    # -P keeps the current folder off the path until the driver's own path is in place.
-    return ["-P", *["-O"] * sys.flags.optimize, *["-Xutf8"] * sys.flags.utf8_mode]
-
-
-def _module_files() -> dict[str, str]:
-    files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in sys.modules.copy().items()}
-    return {name: file for name, file in files.items() if isinstance(file, str) and name != "__main__"}

@@ -15,6 +15,7 @@ from pyspark import RDD, AccumulatorParam, StorageLevel
 from pyspark.serializers import NoOpSerializer
 
 from engine.errors import EngineError, TaskError
+from engine.runtime.clock import AwakeClock
 from engine.runtime.state import JobState
 
 T = TypeVar("T")
@@ -163,11 +164,12 @@ class Cluster:
 
         threading.Thread(target=act, name="mrengine", daemon=True).start()
         try:
-            looked = busy = time.monotonic()
+            clock = AwakeClock(_QUIET)
+            looked = busy = clock.now()
             while not ended.wait(_POLL):
                 self._state.check()
                 meanwhile()
-                if (now := time.monotonic()) - looked > 1:
+                if (now := clock.now()) - looked > 1:
                     looked, busy = now, now if self._is_busy() else busy
                     if now - busy > self._patience:
                         raise EngineError(

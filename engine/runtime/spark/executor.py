@@ -20,10 +20,11 @@ import pyspark
 from engine._core import pickling
 from engine.context import Counters
 from engine.errors import EngineError, TaskError, blame
+from engine.runtime.clock import AwakeClock
 from engine.runtime.destination import files_under
 from engine.runtime.failures import portable
 from engine.runtime.plan import Folders, Plan
-from engine.runtime.printing import diverted, set_logging_levels, standard_error
+from engine.runtime.printing import diverted, standard_error
 from engine.runtime.ranges import Span, sample_keys
 from engine.runtime.runs import Run
 from engine.runtime.scratch import TemporaryFolder
@@ -242,11 +243,11 @@ class _Attempt(Host):
 
     @contextmanager
     def _surroundings(self, context: TaskContext) -> Iterator[None]:
-        set_logging_levels(self._shared.logging_levels)
         with ExitStack() as stack:
             stack.callback(os.chdir, os.getcwd())
             with suppress(OSError):  # relative paths are the driver's, where the executor shares its files
                 os.chdir(self._shared.folder)
+            stack.enter_context(self._shared.script.applied())
             if self._shared.timeout:
                 ended = threading.Event()
                 stack.callback(ended.set)
@@ -257,11 +258,12 @@ class _Attempt(Host):
 
 def _watch(context: TaskContext, timeout: float, ended: threading.Event) -> None:
     """End this process if its task hangs, which makes Spark try it again."""
-    pulse, moved = -1.0, 0.0
-    while not ended.wait(min(1.0, timeout / 4)):
+    pulse, moved, interval = -1.0, 0.0, min(1.0, timeout / 4)
+    clock = AwakeClock(interval)
+    while not ended.wait(interval):
         if (now := context.report().pulse) != pulse:
-            pulse, moved = now, time.monotonic()
-        elif time.monotonic() - moved > timeout:
+            pulse, moved = now, clock.now()
+        elif clock.now() - moved > timeout:
             print(f"the task {context.task.name} made no progress for {timeout:g} seconds", file=sys.stderr, flush=True)
             os._exit(1)
 

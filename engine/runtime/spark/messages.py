@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from engine._core import pickling
 from engine.errors import EngineError, OutputError
 from engine.runtime.scratch import make_folders
+from engine.runtime.script_state import ScriptState
 from engine.runtime.state import Kind, Report
 from engine.runtime.task import Outcome
 
@@ -32,7 +33,7 @@ class Shared(NamedTuple):
     is_final: bool
     folder: str
     """The driver's current one."""
-    logging_levels: dict[str, int]
+    script: ScriptState
     skip_errors: int
     timeout: float | None
 

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from engine.errors import InputError, JobError, TaskError, explain
 from engine.formats.file_split import FileSplit
 from engine.runtime.plan import pickled
-from engine.runtime.printing import logging_levels
 from engine.runtime.ranges import spans
 from engine.runtime.runner import StageRun
 from engine.runtime.spark.cluster import Cluster
@@ -45,14 +44,14 @@ class SparkStage:
                 "the output format does not say that a retry is safe (retry_safe); turn spark.speculation off"
             )
         self._shared = Shared(
-            definitions=run.definitions or pickled(None, definitions=True),
+            definitions=run.launcher.definitions or pickled(None, definitions=True),
             plan=pickled(run.plan),
             side_files=cluster.broadcast(self._side_files()) if run.plan.files else None,
             news=cluster.accumulator(),
             uploader=run.extras.uploader,
             is_final=run.parts is run.extras,
             folder=os.getcwd(),
-            logging_levels=logging_levels(),
+            script=run.launcher.script_state(),
             skip_errors=run.settings.skip_errors - len(run.skipped),
             timeout=run.settings.task_timeout,
         )
