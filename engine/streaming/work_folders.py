@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from engine.runtime.scratch import remove_tree
 from engine.streaming.programs import is_binary
 from engine.streaming.work_contents import Amount, Contents, Original, Tree, amount_of
 
@@ -48,29 +47,32 @@ class WorkFolders:
     def lend(self) -> Iterator[Loan]:
         """Copying takes time, so a folder is lent again, once what its last program changed has been undone."""
         wanted, left_out = self._layout()
-        home = self._take_free()
-        while not _restore(f"{home}/files", wanted):
-            home = self._new_home()
-        temporary = home / f"tmp-{os.urandom(6).hex()}"
-        temporary.mkdir()
+        name = self._take_free()
+        while not _restore(f"{self._root}/{name}/files", wanted):
+            name = self._new_home()
+        temporary = f"{self._root}/{name}/tmp"
         try:
-            yield Loan(f"{home}/files{self._start}", str(temporary), left_out)
+            yield Loan(f"{self._root}/{name}/files{self._start}", temporary, left_out)
         finally:
-            remove_tree(temporary)
             with suppress(OSError):  # a stopped job's scratch may be gone
-                (self._root / "free" / home.name).touch()
+                if os.listdir(temporary):
+                    shutil.rmtree(temporary)
+                    os.mkdir(temporary)
+                os.rename(temporary, f"{self._root}/free/{name}")
 
-    def _take_free(self) -> Path:
-        for name in os.listdir(self._root / "free"):
+    def _take_free(self) -> str:
+        """The name of a tree. One is free while its temporary folder lies in `free`, so a rename takes it."""
+        for name in os.listdir(f"{self._root}/free"):
             with suppress(FileNotFoundError):  # another task was quicker
-                os.unlink(self._root / "free" / name)
-                return self._root / name
+                os.rename(f"{self._root}/free/{name}", f"{self._root}/{name}/tmp")
+                return name
         return self._new_home()
 
-    def _new_home(self) -> Path:
-        home = self._root / f"task-{os.urandom(6).hex()}"
-        (home / "files").mkdir(parents=True)
-        return home
+    def _new_home(self) -> str:
+        name = f"task-{os.urandom(6).hex()}"
+        for folder in ("", "files", "tmp"):
+            (self._root / name / folder).mkdir()
+        return name
 
     def _layout(self) -> tuple[Tree, list[str]]:
         """What each folder holds, and what is left out. The first to ask decides it for all."""
