@@ -69,6 +69,13 @@ def test_fields_that_are_none_are_passed_over_in_partial_sums(write, make):
     assert type(means[0][1]) is type(make(1, 2))
 
 
+@pytest.mark.parametrize("make", [lambda *fields: fields, Sale])
+def test_a_field_that_is_none_never_wins(make):
+    values = [make(None, 9), make(2, None), make(2, 1), make(2.5, None), make(2.5, 0), make(None, None)]
+    for ordered in (values, values[::-1]):
+        assert (folded(Min(), ordered), folded(Max(), ordered)) == ((2, 1), (2.5, 0))
+
+
 def test_other_marks_of_a_missing_value():
     assert folded(Mean(), [np.ma.masked, 3, np.ma.masked, 5]) == 4
     assert folded(Max(), [np.ma.masked, 3]) == 3
@@ -124,6 +131,8 @@ def computed(write):
         (lambda a, b: a[b > 1], [None, 4]),
         (lambda a, b: a.filled(-1), [8, -1, 4]),
         (lambda a, b: np.sort(a), [4, 8, None]),
+        (lambda a, b: np.ma.sort(a), [4, 8, None]),
+        (lambda a, b: np.ma.abs(np.ma.masked_where(b > 2, a)), [8, None, None]),
         (lambda a, b: np.ma.where(b > 2, 0, a), [8, None, 0]),
         (lambda a, b: np.ma.concatenate([a, b[:1]]), [8, None, 4, 1]),
         (lambda a, b: pickle.loads(pickle.dumps(a)), [8, None, 4]),
@@ -164,9 +173,10 @@ def test_what_cannot_heed_a_gap_refuses_it(computed, compute):
         computed(compute)
 
 
-def test_a_missing_integer_is_no_index(computed):
+@pytest.mark.parametrize("compute", [lambda a, b: np.arange(9)[a // 2], lambda a, b: b[a // 4]])
+def test_a_missing_integer_is_no_index(computed, compute):
     with pytest.raises(TaskError, match="IndexError"):
-        computed(lambda a, b: np.arange(9)[a // 2])
+        computed(compute)
 
 
 @pytest.mark.parametrize("gap", ["", "NA,1\n"])

@@ -1,5 +1,5 @@
 # Where the running Python code stands, quickly enough to be noted for every key. The caller holds the GIL.
-# A CallStack owns a reference to each of its code objects, which forget_calls() gives back. Zero bytes are an empty one.
+# A CallStack owns a reference to each of its code objects, which forget_calls() gives back. It is empty at depth 0.
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_XDECREF
 

@@ -68,15 +68,16 @@ cdef class CountFold(Fold):
         return put_int(out, <int64_t>count)
 
 
-cdef int compare(const uint8_t* a, const uint8_t* b) noexcept nogil:
-    # -1, 0 or 1 for values of one common type, with NaN after the other numbers.
+cdef int compare(const uint8_t* a, const uint8_t* b, int wanted) noexcept nogil:
+    # Returns -1, 0 or 1 for values of one common type, with NaN after the other numbers.
+    # In a tuple None loses to any value, so that a value compares with it as `wanted`.
     cdef size_t a_size, b_size, _
     cdef double x, y
     cdef int order
     if (is_int(a[0]) and is_int(b[0])) or (a[0] == b[0] and (a[0] == DATE or a[0] == DATETIME)):
         return (int_at(a) > int_at(b)) - (int_at(a) < int_at(b))
     if a[0] != b[0]:
-        return UNDECIDED
+        return wanted if b[0] == NONE else -wanted if a[0] == NONE else UNDECIDED
     if a[0] == FLOAT:
         x, y = float_at(a), float_at(b)
         return (isnan(x) != 0) - (isnan(y) != 0) if isnan(x) or isnan(y) else (x > y) - (x < y)
@@ -85,10 +86,10 @@ cdef int compare(const uint8_t* a, const uint8_t* b) noexcept nogil:
         order = mr_compare(a, a_size, b, b_size)
         return (order > 0) - (order < 0)
     if a[0] != TUPLE:
-        return UNDECIDED
+        return 0 if a[0] == NONE else UNDECIDED
     a, b = body_at(a, &a_size), body_at(b, &b_size)
     for _ in range(min(a_size, b_size)):
-        order = compare(a, b)
+        order = compare(a, b, wanted)
         if order:
             return order
         a, b = skip_value(a), skip_value(b)
@@ -139,7 +140,7 @@ cdef class ExtremeFold(Fold):
         return count
 
     cdef inline int beats_best(self, const uint8_t* value) except -1 nogil:
-        cdef int order = compare(value, self.best.data)
+        cdef int order = compare(value, self.best.data, self.wanted)
         cdef size_t size
         if order != UNDECIDED:
             return order == self.wanted
@@ -156,7 +157,7 @@ cdef class ExtremeFold(Fold):
         self.meter.wants_gil = True
         challenger, best = decode_value(value), decode_value(self.best.data)
         try:
-            return precedes(best, challenger) if self.wanted > 0 else precedes(challenger, best)
+            return precedes(best, challenger, True) if self.wanted > 0 else precedes(challenger, best, False)
         except Exception as error:
             raise self.blame(error)
 
@@ -168,13 +169,15 @@ cdef class ExtremeFold(Fold):
         return 0
 
 
-cdef bint precedes(a, b) except -1:
+cdef bint precedes(a, b, bint none_is_least) except -1:
     # Python's <, except that NaN is after the other numbers: left unordered, it would make splits matter.
     if isinstance(a, (tuple, list)) and type(a).__lt__ in (tuple.__lt__, list.__lt__) and isinstance(b, (tuple, list)):
         for x, y in zip(a, b):
             if x != y and not (x != x and y != y):
-                return precedes(x, y)
+                return precedes(x, y, none_is_least)
         return len(a) < len(b)
+    if a is None or b is None:
+        return (a is None) == none_is_least
     if a != a or b != b:
         if not (isinstance(a, Number) and isinstance(b, Number)):
             raise TypeError(f"a {type(a).__name__} and a {type(b).__name__} cannot be compared")

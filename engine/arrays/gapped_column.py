@@ -1,7 +1,9 @@
 """A batch's column of integers or objects in which some are missing."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -60,7 +62,7 @@ class GappedColumn:
         """A masked array with NaN under its mask, or with None if floats cannot hold the other values."""
         column: MaskedColumn = self._column
         wanted = None if dtype is None else np.dtype(dtype).kind
-        if not np.ma.is_masked(column):
+        if not np.ma.is_masked(column) or _heeds_masks(sys._getframe(1)):
             return column.astype(dtype or column.dtype, copy=bool(copy))
         if copy is False or wanted not in (None, "f", "c", "O"):
             raise TypeError(refusal(f"an array of {dtype or column.dtype}"))
@@ -82,6 +84,12 @@ class GappedColumn:
         if function in _HEED_MASKS and next(iter(arguments), None) is self:
             return _call(function, *arguments, **options)
         return function(*_opened(arguments, np.asanyarray), **_opened(options, np.asanyarray))
+
+
+def _heeds_masks(caller: FrameType) -> bool:
+    """Whether it is code of `numpy.ma` that wants data, and not an index. That may have the integers themselves."""
+    is_indexing = caller.f_code.co_name in ("__getitem__", "__setitem__", "take", "put", "choose")
+    return str(caller.f_globals.get("__name__")).startswith("numpy.ma.") and not is_indexing
 
 
 def unguarded(part: Any) -> Any:
