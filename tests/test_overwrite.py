@@ -45,6 +45,14 @@ def test_the_old_permissions_stay(tmp_path):
     assert (out.stat().st_uid, out.stat().st_gid) == (before.st_uid, before.st_gid)
 
 
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
+def test_a_read_only_result_is_refused_before_any_work(tmp_path):
+    run(labelled("old"), out := tmp_path / "out")
+    out.chmod(0o555)
+    with pytest.raises(OutputError, match="read-only"):
+        run(labelled("new", lambda: 1 / 0), out)
+
+
 def test_a_folder_with_only_view_settings_is_replaced_and_stays_private(tmp_path):
     (out := tmp_path / "out").mkdir(mode=0o700)
     for label in ("old", "new"):

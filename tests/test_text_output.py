@@ -3,7 +3,7 @@
 import gzip
 import io
 import threading
-from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
+from collections import Counter, OrderedDict, UserList, defaultdict, deque, namedtuple
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from enum import Enum
@@ -74,6 +74,7 @@ def formats(records, **options):
         ({frozenset("dc"), frozenset("ba")}, "{frozenset({'a', 'b'}), frozenset({'c', 'd'})}"),
         (Counter(np.array([1, 2, 2])), "Counter({2: 2, 1: 1})"),
         (defaultdict(lambda: 0, a=1), "{'a': 1}"),
+        (UserList([np.arange(2)]), "[[0, 1]]"),
         (deque([np.int64(1)], 3), "deque([1], maxlen=3)"),
         ({"a": np.int64(1)}.values(), "dict_values([1])"),
         ([Point(np.int64(1), 2)], "[Point(x=1, y=2)]"),

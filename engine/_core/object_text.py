@@ -4,14 +4,14 @@ That is its str(), wherever str() holds all of the data and is the same in every
 are cut short and rounded, for sets, whose order varies, or for objects that show their address.
 """
 
-from collections import Counter, OrderedDict, defaultdict, deque
+from collections import Counter, OrderedDict, UserDict, UserList, defaultdict, deque
 from collections.abc import ItemsView, Iterator, KeysView, Set, ValuesView
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from enum import Enum
 from inspect import isroutine
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 from typing import Any
 
 from engine._core.keys import key_bytes
@@ -95,6 +95,10 @@ def _whole_container(value: Any) -> Any:
         return list(map(_whole, value))
     if shows is tuple.__repr__:
         return tuple(map(_whole, value))
+    if shows in (UserList.__repr__, UserDict.__repr__):
+        return _whole(value.data)
+    if kind is MappingProxyType:
+        return _whole(dict(value))
     if shows is deque.__repr__:
         return deque(map(_whole, value), value.maxlen)
     if shows is set.__repr__ or shows is frozenset.__repr__:

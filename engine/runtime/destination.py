@@ -171,6 +171,8 @@ class OutputFolder(JobOutput):
     def _check_place(self) -> None:
         if os.path.lexists(self.path):
             self._check_may_replace(self.path.is_dir())
+            if not os.access(self.path, os.W_OK):
+                raise self._refuse("the output is read-only, so it is not overwritten; check its permissions")
             names = list(files_under(self.path, empty_folders=True))
             self._check_is_a_result(names, (self.path / MANIFEST).read_bytes() if MANIFEST in names else b"")
 
