@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from itertools import compress
 from typing import Any
 
 _STATE_WORDS = 624  # of the Mersenne Twister behind `random.Random`
@@ -36,21 +37,27 @@ def _shared_generator(module: str) -> object:
     return import_module(module).random.__self__
 
 
-def reseeders() -> list[Callable[[], object]]:
+def live_bit_generators() -> list[Any]:
+    """NumPy's, in this process. The search writes to every object, so in a fork it would copy all of their pages."""
+    if (numpy_random := sys.modules.get("numpy.random")) is None:
+        return []
+    kinds = set(map(id, numpy_random.BitGenerator.__subclasses__()))
+    objects = gc.get_objects()
+    return list(compress(objects, map(kinds.__contains__, map(id, map(type, objects)))))
+
+
+def reseeders(bit_generators: list[Any]) -> list[Callable[[], object]]:
     """What a forked process calls so that the unseeded generators that it inherits differ from its siblings'."""
-    found: list[Callable[[], object]] = []
+    found: list[Callable[[], object]] = [partial(_reseed_bits, g) for g in bit_generators if _has_system_entropy(g)]
+    if numpy_random := sys.modules.get("numpy.random"):
+        found.append(numpy_random.seed)
     if random := sys.modules.get("random"):
         kinds = [random.Random, *random.Random.__subclasses__()]
-        for obj in gc.get_referrers(*kinds):
-            # Python itself reseeds the shared one.
-            if type(obj) in kinds and obj is not random.random.__self__ and _is_unseeded_twister(obj):
-                found.append(obj.seed)
-    if numpy_random := sys.modules.get("numpy.random"):
-        kinds = numpy_random.BitGenerator.__subclasses__()
-        ids = set(map(id, kinds))
-        generators = [obj for obj in gc.get_objects() if id(type(obj)) in ids]
-        found += [partial(_reseed_bits, obj) for obj in generators if _has_system_entropy(obj)]
-        found.append(numpy_random.seed)
+        # These two notice a fork by themselves, and it takes milliseconds to tell that a used one has no seed.
+        temporary_names = getattr(sys.modules.get("tempfile"), "_name_sequence", None)
+        spared = (random.random.__self__, getattr(temporary_names, "_rng", None))
+        generators = [obj for obj in gc.get_referrers(*kinds) if type(obj) in kinds and obj not in spared]
+        found += [generator.seed for generator in generators if _is_unseeded_twister(generator)]
     return found
 
 

@@ -75,6 +75,7 @@ def _fill_cache(cached: Any, state: tuple[dict[str, Any], list[tuple[Call, Any]]
     """A cache can only be filled by calls, so its partial gives the known results for a moment."""
     attributes, calls = state
     inner = cached.__wrapped__
+    result: Any = None
     inner.__setstate__((lambda *_, **__: result, (), None, None))
     for (arguments, named), result in calls:  # noqa: B007
         cached(*arguments, **named)

@@ -20,6 +20,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
+from engine._core.randomness import live_bit_generators, reseeders
 from engine.runtime.forks import is_kept_from_forks, keep_from_forks
 from engine.runtime.signals import has_background_jobs
 
@@ -40,6 +41,14 @@ class OpenFile(NamedTuple):
     descriptor: int
     flags: int
     offset: int
+
+
+class _Inheritance(NamedTuple):
+    """What the server has to know of the script, and cannot find out after the fork."""
+
+    files: list[OpenFile]
+    bit_generators: list[object]
+    collects_garbage: bool
 
 
 def files_to_reopen() -> list[OpenFile] | None:
@@ -108,13 +117,14 @@ class ForkServer:
         except OSError:
             return None
         keep_from_forks(ours.fileno())
+        script = _Inheritance(files, live_bit_generators(), gc.isenabled())
         # No handler may run in the child until it is sure never to return into the script.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         try:
             with warnings.catch_warnings(action="ignore"):  # of threads, which are looked for below
                 pid = os.fork()
             if pid == 0:
-                _serve(theirs, mask, files, prepare)
+                _serve(theirs, mask, script, prepare)
             server = cls(ours, pid)
         except (OSError, RuntimeError):  # the latter while the interpreter exits
             ours.close()
@@ -181,9 +191,8 @@ def _end_server(connection: socket, pid: int, owner: int) -> None:
                 os.waitpid(pid, 0)
 
 
-def _serve(connection: socket, mask: set[int], files: list[OpenFile], prepare: Callable[[], None]) -> NoReturn:
+def _serve(connection: socket, mask: set[int], script: _Inheritance, prepare: Callable[[], None]) -> NoReturn:
     try:
-        collects = gc.isenabled()
         gc.disable()  # a collection could run the finalizers of the script's garbage, and would copy all of its pages
         _leave_the_script(mask)
         become_worker = None
@@ -192,7 +201,7 @@ def _serve(connection: socket, mask: set[int], files: list[OpenFile], prepare: C
             request, pid = _MESSAGE.unpack(message)  # this fails once the driver has gone
             try:
                 if request == _START:
-                    become_worker = become_worker or _prepared(connection, files, prepare, collects)
+                    become_worker = become_worker or _prepared(connection, script, prepare)
                     answer = _fork_worker(become_worker, _DESCRIPTORS.unpack(passed[0][2]))
                 else:
                     ended, status = os.waitpid(pid, os.WNOHANG if request == _POLL else 0)
@@ -220,15 +229,12 @@ def _leave_the_script(mask: set[int]) -> None:
                 stream.flush()  # what the script has yet to print is its own to print
 
 
-def _prepared(
-    connection: socket, files: list[OpenFile], prepare: Callable[[], None], collects: bool
-) -> Callable[..., None]:
+def _prepared(connection: socket, script: _Inheritance, prepare: Callable[[], None]) -> Callable[..., None]:
     """Do once what all workers need, and return what each of them calls with its descriptors."""
-    from engine._core.randomness import reseeders
     from engine.runtime.worker import serve_forked
 
+    reseeding = reseeders(script.bit_generators)
     prepare()
-    reseeding = reseeders()
     gc.freeze()
 
     def become_worker(log: int, incoming: int, outgoing: int, lifeline: int) -> None:
@@ -236,12 +242,12 @@ def _prepared(
         for descriptor in (1, 2):
             os.dup2(log, descriptor)
         os.close(log)
-        for file in files:
+        for file in script.files:
             with suppress(OSError):
                 _reopen(file)
         for reseed in reseeding:
             reseed()
-        if collects:
+        if script.collects_garbage:
             gc.enable()
         serve_forked(incoming, outgoing, lifeline)
 
