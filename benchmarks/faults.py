@@ -77,7 +77,7 @@ def inject(fault: str, driver: subprocess.Popen[str], rng: random.Random) -> Non
         for _ in range(rng.randint(1, 8)):
             time.sleep(rng.expovariate(1 / 0.08))
             with contextlib.suppress(psutil.NoSuchProcess, IndexError):
-                rng.choice(psutil.Process(driver.pid).children()).kill()
+                rng.choice(psutil.Process(driver.pid).children(recursive=True)).kill()
 
 
 def working_in(folder: Path) -> list[psutil.Process]:

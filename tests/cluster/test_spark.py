@@ -1,5 +1,6 @@
 """Jobs on a real standalone cluster must give the local runner's bytes."""
 
+import decimal
 import gzip
 import io
 import json
@@ -20,6 +21,7 @@ from benchmarks.spark_cluster import ENVIRONMENT, HOST, SETTINGS, standalone
 from engine import Cancelled, EngineError, Input, InputError, Job, TaskError
 from engine.formats import TextInputFormat, TextOutputFormat
 from engine.lib import NGrams, SortByValue, Sum, Words
+from tests import support
 from tests.cluster.s3_server import KEY, SECRET
 from tests.support import listed, mrengine, words
 
@@ -344,6 +346,13 @@ def test_input_output_and_side_files_by_url(text, runner, tmp_path, s3_server, h
     logs = [path.read_text() for path in [*cluster_folder.glob("*.log"), *cluster_folder.rglob("stderr")]]
     assert "s3://data/spark/in.txt" in repr(records)
     assert len(logs) > 3 and KEY not in repr([records, logs]) and SECRET not in repr([records, logs])
+
+
+def test_executors_have_the_scripts_state(runner, write, monkeypatch):
+    monkeypatch.setattr(support, "LIMIT", 7, raising=False)
+    job = Job(lambda offset, line: [(str(decimal.Decimal(1) / 3), support.LIMIT)])
+    with decimal.localcontext(prec=3):
+        assert list(job.run(write("a"), runner=runner)) == [("0.333", 7)]
 
 
 def test_typed_pairs_and_an_empty_input(write, runner):
