@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import Any
 
 from .meter import Meter
 from .scanners import Scanner
@@ -6,7 +7,7 @@ from .sink import Sink
 
 class JoinedFiles(Scanner):
     def __init__(
-        self, meter: Meter, files: list[tuple[bytes, tuple[object, ...]]], encoding: str | None, drops_bom: bool
+        self, meter: Meter, files: list[tuple[bytes, Any]], encoding: str | None, drops_bom: bool
     ) -> None: ...
     def stop_at(self, is_unusual: Callable[[bytes], object], start_size: int) -> None: ...
     @property

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from engine.errors import InputError, explain
 from engine.formats.trees import GLOB, Entry, File, LocalTree, Tree, with_local_samples
 from engine.formats.urls import is_url, parsed
+from engine.formats.versions import new_tuple
 from engine.printable import printable
 
 STANDARD_INPUT = "-"
@@ -93,7 +94,7 @@ class _Walk:
             raise tree.no_match(given)
         if self._has_links:
             self._drop_second_names()
-        files = [File(path, entry.size, entry.version) for path, entry in self._found.items()]
+        files = [new_tuple(File, (path, entry.size, entry.version)) for path, entry in self._found.items()]
         if path is None or self._has_links:
             files.sort(key=lambda file: file.path.split("/"))
         return files
@@ -146,7 +147,7 @@ class _Walk:
         tree, rules = self._tree, self._rules
         for name in tree.names(folder):
             path = tree.child(folder, name)
-            if name.startswith(("_", ".")):
+            if name[:1] in ("_", "."):
                 self._note_hidden(name, path, files=True, folders=True)
             elif not (entry := tree.entry(path)).is_folder or rules.recursive:
                 self._take(path, entry)

@@ -11,7 +11,6 @@ from engine._core.small_files import JoinedFiles
 from engine.formats.file_split import FileSplit, in_working_folder
 from engine.formats.lines import TextOptions
 from engine.formats.signatures import SIGNATURE_BYTES, has_signature
-from engine.formats.urls import is_url
 
 _SMALL_FILE = 128 << 10
 _MOST_BYTES = 512 << 10
@@ -28,12 +27,14 @@ def joined_lines(
     if text.delimiter not in (None, b"\n"):
         return None
     files, room, longest = [], _MOST_BYTES, min(_SMALL_FILE, text.max_record_size)
+    working_folder = os.fsencode(in_working_folder(""))
     for split in splits[first : first + _MOST_FILES]:
         if room < 0 or type(split) is not FileSplit or not split.whole or split.length > longest or split.is_stream:
             break
-        if split.version is None or is_url(split.path):
+        if split.version is None or split.version.inode is None:  # It is not a local file that was listed.
             break
-        files.append((os.fsencode(in_working_folder(split.path)), split.version))
+        path = os.fsencode(split.path)
+        files.append((path if path[:1] == b"/" else working_folder + path, split.version))
         room -= split.length
     joined = JoinedFiles(meter, files, text.encoding, text.drops_bom)
     joined.stop_at(has_signature, SIGNATURE_BYTES)

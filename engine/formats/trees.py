@@ -10,7 +10,7 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 from engine.errors import EngineError, InputError
-from engine.formats.versions import Version, local_version, sample_of
+from engine.formats.versions import Version, local_version, new_tuple, sample_of
 
 GLOB = re.compile(r"[*?\[{]")
 
@@ -32,7 +32,7 @@ class Entry(NamedTuple):
     is_folder: bool
     size: int | None
     version: Version | None = None
-    identity: tuple[int, int] | None = None
+    identity: int | None = None
     """The same for every name of it, where the tree can tell."""
     is_link: bool = False
     has_other_names: bool = False
@@ -83,10 +83,11 @@ class LocalTree:
         status = os.lstat(path)
         if is_link := stat.S_ISLNK(status.st_mode):
             status = os.stat(path)
-        identity = (status.st_dev, status.st_ino) if status.st_ino else None
+        identity = status.st_dev << 64 | status.st_ino if status.st_ino else None
         # A name such as /dev/stdin means another file in each process, so only the driver may read it, as a pipe.
-        if stat.S_ISREG(status.st_mode) and not _DESCRIPTOR.fullmatch(path):
-            return Entry(False, status.st_size, local_version(status), identity, is_link, status.st_nlink > 1)
+        if stat.S_ISREG(status.st_mode) and not (path[0] == "/" and _DESCRIPTOR.fullmatch(path)):
+            fields = (False, status.st_size, local_version(status), identity, is_link, status.st_nlink > 1)
+            return new_tuple(Entry, fields)
         return Entry(stat.S_ISDIR(status.st_mode), None, None, identity, is_link)
 
     def find(self, path: str) -> Entry | None:
@@ -103,11 +104,12 @@ class LocalTree:
 
 def with_local_samples(files: list[File]) -> list[File]:
     """The files, with a sample in the version of those local ones that are likely to grow."""
-    local = {index: file.version for index, file in enumerate(files) if file.version and file.version.inode is not None}
-    newest = sorted(local, key=lambda index: local[index].touched or 0)[-_MAX_SAMPLED_FILES:]
-    for index in {*newest, *(index for index, version in local.items() if not version.size)}:
-        with suppress(OSError):  # The reader will say why the file cannot be read.
-            files[index] = _sampled(files[index].path)
+    times = [(version and version.touched) or 0 for _, _, version in files]
+    newest = sorted(range(len(files)), key=times.__getitem__)[-_MAX_SAMPLED_FILES:]
+    for index in {*newest, *(index for index, (_, size, _) in enumerate(files) if size == 0)}:
+        if times[index]:
+            with suppress(OSError):  # The reader will say why the file cannot be read.
+                files[index] = _sampled(files[index].path)
     return files
 
 

@@ -10,6 +10,9 @@ from engine.errors import InputError
 Read = Callable[[int, int], bytes]
 """Gives a file's bytes, by their number and their offset."""
 
+new_tuple = tuple.__new__
+"""Makes a named tuple of all its fields in half the time that its constructor takes. There may be very many files."""
+
 _SAMPLE_PLACES, _SAMPLE_BYTES = 4, 1024
 _APPEND_SECONDS = 0.05
 _THIS_MACHINE = os.uname().nodename
@@ -31,14 +34,14 @@ class Version(NamedTuple):
 
 def local_version(status: os.stat_result) -> Version:
     fields = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, _THIS_MACHINE, None)
-    return tuple.__new__(Version, fields)  # This is twice as quick as the constructor, and there may be many files.
+    return new_tuple(Version, fields)
 
 
 def sample_of(read: Read, size: int) -> int:
     """The checksum of the start, the end and some places between, in a file's first `size` bytes."""
     from zlib import crc32
 
-    if size <= _SAMPLE_PLACES * _SAMPLE_BYTES:
+    if size <= 2 * _SAMPLE_PLACES * _SAMPLE_BYTES:
         return crc32(read(size, 0))
     offsets = [(size - _SAMPLE_BYTES) * place // (_SAMPLE_PLACES - 1) for place in range(_SAMPLE_PLACES)]
     return crc32(b"".join(read(_SAMPLE_BYTES, offset) for offset in offsets))
@@ -50,7 +53,7 @@ def check_version(listed: Version, look: Callable[[], Version], read: Read, path
     `known` is a version that has passed. Call this after reading, so that no change can slip in between.
     """
     now = look()
-    if now == known:
+    if now == known and now.modified is not None:  # With no ETag and no time, only the sample can tell.
         return now
     if now.size == listed.size and now.modified != listed.modified and now.machine == listed.machine:
         time.sleep(_APPEND_SECONDS)  # An append sets the time first, and the size a moment later.

@@ -89,18 +89,20 @@ def split_inputs(
 
     # With no size given, the whole files come first, to choose one from.
     splits = [splits_at(index, split_size or 1 << 62) for index in range(len(inputs))]
-    total = sum(weight(split) for some in splits for split in some)
+    weights = [list(map(weight, some)) for some in splits]
+    total = sum(map(sum, weights))
     size = split_size or max(_LEAST_SPLIT, min(total // _WANTED_SPLITS, _SHORT_SPLIT if short else _MOST_SPLIT))
     for index, (format, _) in enumerate(inputs):
-        if not split_size and format.packs_splits and any(weight(split) > size + 1 for split in splits[index]):
+        if not split_size and format.packs_splits and max(weights[index], default=0) > size + 1:
             splits[index] = splits_at(index, size, splits[index])
+            weights[index] = list(map(weight, splits[index]))
 
     work: list[Pack | Stream] = []
-    room = 0
+    room, large = 0, split_size or max(_LEAST_SPLIT, total // 8)
     for index, (format, _) in enumerate(inputs):
-        for split in splits[index]:
-            cost = weight(split) + _COST_OF_A_FILE
-            if stream := _as_stream(index, format, split, split_size or max(_LEAST_SPLIT, total // 8)):
+        for split, split_weight in zip(splits[index], weights[index], strict=True):
+            cost = split_weight + _COST_OF_A_FILE
+            if stream := _as_stream(index, format, split, large):
                 work.append(stream)
                 room = 0
             elif packs and format.packs_splits and cost <= room and isinstance(work[-1], list):
@@ -110,7 +112,7 @@ def split_inputs(
                 work.append([(index, split)])
                 room = size - cost if format.packs_splits else 0
     piped = any(isinstance(item, Stream) and item.split.file_size is None for item in work)
-    total = sum(weight(split) for some in splits for split in some)
+    total = sum(map(sum, weights))
     return Splitting(work, 0 if piped else total, not piped and all(format.packs_splits for format, _ in inputs))
 
 
