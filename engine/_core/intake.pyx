@@ -3,7 +3,8 @@ from cpython.buffer cimport PyBUF_WRITE
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport UINT64_MAX, int64_t, uint64_t
-from posix.stat cimport fstat, struct_stat
+from libc.string cimport strlen
+from posix.stat cimport S_ISREG, fstat, lstat, struct_stat
 from posix.unistd cimport pread
 
 from .memory cimport Buffer, reserve
@@ -23,6 +24,28 @@ cdef extern from *:
     """
     uint64_t MODIFIED(const struct_stat* status) nogil
     uint64_t TOUCHED(const struct_stat* status) nogil
+
+cdef extern from "Python.h":
+    bytes PyUnicode_EncodeFSDefault(object path)
+
+
+def regular_file_status(str path not None):
+    """What `os.lstat` tells of a regular file, in half its time: the Stamp's fields, the device and the link count.
+
+    For anything else, and for a path that cannot be looked up, it gives None.
+    """
+    cdef bytes encoded = PyUnicode_EncodeFSDefault(path)
+    cdef const char* name = encoded
+    cdef struct_stat status
+    cdef int failed
+    if strlen(name) != <size_t>len(encoded):
+        return None
+    with nogil:
+        failed = lstat(name, &status)
+    if failed or not S_ISREG(status.st_mode):
+        return None
+    cdef int64_t modified = <int64_t>MODIFIED(&status), touched = <int64_t>TOUCHED(&status)
+    return <uint64_t>status.st_ino, status.st_size, modified, touched, <uint64_t>status.st_dev, status.st_nlink
 
 
 cdef Stamp stamp_of(version) except *:

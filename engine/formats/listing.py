@@ -11,9 +11,8 @@ from functools import partial
 from typing import NamedTuple
 
 from engine.errors import InputError, explain
-from engine.formats.trees import GLOB, Entry, File, LocalTree, Tree, with_local_samples
+from engine.formats.trees import GLOB, Entry, File, LocalTree, Tree, new_tuple, with_local_samples
 from engine.formats.urls import is_url, parsed
-from engine.formats.versions import new_tuple
 from engine.printable import printable
 
 STANDARD_INPUT = "-"

@@ -71,12 +71,11 @@ class RemoteTree:
         return file._replace(version=file.version._replace(sample=sample))
 
 
-def files_at(store: Store, url: str, entry: Entry, hidden: bool) -> Iterator[tuple[str, int]]:
-    """The URL and the size of a file, or of each file under a folder."""
+def files_at(store: Store, url: str, entry: Entry) -> Iterator[tuple[str, int]]:
+    """The URL and the size of a file, or of each file under a folder, hidden or not."""
     if entry.is_folder:
         for name, inner in store.entries(url).items():
-            if hidden or not name.startswith(("_", ".")):
-                yield from files_at(store, child(url, name), inner, hidden)
+            yield from files_at(store, child(url, name), inner)
     elif entry.size is None:
         raise store.failure(_NO_SIZE)
     else:

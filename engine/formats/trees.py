@@ -9,9 +9,12 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, Protocol
 
+from engine._core.intake import regular_file_status
 from engine.errors import EngineError, InputError
-from engine.formats.versions import Version, local_version, new_tuple, sample_of
+from engine.formats.versions import THIS_MACHINE, Version, local_version, sample_of
 
+new_tuple = tuple.__new__
+"""Makes a named tuple of all its fields in half the time that its constructor takes. There may be very many files."""
 GLOB = re.compile(r"[*?\[{]")
 
 # Opening every one of very many small files would double their cost. A log that grows is among the newest.
@@ -32,7 +35,7 @@ class Entry(NamedTuple):
     is_folder: bool
     size: int | None
     version: Version | None = None
-    identity: int | None = None
+    identity: tuple[int, int] | None = None
     """The same for every name of it, where the tree can tell."""
     is_link: bool = False
     has_other_names: bool = False
@@ -80,14 +83,16 @@ class LocalTree:
             return []
 
     def entry(self, path: str) -> Entry:
-        status = os.lstat(path)
-        if is_link := stat.S_ISLNK(status.st_mode):
-            status = os.stat(path)
-        identity = status.st_dev << 64 | status.st_ino if status.st_ino else None
         # A name such as /dev/stdin means another file in each process, so only the driver may read it, as a pipe.
-        if stat.S_ISREG(status.st_mode) and not (path[0] == "/" and _DESCRIPTOR.fullmatch(path)):
-            fields = (False, status.st_size, local_version(status), identity, is_link, status.st_nlink > 1)
-            return new_tuple(Entry, fields)
+        is_descriptor = path.startswith(("/dev/", "/proc/")) and _DESCRIPTOR.fullmatch(path)
+        if not is_descriptor and (found := regular_file_status(path)):
+            inode, size, modified, touched, device, link_count = found
+            version = new_tuple(Version, (inode, size, modified, touched, THIS_MACHINE, None))
+            return new_tuple(Entry, (False, size, version, (device, inode) if inode else None, False, link_count > 1))
+        status, is_link = os.stat(path), os.path.islink(path)
+        identity = (status.st_dev, status.st_ino) if status.st_ino else None
+        if stat.S_ISREG(status.st_mode) and not is_descriptor:
+            return Entry(False, status.st_size, local_version(status), identity, is_link, status.st_nlink > 1)
         return Entry(stat.S_ISDIR(status.st_mode), None, None, identity, is_link)
 
     def find(self, path: str) -> Entry | None:

@@ -10,12 +10,9 @@ from engine.errors import InputError
 Read = Callable[[int, int], bytes]
 """Gives a file's bytes, by their number and their offset."""
 
-new_tuple = tuple.__new__
-"""Makes a named tuple of all its fields in half the time that its constructor takes. There may be very many files."""
-
 _SAMPLE_PLACES, _SAMPLE_BYTES = 4, 1024
 _APPEND_SECONDS = 0.05
-_THIS_MACHINE = os.uname().nodename
+THIS_MACHINE = os.uname().nodename
 
 
 class Version(NamedTuple):
@@ -33,8 +30,7 @@ class Version(NamedTuple):
 
 
 def local_version(status: os.stat_result) -> Version:
-    fields = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, _THIS_MACHINE, None)
-    return new_tuple(Version, fields)
+    return Version(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, THIS_MACHINE)
 
 
 def sample_of(read: Read, size: int) -> int:

@@ -85,7 +85,7 @@ class RemoteOutput(JobOutput):
         if not (self._is_claimed or store.has_buckets):  # in a bucket, a folder with no files does not count
             self._check_may_replace(is_folder=True)
         names, has_claim = [], False
-        for url, _ in files_at(store, self._url, entry._replace(is_folder=True), hidden=True):
+        for url, _ in files_at(store, self._url, entry._replace(is_folder=True)):
             if (name := url[start:]).startswith(self._own):
                 has_claim |= name == self._own + _CLAIM
             else:
@@ -217,7 +217,7 @@ class RemoteOutput(JobOutput):
 
     def _files_under(self, url: str) -> list[Any]:
         entry = self._store.entry(url)
-        return [] if entry is None else list(files_at(self._store, url, entry._replace(is_folder=True), hidden=True))
+        return [] if entry is None else list(files_at(self._store, url, entry._replace(is_folder=True)))
 
     def _each(self, action: Callable[[T], object], items: Iterable[T]) -> None:
         """A few at a time. None is still running when this returns or fails."""

@@ -45,14 +45,15 @@ def download(url: str, scratch: Path) -> Path:
     top = Path(f"download-{os.urandom(8).hex()}", url.rstrip("/").rpartition("/")[2].strip(".") or "file")
     entry = existing(store, url)
     (scratch / (top if entry.is_folder else top.parent)).mkdir(parents=True)
-    for file, size in files_at(store, url, entry, hidden=True):
+    for file, size in files_at(store, url, entry):
         below = file[len(url) :].split("/")
         if ".." in below:
             raise store.failure(f"{file!r} would land outside its folder")
         if size > shutil.disk_usage(scratch).free:
             raise store.failure(f"it has {size:,} bytes, more than the scratch disk has free")
         with NewFile(scratch, str(top.joinpath(*below)), "a side file") as copy:
-            shutil.copyfileobj(RemoteFile(file, size, range(size), store), copy, 1 << 20)
+            source = RemoteFile(file, size, range(size), store, existing(store, file).version)
+            shutil.copyfileobj(source, copy, 1 << 20)
     return scratch / top
 
 
