@@ -64,11 +64,12 @@ static inline uint64_t escaped_bytes(uint64_t escapes, uint64_t *carry) {
 
 /* `is_rare` is a constant in each of two copies, so that the usual dialects pay nothing for escapes and long separators. */
 MR_KERNEL size_t find_fields(int wide, int is_rare, const uint8_t *text, size_t size, const mr_dialect *dialect,
-                             int inside, uint32_t *ends, uint32_t *totals, int *misquoted) {
+                             int inside, uint32_t *ends, uint32_t *totals, mr_quote_signs *signs) {
     const uint8_t separator = dialect->separator[0], quote = dialect->quote, escape = dialect->escape;
     size_t fields = 0, rows = 0, free_from = 0;
     uint64_t in_quotes = inside ? ~(uint64_t)0 : 0, after_cr = 0, may_open = 1, after_quote = 0, after_escape = 0;
-    *misquoted = 0;
+    uint64_t misquoted = 0, quoted_line_ends = 0;
+    size_t most_separators = 0, earlier_separators = 0;
     for (size_t at = 0; at < size; at += 64) {
         const uint8_t *block = text + at;
         uint64_t cr = mr_equal_to(wide, block, '\r'), lf = mr_equal_to(wide, block, '\n');
@@ -88,10 +89,15 @@ MR_KERNEL size_t find_fields(int wide, int is_rare, const uint8_t *text, size_t 
             quotes ^= stray & -stray;
             quoted = in_quotes;
         }
-        if (quotes | after_quote) {
+        if (quotes | quoted | after_quote) {
             const uint64_t closing = quotes & ~quoted;
-            if (!mr_likely(!((closing << 1 | after_quote) & ~(breaks | quotes)))) *misquoted = 1;
+            misquoted |= (closing << 1 | after_quote) & ~(breaks | quotes) & mr_first_bits(size - at);
             after_quote = closing >> 63;
+            quoted_line_ends |= (cr | lf) & quoted;
+            /* The bound counts all the quoted separators of each block that a field touches. */
+            const size_t here = (size_t)__builtin_popcountll(separators & quoted), sum = earlier_separators + here;
+            most_separators = sum > most_separators ? sum : most_separators;
+            earlier_separators = breaks & ~quoted ? here : sum;
         }
         in_quotes = (uint64_t)((int64_t)quoted >> 63);
         may_open = (breaks | quotes) >> 63;
@@ -109,19 +115,20 @@ MR_KERNEL size_t find_fields(int wide, int is_rare, const uint8_t *text, size_t 
         } while (row_ends);
         fields += list_dense_bits(wide, marks, (uint32_t)at, ends + fields);
     }
+    *signs = (mr_quote_signs){misquoted != 0, quoted_line_ends ? most_separators : 0};
     return rows;
 }
 
 MR_KERNEL size_t mr_find_fields_kernel(int wide, const uint8_t *text, size_t size, const mr_dialect *dialect,
-                                       int inside, uint32_t *ends, uint32_t *totals, int *misquoted) {
+                                       int inside, uint32_t *ends, uint32_t *totals, mr_quote_signs *signs) {
     if (dialect->escape || dialect->separator_size > 1)
-        return find_fields(wide, 1, text, size, dialect, inside, ends, totals, misquoted);
-    return find_fields(wide, 0, text, size, dialect, inside, ends, totals, misquoted);
+        return find_fields(wide, 1, text, size, dialect, inside, ends, totals, signs);
+    return find_fields(wide, 0, text, size, dialect, inside, ends, totals, signs);
 }
 MR_DISPATCH(size_t, mr_find_fields,
             (const uint8_t *text, size_t size, const mr_dialect *dialect, int inside, uint32_t *ends, uint32_t *totals,
-             int *misquoted),
-            text, size, dialect, inside, ends, totals, misquoted)
+             mr_quote_signs *signs),
+            text, size, dialect, inside, ends, totals, signs)
 
 size_t mr_unquote(const uint8_t *field, size_t size, uint8_t *out) {
     const uint8_t *p = field + 1, *end = field + size, *quote;

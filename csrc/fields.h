@@ -13,12 +13,17 @@ typedef struct {
     uint8_t quote, escape; /* 0 for none */
 } mr_dialect;
 
+/* Signs of stray quotes in a text. None is missed, but the bound may be too high. */
+typedef struct {
+    int misquoted;          /* a field goes on after its closing quote */
+    size_t most_separators; /* no field that holds a line end holds more separators than this */
+} mr_quote_signs;
+
 /* Writes to `ends` where each field of `text` ends, and to `totals` how many fields there are up to the end of each
  * row. Returns the number of rows, which end at LF, CRLF or CR. Both arrays need room for size + 64 numbers.
- * The text starts at a row's start or, with `inside`, in a quoted field.
- * *misquoted is set to 1 if a field goes on after its closing quote, and may be for the slack too. */
+ * The text starts at a row's start or, with `inside`, in a quoted field. */
 size_t mr_find_fields(const uint8_t *text, size_t size, const mr_dialect *dialect, int inside, uint32_t *ends,
-                      uint32_t *totals, int *misquoted);
+                      uint32_t *totals, mr_quote_signs *signs);
 
 /* Writes what a field that starts with '"' stands for, and returns its size, which is less than `size`.
  * It knows no other quote and no escape. */

@@ -78,6 +78,7 @@ def test_a_file_with_one_reading_gives_the_clean_rows(read, way, text):
     ("text", "message", "settled_by"),
     [
         ('town,n\nOslo,7\n"Rome,35\n"Bern",1\n', "line 3: a stray quote .* next 1 line; .*quote=None", {"quote": None}),
+        ('town,n\nA,1\n"Oslo,7\n\nBern,1\n5",2\nB,1\nC,1\nD,1\n', "line 3: two stray quotes .* of 4", {"quote": '"'}),
         ('town,n\n"Old" Oslo,7\n', "line 2: a field goes on after its closing quote", {"quote": None}),
         ('town,n\n"a \\"b\\"",7\n', "line 2: .*escape=", {"escape": "\\"}),
         ("town,n,tax\nOslo,7,1\nRome,35\nBern,1,1\n", "line 3: this row has 2 fields and the header 3", None),
@@ -92,7 +93,7 @@ def test_a_file_with_one_reading_gives_the_clean_rows(read, way, text):
         ("town,n\n,(people)\nOslo,7\nRome,35\n", "line 2: .*units", {"bad_rows": "skip"}),
         ("#Fields: town n\nOslo 7\n#Fields: n town\n35 Rome\n", "line 3: this #Fields: line names other", None),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_file_with_two_readings_is_refused_until_an_option_settles_it(read, write, way, text, message, settled_by):
     assert re.match(message, str(read(text, CsvInputFormat(**WAYS[way]))))
@@ -105,7 +106,7 @@ def test_a_file_with_two_readings_is_refused_until_an_option_settles_it(read, wr
     [
         ("town,n\nOslo,7\nTotal,35\n", [("Oslo", "7"), ("Total", "35")]),
         ("town,n\nOslo,7\ntown,8\n--,--\n-5,n\n", [("Oslo", "7"), ("town", "8"), ("--", "--"), ("-5", "n")]),
-        ('town,n\n"a,1\nb,2\nc",3\n"d" ,4\n5" e,5\n', [("a,1\nb,2\nc", "3"), ("d ", "4"), ('5" e', "5")]),
+        ('town,n\n"a, 1\nb, 2\nc",3\n"d" ,4\n5" e,5\n', [("a, 1\nb, 2\nc", "3"), ("d ", "4"), ('5" e', "5")]),
         ("town,n\n,NA\nOslo,7\n#1,8\n", [("", "NA"), ("Oslo", "7"), ("#1", "8")]),
     ],
 )
@@ -120,6 +121,11 @@ def test_data_above_a_late_header(read):
     assert re.match("line 1: .*on line 2", read("Bern,1\ntown,n\n", format))
     assert read("Report\nYear,2024\n\ntown,n\nOslo,7\n", format) == [("Oslo", 7)]
     assert re.match("line 1: .*on line 2", read("kind,n\ntown,1\nfarm,2\n", CsvInputFormat(columns=["town"])))
+
+
+def test_a_missing_word_in_the_first_row_is_no_unit(read):
+    format = CsvInputFormat(columns={"n": int}, missing="unknown")
+    assert read("note,n\n,unknown\na,1\n", format) == [(None,), (1,)]
 
 
 def test_the_header_by_index(read):

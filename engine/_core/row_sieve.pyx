@@ -4,12 +4,15 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport UINT32_MAX, UINT64_MAX, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memmove
 
+from .kernels cimport mr_find_any
 from .memory cimport Buffer, append, free_buffer, reserve
 from .meter cimport Meter
 from .rows cimport Block, Cell, Row, Scan, Sieve, is_blank_field, plain_field, raw_cell_at, row_size
 
 cdef enum:
     BOM_SIZE = 3
+    LF = 10
+    CR = 13
 
 
 cdef struct Word:
@@ -38,7 +41,7 @@ cdef class RowSieve(Sieve):
     cdef Meter meter
     cdef object keeps, shape
     cdef size_t named, header_width, usual_width  # all 0 with no header
-    cdef bint drops_empty, drops_blank, drops_bom, spaced
+    cdef bint drops_empty, drops_blank, drops_bom, spaced, doubts_quotes
     cdef Buffer names, prefixes  # of Word, which point into `shape`
     cdef Buffer scratch
     # Bit n of entry b is set if a row needs a closer look when its first field has n bytes, modulo 64, and starts
@@ -51,7 +54,7 @@ cdef class RowSieve(Sieve):
         self.meter, self.shape, self.keeps, self.narrowest = meter, shape, keeps, shape.narrowest
         self.named, self.header_width, self.usual_width = shape.named, shape.header_width, shape.usual_width
         self.drops_empty, self.drops_blank = shape.drops_empty, shape.header_width > 1
-        self.drops_bom, self.spaced = shape.drops_bom, shape.spaced
+        self.drops_bom, self.spaced, self.doubts_quotes = shape.drops_bom, shape.spaced, shape.doubts_quotes
         if self.drops_empty:
             for word in [b" ", b"\t"]:
                 self.suspect_sizes[word[0]] = UINT64_MAX
@@ -78,21 +81,24 @@ cdef class RowSieve(Sieve):
 
     cdef int sift(self, Block* block, const Scan* scan) except -1 nogil:
         cdef size_t first, at = 0, kept = 0, plain_end = block.count
-        if scan.misquoted or self.usual_width < self.narrowest and self.header_width:
+        cdef size_t swallowing = self.next_swallowing_row(block, 0, scan)
+        if scan.signs.misquoted or self.usual_width < self.narrowest and self.header_width:
             plain_end = 0
         while scan.closing_count and plain_end and block.offsets[plain_end - 1] >= scan.closing[scan.closing_count - 1]:
             plain_end -= 1
         while at < block.count:
             first = at
             if block.offsets[at]:
-                at = self.skip_plain_rows(block, at, plain_end)
+                at = self.skip_plain_rows(block, at, min(plain_end, swallowing))
             if kept < first < at:
                 memmove(block.rows + kept, block.rows + first, (at - first) * sizeof(Row))
                 memmove(block.offsets + kept, block.offsets + first, (at - first) * sizeof(block.offsets[0]))
             kept += at - first
-            if at < block.count and self.is_data(block, at, scan):
+            if at < block.count and self.is_data(block, at, scan, at == swallowing):
                 block.rows[kept], block.offsets[kept] = block.rows[at], block.offsets[at]
                 kept += 1
+            if at == swallowing:
+                swallowing = self.next_swallowing_row(block, at + 1, scan)
             at += 1
         block.count = kept
         return 0
@@ -116,10 +122,19 @@ cdef class RowSieve(Sieve):
             row += 1
         return row - block.rows
 
-    cdef int is_data(self, Block* block, size_t index, const Scan* scan) except -1 nogil:
+    cdef size_t next_swallowing_row(self, const Block* block, size_t at, const Scan* scan) noexcept nogil:
+        # Two stray quotes can make one proper field of all that lies between them. Returns the block's count if no
+        # row from `at` on may be one of those.
+        if not self.doubts_quotes or scan.signs.most_separators + 1 < max(self.usual_width, self.narrowest, <size_t>2):
+            return block.count
+        while at < block.count and not is_made_of_rows(block, &block.rows[at], scan.dialect.separator[0]):
+            at += 1
+        return at
+
+    cdef int is_data(self, Block* block, size_t index, const Scan* scan, bint may_swallow) except -1 nogil:
         cdef Row* row = &block.rows[index]
         cdef uint8_t quote = scan.dialect.quote
-        cdef bint may_be_misquoted = scan.misquoted, fits
+        cdef bint may_be_misquoted = scan.signs.misquoted, fits
         cdef size_t i, to_end = 0
         while self.drops_bom and starts_with(block, raw_cell_at(block, row, 0), Word(b"\xef\xbb\xbf", BOM_SIZE)):
             row.start += BOM_SIZE
@@ -134,9 +149,10 @@ cdef class RowSieve(Sieve):
             if block.offsets[index] == scan.closing[i]:
                 to_end = i + 1
         fits = self.fits(block, row, quote)
-        if fits and not to_end and block.offsets[index] and not self.looks_unlike_data(block, row, quote):
+        if fits and block.offsets[index] and not (may_swallow or self.looks_unlike_data(block, row, quote)):
             if not (may_be_misquoted and self.is_misquoted(block, row, scan)):
-                return True
+                if not (to_end and self.may_close(block, row)):
+                    return True
         return self.ask(block, index, scan, fits, to_end) and fits
 
     cdef bint fits(self, const Block* block, const Row* row, uint8_t quote) noexcept nogil:
@@ -187,6 +203,9 @@ cdef class RowSieve(Sieve):
                 )
         return misquoted
 
+    cdef int may_close(self, const Block* block, const Row* row) except -1 with gil:
+        return bool(self.shape.may_close(text_of_row(block, row)))
+
     cdef int ask(self, const Block* block, size_t index, const Scan* scan, bint fits, size_t to_end) except -1 with gil:
         cdef const Row* row = &block.rows[index]
         cdef uint8_t* plain = reserve(&self.scratch, row_size(block, row))
@@ -198,9 +217,30 @@ cdef class RowSieve(Sieve):
             cell = raw_cell_at(block, row, i)
             size = plain_field(block.text + cell.start, cell.size, &scan.dialect, plain, &misquoted)
             fields.append(PyBytes_FromStringAndSize(<const char*>plain, size))
-        text = PyBytes_FromStringAndSize(<const char*>block.text + row.start, row_size(block, row))
         self.meter.ticks += 1
-        return bool(self.keeps(block.offsets[index], text, fields, fits, misquoted, to_end))
+        return bool(self.keeps(block.offsets[index], text_of_row(block, row), fields, fits, misquoted, to_end))
+
+
+cdef bint is_made_of_rows(const Block* block, const Row* row, uint8_t separator) noexcept nogil:
+    # Whether it has several lines, and each that is not empty would be as wide as the row if quotes meant nothing.
+    cdef const uint8_t* text = block.text + row.start
+    cdef size_t at, width = 1, size = row_size(block, row)
+    if row.width < 2 or mr_find_any(text, size, LF, CR, LF, CR) == size:
+        return False
+    at = mr_find_any(text, size, LF, CR, separator, separator)
+    while at < size and width <= row.width:
+        if text[at] == separator:
+            width += 1
+        elif width == row.width:
+            width = 1
+        elif not at or (text[at - 1] != LF and text[at - 1] != CR):
+            return False
+        at += 1 + mr_find_any(text + at + 1, size - at - 1, LF, CR, separator, separator)
+    return width == row.width
+
+
+cdef bytes text_of_row(const Block* block, const Row* row):
+    return PyBytes_FromStringAndSize(<const char*>block.text + row.start, row_size(block, row))
 
 
 cdef int add_word(Buffer* words, bytes text) except -1:

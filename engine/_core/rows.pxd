@@ -14,8 +14,12 @@ cdef extern from "fields.h" nogil:
         size_t separator_size
         uint8_t quote, escape
 
+    ctypedef struct QuoteSigns "mr_quote_signs":
+        bint misquoted
+        size_t most_separators
+
     size_t mr_find_fields(const uint8_t* text, size_t size, const Dialect* dialect, bint inside,
-                          uint32_t* ends, uint32_t* totals, int* misquoted)
+                          uint32_t* ends, uint32_t* totals, QuoteSigns* signs)
     size_t mr_unquote(const uint8_t* field, size_t size, uint8_t* out)
 
 
@@ -50,9 +54,9 @@ cdef enum:
 cdef struct Scan:
     # What a scanner knows of its block besides the rows.
     Dialect dialect
-    int misquoted                 # if 0, no field goes on after its closing quote
+    QuoteSigns signs
     int64_t[CLOSING_ROWS] closing  # the offsets of the file's last rows that are not blank, from the last one back
-    size_t closing_count          # 0 until the scanner comes to them
+    size_t closing_count           # 0 until the scanner comes to them
 
 
 cdef class Sieve:

@@ -198,7 +198,7 @@ cdef class RowScanner:
         cdef uint32_t* ends = room_for_fields(&self.ends, size)
         cdef uint32_t* totals = room_for_fields(&self.totals, size)
         cdef size_t complete = mr_find_fields(
-            text, size, &self.known.dialect, self.inside, ends, totals, &self.known.misquoted
+            text, size, &self.known.dialect, self.inside, ends, totals, &self.known.signs
         )
         cdef size_t found = self.hold_back(complete, size)
         cdef Row* rows = <Row*>reserve(&self.rows, found * sizeof(Row))
@@ -332,9 +332,9 @@ def row_starts(bytes text not None, dialect, size_t least, size_t footer):
     cdef uint32_t* ends = room_for_fields(&room, 2 * size + 64)
     cdef Found found = Found(data, ends, ends + size + 64, &native)
     cdef Py_ssize_t cut = -1
-    cdef int misquoted
+    cdef QuoteSigns signs
     with nogil:
-        rows = mr_find_fields(data, size, &native, False, ends, ends + size + 64, &misquoted)
+        rows = mr_find_fields(data, size, &native, False, ends, ends + size + 64, &signs)
         last = start_of_row(&found, rows)
         for i in range(rows_before_last(&found, rows, footer + CLOSING_ROWS) if last >= least else 0):
             if start_of_row(&found, i + 1) >= least:

@@ -17,6 +17,7 @@ from engine.formats.table_likeness import (
     could_be_data,
     filled,
     is_numeric,
+    is_plain_data,
     is_ruler,
     is_units,
     names_numbers,
@@ -309,11 +310,11 @@ class _Finder:
         return next(islice(self._head.rows(offset, dialect), 1, None)).offset < next_offset
 
     def _unquoted(self, found: _Candidate) -> _Candidate:
-        """Quotes around the names show that they are no part of the values either."""
-        names = [field for field in found.row.fields if field]
+        """Quotes around names, or commas in place of tabs, show that quotes are no part of the values."""
         if found.dialect.quote or self._search.quote_is_given or any('"' in name for name in self._search.names):
             return found
-        if not names or not all(len(name) > 1 and name[0] == name[-1] == ord('"') for name in names):
+        is_csv = found.dialect.separator in (b",", b";") and found.dialect != self._search.dialect
+        if not is_csv and not any(re.fullmatch(b'".*"', name) for name in found.row.fields):
             return found
         if len(found.dialect.separator) > 1:
             what = "the header has quotes, which cannot be read with so long a separator; to keep them give quote=None"
@@ -324,17 +325,22 @@ class _Finder:
 
     def _completed(self, dialect: Dialect, row: Row) -> Header:
         fields, offset, units = tuple(row.fields), row.offset, None
-        rows = self._rows_below(dialect, offset)
+        following = self._rows_below(dialect, offset)
+        rows = list(islice(following, 1))
+        if rows and not (len(rows[0].fields) == len(fields) and is_plain_data(rows[0].fields)):
+            rows += following
         if rows and is_ruler(rows[0].fields, fields):
             offset = rows.pop(0).offset
         below = [row.fields for row in rows]
-        if rows and is_units(below[0], below[1:]):
+        if len(rows) > 1 and is_units(below[0], below[1:]):
             units = rows[0].offset, next(self._head.lines(rows[0].offset))[0]
         width = self._usual_width(fields, below)
         return Header(dialect, self._comment, self._start, offset, fields, self._decoded(fields), width, units)
 
     @staticmethod
     def _usual_width(header: Fields, below: Sequence[Fields]) -> int:
+        if all(len(fields) == len(header) for fields in below):
+            return len(header)
         named = width_without_padding(header)
         fitting = [fields for fields in below if len(fields) >= named and not filled(fields[len(header) :])]
         # A quote after a space hides no separator, so such a row may only seem to end in one more.
@@ -363,10 +369,10 @@ class _Finder:
                 if not left:
                     return
 
-    def _rows_below(self, dialect: Dialect, offset: int = -1) -> list[Row]:
+    def _rows_below(self, dialect: Dialect, offset: int = -1) -> Iterator[Row]:
         rows = self._head.rows(max(offset, self._start), dialect)
         data = (row for row in rows if row.offset > offset and filled(row.fields) and not self._is_comment(row))
-        return list(islice(data, _COMPARED_ROWS))
+        return islice(data, _COMPARED_ROWS)
 
     def _below(self, dialect: Dialect, offset: int = -1) -> list[Fields]:
         return [row.fields for row in self._rows_below(dialect, offset)]

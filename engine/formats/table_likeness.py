@@ -10,15 +10,21 @@ from math import fsum, isclose
 
 Fields = Sequence[bytes]
 
+_TELLING_LINES = 4
 _NUMERIC = re.compile(rb"[-+($]*\.?[0-9][-+0-9.,:/ eET%)Z]*")  # dates and times too
 _NO_VALUE = re.compile(rb"|-*|\?|\.|\\N|#?n/?a|nan|null|none", re.IGNORECASE)
 _BRACKETED = re.compile(rb"[(\[].*[)\]]")
-_TOTAL = re.compile(rb"(?:(?:grand|sub)[- ]?)?(?:totals?|totale|totaal|sum|summe?|gesamt(?:summe)?)\b", re.IGNORECASE)
+_TOTAL = re.compile(
+    rb"(?:(?:grand|sub)[- ]?)?(?:totals?|overall|totale|totaal|sum|summe?|gesamt(?:summe)?)\b", re.IGNORECASE
+)
 _COUNT_OF_ROWS = re.compile(rb"\(\d+ rows?(?:\(s\))?(?: affected)?\)|\d+ rows? (?:selected\.|in set\b.*)")
+
+MAY_CLOSE = re.compile(rb'"?+(?:%s|\d+ row|\W)' % _TOTAL.pattern, re.IGNORECASE)
+"""Matches the start of every row that may be a total or a closing remark, and of few others."""
 
 
 def filled(fields: Fields) -> int:
-    return sum(1 for field in fields if field.strip())
+    return len(fields) - list(map(bytes.strip, fields)).count(b"")
 
 
 def width_without_padding(fields: Fields) -> int:
@@ -78,7 +84,26 @@ def is_units(fields: Fields, below: Sequence[Fields]) -> bool:
         return False
     numeric = numeric_columns(below, len(fields))
     others = [field.strip() for i, field in enumerate(fields) if i not in numeric]
-    return any(is_text(fields[i]) for i in numeric) and all(not f or _BRACKETED.fullmatch(f) for f in others)
+    has_units = any(is_text(fields[i]) and (others or _BRACKETED.fullmatch(fields[i])) for i in numeric)
+    return has_units and all(not field or _BRACKETED.fullmatch(field) for field in others)
+
+
+def is_plain_data(fields: Fields) -> bool:
+    """Whether the row alone shows that it is neither a ruler nor a row of units."""
+    return any(map(is_numeric, fields)) or all(field[:1].isalpha() for field in fields)
+
+
+def is_run_of_rows(row: bytes, width: int, separator: bytes) -> bool:
+    """Whether the lines of one well-formed row look like rows that two stray quotes have joined.
+
+    Text of several lines can have as many commas by chance, but then has spaces after them, and no column of numbers.
+    """
+    lines = [line.split(separator) for line in row.splitlines() if line]
+    if len(lines) < 2 or width < 2 or any(len(fields) != width for fields in lines):
+        return False
+    has_numbers = any(all(is_numeric(field.strip(b"\"'")) for field in column) for column in zip(*lines, strict=True))
+    spaced = sum(any(field.startswith(b" ") for field in fields[1:]) for fields in lines)
+    return 2 * spaced < len(lines) and (has_numbers or len(lines) >= _TELLING_LINES)
 
 
 def is_closing_remark(fields: Fields) -> bool:
@@ -99,7 +124,7 @@ def is_bare_numbers(fields: Fields) -> bool:
 def adds_up(fields: Fields, above: Sequence[Fields], are_all: bool) -> bool:
     """Whether the row could be the total of the rows `above` or, unless they `are_all`, of these and more."""
     is_labelled = has_total_label(fields)
-    if not is_labelled and (len(above) < 2 or any(not row[0].strip() for row in above)):
+    if not is_labelled and (len(above) < 2 or not all(row[0].strip() and _number(row[0]) is None for row in above)):
         return False
     subtotals = [i for i, row in enumerate(above) if has_total_label(row)]
     groups = [[row for row in above if not has_total_label(row)], *(above[i + 1 :] for i in subtotals[-1:])]
@@ -110,9 +135,9 @@ def adds_up(fields: Fields, above: Sequence[Fields], are_all: bool) -> bool:
             # Each part may have been rounded to as many decimals as the total has.
             decimals = len(fields[i].partition(b".")[2].strip())
             rounding = min(len(parts) * 10.0**-decimals / 2, abs(total) / 100) if decimals else 0.0
-            if are_all and parts and isclose(total, fsum(parts), abs_tol=rounding):
+            if are_all and total and isclose(total, fsum(parts), abs_tol=rounding):
                 return True
-            if not are_all and (total >= fsum(parts) or min(parts, default=0) < 0):
+            if not are_all and (total >= fsum(parts) > 0 or (is_labelled and min(parts, default=-1) < 0)):
                 return True
     # Numbers that cannot be checked, or a gap where the rows above have text, leave the label to speak.
     gaps = [i for i, field in enumerate(fields) if not field.strip()]

@@ -120,7 +120,15 @@ class TableRecordReader(RecordReader[int, Any]):
             header, sample, stream = self._header()
             places = self._places(header)
             labelled = [(column.label, place) for column, place in zip(options.columns, places, strict=True)]
-            rules = RowRules(header, labelled, options.text, self._bad_rows, partial(_first_bytes, split, sample))
+            rules = RowRules(
+                header,
+                labelled,
+                missing={word for column in options.columns for word in column.missing},
+                drops_bom=options.text.drops_bom,
+                doubts_quotes=options.search is not None and not options.search.quote_is_given,
+                bad_rows=self._bad_rows,
+                sample=partial(_first_bytes, split, sample),
+            )
             self._sieve = RowSieve(context.meter, rules.shape, ord(header.dialect.quote or b"\0"), rules.keeps)
             self._rows = self._scanner(header, stream)
             self._records = self._records_of(header, places)

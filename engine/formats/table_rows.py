@@ -1,17 +1,17 @@
 """Which rows of a table are data, and what is done with the others."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from engine.context import Context
 from engine.errors import EngineError, InputError
 from engine.formats.file_split import FileSplit
-from engine.formats.lines import TextOptions
 from engine.formats.table_dialect import LINE_END, Dialect, fields_line, sep_line
 from engine.formats.table_head import SAMPLE_BYTES, Head
 from engine.formats.table_header import Header
 from engine.formats.table_likeness import (
+    MAY_CLOSE,
     Fields,
     adds_up,
     filled,
@@ -19,6 +19,8 @@ from engine.formats.table_likeness import (
     is_bare_numbers,
     is_closing_remark,
     is_ruler,
+    is_run_of_rows,
+    is_text,
     width_without_padding,
 )
 
@@ -37,9 +39,13 @@ class Shape(NamedTuple):
     names: tuple[bytes, ...]
     prefixes: tuple[bytes, ...]
     """A row that starts with one of these is asked about."""
+    may_close: Callable[[bytes], object]
+    """Whether to ask about a row that is among the file's last, and otherwise looks like data."""
     spaced: bool
     drops_empty: bool
     drops_bom: bool
+    doubts_quotes: bool
+    """Whether to ask about a well-formed row whose lines could each be a row."""
 
 
 class BadRows:
@@ -84,12 +90,16 @@ class RowRules:
         self,
         header: Header,
         columns: Sequence[tuple[object, int]],
-        text: TextOptions,
+        *,
+        missing: Collection[bytes],
+        drops_bom: bool,
+        doubts_quotes: bool,
         bad_rows: BadRows,
         sample: Callable[[], bytes],
     ) -> None:
         """`columns` has the label and the place of each wanted one. `sample` gives the file's first bytes."""
         self._header, self._columns, self._bad_rows, self._sample = header, columns, bad_rows, sample
+        self._missing = missing
         self._names = [_plain(field) for field in header.fields[: width_without_padding(header.fields)]]
         prefixes = [header.comment, header.units[1] if header.units else b"", b"sep=" if header.start else b""]
         self.shape = Shape(
@@ -99,9 +109,11 @@ class RowRules:
             usual_width=header.usual_width,
             names=tuple({name for field in header.fields for name in (field, field.strip())}),
             prefixes=tuple(filter(None, prefixes)),
+            may_close=MAY_CLOSE.match,
             spaced=header.spaced,
             drops_empty=bool(columns or header.fields),
-            drops_bom=text.drops_bom,
+            drops_bom=drops_bom,
+            doubts_quotes=doubts_quotes and bool(header.dialect.quote and (columns or header.fields)),
         )
 
     def keeps(self, offset: int, row: bytes, fields: list[bytes], fits: bool, misquoted: bool, to_end: int) -> bool:
@@ -111,6 +123,12 @@ class RowRules:
             self._bad_rows.left_out[kind] += 1
         elif misquoted or (not fits and self._holds_rows(row)):
             self._refuse_quotes(offset, row)
+        elif self.shape.doubts_quotes and is_run_of_rows(row, len(fields), header.dialect.separator):
+            what = (
+                f"two stray quotes seem to have made one row of {len(row.splitlines()):,}; correct them or give "
+                "quote=None, or if it is one row give quote='\"'"
+            )
+            raise self._bad_rows.located(InputError(what), offset, row)
         elif self._is_names(fields):
             what = "this row may be the header again, or a value that is spelt like it"
             if len(self._names) > 1:
@@ -118,7 +136,7 @@ class RowRules:
                     "this row looks like another header, with the columns in other places; give each table its own file"
                 )
             refuse("repeated headers", f"{what}; if it is data {_AS_DATA}", offset, row)
-        elif header.units and offset == header.units[0]:
+        elif header.units and offset == header.units[0] and any(is_text(f) and f not in self._missing for f in fields):
             refuse("rows of units", f"this row looks like the header's units; if it is data {_AS_DATA}", offset, row)
         elif to_end and self.shape.drops_empty and self._is_total(offset, fields):
             what = (
