@@ -208,6 +208,8 @@ class JobRun:
                         self._output_tasks,
                     )
                 )
+                for input_format in formats:
+                    input_format.check_whole_input(self.state.stages[number].counters)
                 parts.close_file()
                 if earlier is not None:
                     remove_tree(earlier.folder)
