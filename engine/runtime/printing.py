@@ -72,6 +72,12 @@ def _place_stand_ins() -> None:
     placed = [
         _stand_in(number, stream) if needed and stream is not None else stream for number, stream in enumerate(streams)
     ]
+    replace_standard_streams(placed)
+
+
+def replace_standard_streams(placed: list[Any]) -> None:
+    """Set standard output and error, for logging too."""
+    streams = [_undiverted(sys.stdout), standard_error()]
     sys.stdout, sys.stderr = placed
     for logger in _loggers():  # a handler holds the stream that it was made with
         for handler in logger.handlers:

@@ -21,6 +21,7 @@ from engine.errors import EngineError, blame
 from engine.runtime.channel import Channel
 from engine.runtime.failures import portable
 from engine.runtime.forks import keep_from_forks
+from engine.runtime.printing import replace_standard_streams
 from engine.runtime.task import Host, TaskContext
 
 _REPORT_EVERY = 0.1
@@ -97,7 +98,8 @@ def serve_forked(incoming: int, outgoing: int, lifeline: int) -> None:
     # The script's own streams may lead elsewhere. They are kept, since dropping one would flush it.
     _inherited_streams.extend([sys.stdin, sys.stdout, sys.stderr])
     sys.stdin = open(0, closefd=False)  # noqa: SIM115
-    sys.stderr = open(2, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
+    log = open(2, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
+    replace_standard_streams([log, log])
     channel = Channel(incoming, outgoing)
     _run_tasks(channel, _connect(channel, lifeline), lambda: None)
 
