@@ -1,3 +1,8 @@
+from typing import TypeVar
+
+_Record = TypeVar("_Record", bound=tuple[object, ...])
+
+def new_record(kind: type[_Record], fields: tuple[object, ...]) -> _Record: ...
 def regular_file_status(path: str) -> tuple[int, int, int, int, int, int] | None: ...
 
 class OpenFile:

@@ -1,8 +1,9 @@
 cimport cython
 from cpython.buffer cimport PyBUF_WRITE
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.long cimport PyLong_AsUnsignedLongLongMask as wrapped
 from cpython.memoryview cimport PyMemoryView_FromMemory
-from libc.stdint cimport UINT64_MAX, int64_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport strlen
 from posix.stat cimport S_ISREG, fstat, lstat, struct_stat
 from posix.unistd cimport pread
@@ -27,6 +28,18 @@ cdef extern from *:
 
 cdef extern from "Python.h":
     bytes PyUnicode_EncodeFSDefault(object path)
+    void PyObject_GC_UnTrack(void* instance)
+
+
+def new_record(type kind not None, tuple fields not None):
+    """A named tuple of this kind, whose fields must not lead back to it.
+
+    The garbage collector never looks at it. Each of very many files has a few, and it would visit them again and again.
+    """
+    record = tuple.__new__(kind, fields)
+    if kind is not tuple:
+        PyObject_GC_UnTrack(<void*>record)
+    return record
 
 
 def regular_file_status(str path not None):
@@ -50,7 +63,7 @@ def regular_file_status(str path not None):
 
 cdef Stamp stamp_of(version) except *:
     # A time before 1970 wraps around, as it does in NANOSECONDS.
-    return Stamp(version[0], version[1], version[2] & UINT64_MAX, version[3] & UINT64_MAX)
+    return Stamp(version[0], version[1], wrapped(version[2]), wrapped(version[3]))
 
 
 cdef bint has_stamp(int descriptor, const Stamp* stamp) noexcept nogil:

@@ -10,8 +10,9 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import NamedTuple
 
+from engine._core.intake import new_record
 from engine.errors import InputError, explain
-from engine.formats.trees import GLOB, Entry, File, LocalTree, Tree, new_tuple, with_local_samples
+from engine.formats.trees import GLOB, Entry, File, LocalTree, Tree, with_local_samples
 from engine.formats.urls import is_url, parsed
 from engine.printable import printable
 
@@ -93,7 +94,7 @@ class _Walk:
             raise tree.no_match(given)
         if self._has_links:
             self._drop_second_names()
-        files = [new_tuple(File, (path, entry.size, entry.version)) for path, entry in self._found.items()]
+        files = [new_record(File, (path, entry.size, entry.version)) for path, entry in self._found.items()]
         if path is None or self._has_links:
             files.sort(key=lambda file: file.path.split("/"))
         return files

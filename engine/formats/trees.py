@@ -9,12 +9,10 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from engine._core.intake import regular_file_status
+from engine._core.intake import new_record, regular_file_status
 from engine.errors import EngineError, InputError
 from engine.formats.versions import THIS_MACHINE, Version, local_version, sample_of
 
-new_tuple = tuple.__new__
-"""Makes a named tuple of all its fields in half the time that its constructor takes. There may be very many files."""
 GLOB = re.compile(r"[*?\[{]")
 
 # Opening every one of very many small files would double their cost. A log that grows is among the newest.
@@ -87,8 +85,8 @@ class LocalTree:
         is_descriptor = path.startswith(("/dev/", "/proc/")) and _DESCRIPTOR.fullmatch(path)
         if not is_descriptor and (found := regular_file_status(path)):
             inode, size, modified, touched, device, link_count = found
-            version = new_tuple(Version, (inode, size, modified, touched, THIS_MACHINE, None))
-            return new_tuple(Entry, (False, size, version, (device, inode) if inode else None, False, link_count > 1))
+            version = new_record(Version, (inode, size, modified, touched, THIS_MACHINE, None))
+            return new_record(Entry, (False, size, version, (device, inode) if inode else None, False, link_count > 1))
         status, is_link = os.stat(path), os.path.islink(path)
         identity = (status.st_dev, status.st_ino) if status.st_ino else None
         if stat.S_ISREG(status.st_mode) and not is_descriptor:
