@@ -29,12 +29,6 @@ MR_KERNEL size_t list_dense_bits(int wide, uint64_t mask, uint32_t base, uint32_
     return count;
 }
 
-/* Each bit becomes the parity of the bits up to it. */
-static inline uint64_t running_parity(uint64_t bits) {
-    for (int shift = 1; shift < 64; shift *= 2) bits ^= bits << shift;
-    return bits;
-}
-
 /* Of the places where a long separator's first byte is, those where it stands whole. *free_from is the last one's end. */
 static uint64_t whole_separators(uint64_t firsts, const uint8_t *text, size_t at, size_t size,
                                  const mr_dialect *dialect, size_t *free_from) {
@@ -83,7 +77,7 @@ MR_KERNEL size_t find_fields(int wide, int is_rare, const uint8_t *text, size_t 
         }
         uint64_t breaks = separators | cr | lf, quoted = in_quotes;
         while (quotes) { /* Take quotes in turn to open and close, until none opens in the middle of a field. */
-            quoted = running_parity(quotes) ^ in_quotes;
+            quoted = mr_running_parity(wide, quotes) ^ in_quotes;
             uint64_t stray = quotes & quoted & ~((breaks | quotes) << 1 | may_open);
             if (mr_likely(!stray)) break;
             quotes ^= stray & -stray;

@@ -28,10 +28,15 @@ static inline uint64_t mr_range_portable(const uint8_t *p, uint8_t low, uint8_t 
     return mask;
 }
 
+static inline uint64_t mr_parity_portable(uint64_t bits) {
+    for (int shift = 1; shift < 64; shift *= 2) bits ^= bits << shift;
+    return bits;
+}
+
 #if defined(__x86_64__)
 #include <immintrin.h>
-#define MR_WIDE __attribute__((target("avx2,bmi,bmi2,popcnt")))
-#define MR_WIDEST __attribute__((target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512vbmi2")))
+#define MR_WIDE __attribute__((target("avx2,bmi,bmi2,popcnt,pclmul")))
+#define MR_WIDEST __attribute__((target("avx2,bmi,bmi2,popcnt,pclmul,avx512f,avx512bw,avx512vbmi2")))
 
 MR_WIDE static inline uint64_t mr_range_wide(const uint8_t *p, uint8_t low, uint8_t span) {
     uint64_t mask = 0;
@@ -46,6 +51,10 @@ MR_WIDE static inline uint64_t mr_range_wide(const uint8_t *p, uint8_t low, uint
         mask |= (uint64_t)(uint32_t)_mm256_movemask_epi8(hits) << i;
     }
     return mask;
+}
+
+MR_WIDE static inline uint64_t mr_parity_wide(uint64_t bits) {
+    return (uint64_t)_mm_cvtsi128_si64(_mm_clmulepi64_si128(_mm_cvtsi64_si128((int64_t)bits), _mm_set1_epi8(-1), 0));
 }
 
 MR_WIDEST static inline uint64_t mr_range_widest(const uint8_t *p, uint8_t low, uint8_t span) {
@@ -70,13 +79,15 @@ MR_WIDEST static inline size_t mr_list_bits_widest(uint64_t mask, uint32_t base,
 
 static inline int mr_widest_here(void) {
     __builtin_cpu_init();
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return MR_PORTABLE;
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") || !__builtin_cpu_supports("pclmul"))
+        return MR_PORTABLE;
     return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi2") ? MR_AVX512 : MR_AVX2;
 }
 #else
 #define MR_WIDE
 #define MR_WIDEST
 #define mr_widest_here() MR_PORTABLE
+#define mr_parity_wide mr_parity_portable
 #define mr_range_wide mr_range_portable
 #define mr_range_widest mr_range_portable
 #define mr_list_bits_widest(mask, base, out) 0
@@ -98,6 +109,11 @@ MR_KERNEL uint64_t mr_in_range(int wide, const uint8_t *p, uint8_t low, uint8_t 
 }
 
 MR_KERNEL uint64_t mr_equal_to(int wide, const uint8_t *p, uint8_t byte) { return mr_in_range(wide, p, byte, 0); }
+
+/* Each bit becomes the parity of the bits up to it. */
+MR_KERNEL uint64_t mr_running_parity(int wide, uint64_t bits) {
+    return wide ? mr_parity_wide(bits) : mr_parity_portable(bits);
+}
 
 /* The bits of the first `size` bytes. */
 static inline uint64_t mr_first_bits(size_t size) { return size >= 64 ? ~(uint64_t)0 : ((uint64_t)1 << size) - 1; }

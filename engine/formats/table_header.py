@@ -27,6 +27,7 @@ from engine.formats.table_likeness import (
 _MAX_ROWS = 100
 _COMPARED_ROWS = 9  # This many rows below a header show what its data is like.
 _TITLE_REACH = 16 << 10
+_TWO_LINES = re.compile(rb'([^\r\n"]{1,4096}\r?\n)([^\r\n"]*)[\r\n]')  # with no quotes
 _USUAL_SEPARATORS = (b",", b";", b"\t", b"|")
 
 
@@ -90,7 +91,7 @@ class HeaderSearch(NamedTuple):
     dialect: Dialect
     text: TextOptions
     has_header: bool
-    names: Sequence[str]
+    names: tuple[str, ...]
     skip_lines: int
     comment: bytes
     separator_is_given: bool
@@ -108,10 +109,27 @@ class HeaderSearch(NamedTuple):
 
     def find(self, data: bytes, is_whole: bool, path: str) -> Header | None:
         """The header of a file that starts with `data`, or None if more of the file is needed."""
+        if self.names and (start := _TWO_LINES.match(data)) and (header := _sole_header(self, start[1])):
+            # A folder of small files has the same header many times, and the search would be most of the work.
+            fields = start[2].split(header.dialect.separator)
+            if len(fields) == len(header.fields) and is_plain_data(fields):
+                return header
         try:
             return _Finder(self, Head(data, is_whole, self.text.drops_bom), path).header()
         except TooShort:
             return None
+
+
+@lru_cache(64)
+def _sole_header(search: HeaderSearch, line: bytes) -> Header | None:
+    """The header that a file's first line is, if nothing but the row after it could change that."""
+    if search.comment or search.dialect.escape or search.dialect.quote not in (b"", b'"'):
+        return None
+    try:
+        header = _Finder(search, Head(line, True, search.text.drops_bom), "").header()
+    except InputError:
+        return None
+    return header if header.offset == 0 and filled(header.fields) > 1 else None
 
 
 class _Candidate(NamedTuple):

@@ -1,7 +1,6 @@
 """The reader of delimited and CSV files."""
 
 import io
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
@@ -226,10 +225,9 @@ class TableRecordReader(RecordReader[int, Any]):
         if isinstance(split, TableSplit) and position > split.start + split.length:
             split.note_row_start(position)
         skipped = self._bad_rows.skipped
-        for kind, count in (
-            skipped + self._bad_rows.left_out + Counter({"empty rows": self._sieve.empty_rows})
-        ).items():
-            self._context.tally(COUNTER_GROUP, kind, count)
+        for kind, count in [*skipped.items(), *self._bad_rows.left_out.items(), ("empty rows", self._sieve.empty_rows)]:
+            if count:
+                self._context.tally(COUNTER_GROUP, kind, count)
         if skipped:
             self._context.tally(TASK_GROUP, "MAP_SKIPPED_RECORDS", skipped.total())
 

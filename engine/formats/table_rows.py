@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from engine.context import Context
@@ -100,14 +101,14 @@ class RowRules:
         """`columns` has the label and the place of each wanted one. `sample` gives the file's first bytes."""
         self._header, self._columns, self._bad_rows, self._sample = header, columns, bad_rows, sample
         self._missing = missing
-        self._names = [_plain(field) for field in header.fields[: width_without_padding(header.fields)]]
+        self._names, spellings = _names_of(header.fields)
         prefixes = [header.comment, header.units[1] if header.units else b"", b"sep=" if header.start else b""]
         self.shape = Shape(
             narrowest=max((place + 1 for _, place in columns), default=0),
             named=max(len(self._names), min(1, len(header.fields))),
             header_width=len(header.fields),
             usual_width=header.usual_width,
-            names=tuple({name for field in header.fields for name in (field, field.strip())}),
+            names=spellings,
             prefixes=tuple(filter(None, prefixes)),
             may_close=MAY_CLOSE.match,
             spaced=header.spaced,
@@ -241,6 +242,13 @@ class RowRules:
         if shape.header_width and not lacking:
             advice += f"; for rows of any width {_AS_DATA}"
         self._bad_rows.refuse("short rows" if is_short else "long rows", f"{what}; {advice}", offset, row)
+
+
+@lru_cache(64)
+def _names_of(header: tuple[bytes, ...]) -> tuple[list[bytes], tuple[bytes, ...]]:
+    """A header's names as they are compared here, and as the sieve looks for them."""
+    plain = [_plain(field) for field in header[: width_without_padding(header)]]
+    return plain, tuple({name for field in header for name in (field, field.strip())})
 
 
 def _plain(field: bytes) -> bytes:

@@ -79,7 +79,7 @@ class _TableInputFormat(LineInputFormat[int, Any]):
                 dialect=dialect,
                 text=self.text,
                 has_header=has_header,
-                names=names,
+                names=tuple(names),
                 skip_lines=skip_lines,
                 comment=comment_mark,
                 separator_is_given=separator is not None,
