@@ -28,8 +28,17 @@ def refusal(what: str, instead: str = "") -> str:
 
 def _hide_missing(result: Any, truth: bool = False) -> Any:
     """Put NaN under the mask of floats, and `truth` under that of booleans, for code that reads them without it."""
-    if isinstance(result, np.ma.MaskedArray) and result.ndim and result.dtype.kind in "fb" and np.ma.is_masked(result):
-        np.putmask(result.data, result.mask, np.nan if result.dtype.kind == "f" else truth)
+    if not isinstance(result, np.ma.MaskedArray) or not result.ndim or result.dtype.kind not in "fb":
+        return result
+    data, mask = np.asarray(result), np.ma.getmask(result)
+    if not mask.any():
+        return result
+    if data.dtype.kind == "f":
+        np.copyto(data, np.nan, where=mask)
+    elif truth:
+        np.logical_or(data, mask, out=data)
+    else:
+        np.logical_and(data, ~mask, out=data)
     return result
 
 
