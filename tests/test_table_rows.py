@@ -135,6 +135,9 @@ def test_the_header_by_index(read):
     assert read(",Count\ntown,n\nOslo,7\nRome,35\n", format) == CLEAN
     assert read("town;share\nOslo;7,5\nRome;3,5\n", format) == [("Oslo", "7,5"), ("Rome", "3,5")]
     assert "give that as the separator" in read("town;share, %\nOslo;7,5\nRome;3,5\n", format)
+    assert re.match("line 1: .*on line 3", read("Bern,1\nOslo,7\ntown,n\nzurich,2\n", format))
+    for title in ("May", "May,"):
+        assert "line 1: this row may be the header or a title" in read(f"{title}\nname,town\nAda,Oslo\n", format)
     assert "line 2: this row has 2 fields" in read("name\nDoe, Jane\n", format)
 
 

@@ -19,8 +19,9 @@ from engine.formats.lines import TextOptions
 from engine.formats.table_columns import Label, Source, ValueRules, Wanted
 from engine.formats.table_dialect import Dialect
 from engine.formats.table_head import SAMPLE_BYTES
-from engine.formats.table_header import Header, HeaderSearch, place_of
+from engine.formats.table_header import Header, place_of
 from engine.formats.table_rows import BadRows, RowRules, quote_advice
+from engine.formats.table_search import HeaderSearch
 from engine.formats.table_splits import PieceNote, TableSplit, first_line_end, is_in_quotes
 
 COUNTER_GROUP = "Table"
@@ -98,7 +99,7 @@ class _Replayed(io.RawIOBase):
         self._start, self._rest = io.BytesIO(start), rest
 
     def readinto(self, buffer: Any) -> int:
-        return self._start.readinto(buffer) or self._rest.readinto(buffer)  # type: ignore[attr-defined, no-any-return]
+        return self._start.readinto(buffer) or self._rest.readinto(buffer)  # type: ignore[attr-defined]
 
 
 def _first_bytes(split: FileSplit, known: bytes) -> bytes:

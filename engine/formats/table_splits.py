@@ -9,7 +9,8 @@ from engine.formats.file_split import FileSplit
 from engine.formats.lines import TextOptions
 from engine.formats.table_dialect import BOM, LINE_END
 from engine.formats.table_head import SAMPLE_BYTES
-from engine.formats.table_header import Header, HeaderSearch
+from engine.formats.table_header import Header
+from engine.formats.table_search import HeaderSearch
 
 _FIRST_READ, _LONGEST_READ = 4 << 10, 256 << 10
 

@@ -14,8 +14,9 @@ from engine.formats.input import RecordReader
 from engine.formats.lines import MAX_RECORD_SIZE
 from engine.formats.table_columns import Converters, Missing, wanted_columns
 from engine.formats.table_dialect import checked_dialect, encoded_mark
-from engine.formats.table_header import Header, HeaderSearch
+from engine.formats.table_header import Header
 from engine.formats.table_reader import TableOptions, TableRecordReader
+from engine.formats.table_search import HeaderSearch
 from engine.formats.table_splits import RowCutter, TableSplit
 from engine.formats.text_input import LineInputFormat
 from engine.sizes import Size
