@@ -213,7 +213,7 @@ def test_a_pipe_that_one_task_reads_loses_nothing_to_the_search_for_its_header(w
 def test_whole_numbers_with_a_point(read):
     format = CsvInputFormat(columns={"n": int})
     assert read("n\n12.0\n-3.00\n1234.000\n", format) == [(12,), (-3,), (1234,)]
-    for text in ("12.5", "1.000", ".0"):
+    for text in ("12.5", "1.000", ".0", "1 .0"):
         assert "cannot read" in read(f"n\n{text}\n", format)
 
 

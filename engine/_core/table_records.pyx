@@ -157,7 +157,7 @@ cdef uint8_t parse_item(const Block* block, size_t row, const Source* source, Ki
     if not (source.words_first and is_word(source, text, cell.size)):
         if kind == INTS:
             if cell.size > 2 and memcmp(text + cell.size - 2, b".0", 2) == 0:  # as pandas writes an int
-                if mr_parse_int(text, cell.size - 2, item):
+                if ord("0") <= text[cell.size - 3] <= ord("9") and mr_parse_int(text, cell.size - 2, item):
                     return 0
             elif mr_parse_int(text, cell.size, item):
                 return 0
