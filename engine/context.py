@@ -75,6 +75,10 @@ class Context:
             raise JobError(f"a job may have at most {MAX_COUNTERS:,} counters; to count by data, yield pairs")
         return str.__str__(group), str.__str__(name)
 
+    def counter_count(self) -> int:
+        """For the engine: how many counters stand against the limit."""
+        return len(self._counts)
+
     def counter(self, group: str | Enum, name: str | None = None) -> int:
         """What this copy of the mapper or reducer has added to a counter so far."""
         if name is None and isinstance(group, Enum):

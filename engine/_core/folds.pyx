@@ -30,6 +30,11 @@ cdef object arithmetic():
 
 
 cdef class Fold:
+    @property
+    def takes_only_numbers(self):
+        """Whether it refuses other values as they come, and not only once it folds them."""
+        return self.shortcut == ADD
+
     def __cinit__(self, Meter meter not None, *args, **options):
         self.meter = meter
 

@@ -9,7 +9,7 @@ from .keys cimport put_int_key
 from .memory cimport Buffer, append, clear, free_buffer
 from .meter cimport READING, USER_CODE, Phase
 from .scanners cimport Scanner
-from .sink cimport ObjectSink, Sink, Span, end_pair
+from .sink cimport ObjectSink, Sink, Span, end_pair, note_offset
 from .values cimport append_padded, decode_value
 
 
@@ -114,6 +114,7 @@ cdef class JsonScanner(Scanner):
             put_int_key(&sink.data, self.records.spans[self.handed].offset)
             key_size = sink.data.size - start
             append_padded(&sink.data, self.picked.data, self.picked.size)
+            note_offset(sink, self.records.spans[self.handed].offset)
             self.handed += 1
             self.meter.records_read += 1
             end_pair(sink, start, key_size, 0)
@@ -169,6 +170,8 @@ cdef class JsonScanner(Scanner):
                 self.meter.offset = -1
                 with nogil:
                     self.put_picked(sink)
+                    if sink.offsets != NULL:  # A mapper's failure must show before that of a later line.
+                        sink.drain()
             value = self.next_value()
             if value is NO_RECORD:
                 break

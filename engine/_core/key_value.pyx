@@ -8,7 +8,7 @@ from .kernels cimport mr_find_any
 from .keys cimport KEY_BYTES, KEY_STR, put_text_key
 from .meter cimport READING, USER_CODE, Phase
 from .scanners cimport Scanner
-from .sink cimport ObjectSink, Records, Sink, Span, end_pair
+from .sink cimport ObjectSink, Records, Sink, Span, end_pair, note_offset
 from .values cimport BYTES, STR, append_padded, put_header
 
 
@@ -58,6 +58,8 @@ cdef class KeyValueScanner(Scanner):
             put_text_key(&sink.data, KEY_STR if lines.is_text else KEY_BYTES, line, key_size)
             put_header(&sink.data, STR if lines.is_text else BYTES, size - value_start)
             append_padded(&sink.data, line + value_start, size - value_start)
+            self.meter.records_read += 1
+            note_offset(sink, lines.spans[i].offset)
             end_pair(sink, start, key_size + 1, 0)
         return 0
 
@@ -85,8 +87,9 @@ cdef class KeyValueScanner(Scanner):
         else:
             with nogil:
                 while self.advance():
-                    self.meter.records_read += self.records.count
                     self.put_block(sink)
+                    if sink.offsets != NULL:  # A mapper's failure must show before that of a later line.
+                        sink.drain()
         self.meter.enter(outer)
 
     def __next__(self):

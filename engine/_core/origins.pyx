@@ -13,29 +13,32 @@ cdef class Origins(Sink):
     """Passes pairs on to `out`, and notes the offset of the record behind each pair that waits there."""
 
     cdef Sink out
-    cdef int64_t[BATCH_PAIRS] offsets
+    cdef int64_t[BATCH_PAIRS] own_offsets, passed_offsets  # Of the pairs that wait here, and in `out`.
 
     def __init__(self, meter, Sink out not None):
-        self.out = out
+        cdef size_t i
+        self.out, self.offsets = out, self.own_offsets
+        for i in range(<size_t>BATCH_PAIRS):
+            self.own_offsets[i] = -1
 
     cpdef int put(self, key, value) except -1:
         if self.pending:
             self.drain()
-        self.offsets[self.out.pending % BATCH_PAIRS] = self.meter.offset
+        self.passed_offsets[self.out.pending % BATCH_PAIRS] = self.meter.offset
         return self.out.put(key, value)
 
     cdef int consume(self) except -1 nogil:
         cdef size_t i
         cdef Key key
         for i in range(self.pending):
-            self.offsets[self.out.pending % BATCH_PAIRS] = -1  # These have waited here, so their record is unknown.
+            self.passed_offsets[self.out.pending % BATCH_PAIRS], self.own_offsets[i] = self.own_offsets[i], -1
             key = key_at(self, i)
             add_pair(self.out, &key, value_at(self, i), self.pairs[i].value_size)
         return 0
 
     def offset_of(self, size_t index):
         """The offset for that one of `waiting_pairs(out)`, or None if it is not known."""
-        return self.offsets[index] if index < self.out.pending and self.offsets[index] >= 0 else None
+        return self.passed_offsets[index] if index < self.out.pending and self.passed_offsets[index] >= 0 else None
 
 
 def waiting_pairs(Sink sink not None):

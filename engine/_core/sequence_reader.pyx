@@ -333,7 +333,7 @@ cdef class SequenceScanner:
     def feed(self, Sink sink not None):
         """Put every record into the sink."""
         cdef size_t start, key_size, value_start
-        cdef bint wants_objects = isinstance(sink, ObjectSink)
+        cdef bint wants_objects = isinstance(sink, ObjectSink) or sink.offsets != NULL
         cdef Phase outer = self.meter.enter(USER_CODE if wants_objects else READING)
         if wants_objects:
             while self.advance():

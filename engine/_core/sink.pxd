@@ -46,6 +46,7 @@ cdef class Sink:
     cdef Buffer data                 # owned
     cdef Buffer scratch              # owned; for any use within one call
     cdef Pair[BATCH_PAIRS] pairs
+    cdef int64_t* offsets            # NULL, or where it wants the offset of each pair's record; see note_offset()
     cdef size_t pending              # pairs in the batch
     cdef readonly uint64_t received  # pairs so far, without the pending ones
     cdef readonly Meter meter
@@ -79,6 +80,12 @@ cdef inline int end_pair(Sink sink, size_t start, size_t key_size, size_t spelli
         return refuse_pair(sink, start)
     sink.pairs[sink.pending] = Pair(start, key_size, spelling_size, size - key_size - spelling_size)
     return end_pairs(sink, 1)
+
+
+cdef inline void note_offset(Sink sink, int64_t offset) noexcept nogil:
+    # Tells a sink that wants to know where the record of the next pair starts in its file. Call it before end_pair().
+    if sink.offsets != NULL:
+        sink.offsets[sink.pending] = offset
 
 
 cdef inline int end_pairs(Sink sink, size_t count) except -1 nogil:

@@ -2,7 +2,7 @@
 
 import io
 import time
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import Any, Unpack
 
 from engine import Pipeline, Result
@@ -24,6 +24,7 @@ def add_job_options(parser: ArgumentParser) -> None:
     parser.add_argument("--skip-errors", type=int, default=0, metavar="N", help="pass over up to N bad records")
     parser.add_argument("--attempts", type=int, default=4, metavar="N", help="tries for a task whose worker is lost")
     parser.add_argument("--task-timeout", type=float, metavar="SECONDS", help="end a task that makes no progress")
+    parser.add_argument("--jit", action=BooleanOptionalAction, help="compile Python mappers (default: where it pays)")
     parser.add_argument("--spark", metavar="MASTER", help="run on this Spark cluster; --memory is then each task's")
     parser.add_argument("--quiet", action="store_true", help="show no progress and no summary")
 
@@ -58,6 +59,7 @@ def run_job(job: Pipeline[Any, Any], arguments: Namespace) -> Result[Any, Any]:
         skip_errors=arguments.skip_errors,
         attempts=arguments.attempts,
         task_timeout=arguments.task_timeout,
+        jit=arguments.jit,
     )
 
 

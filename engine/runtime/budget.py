@@ -18,6 +18,7 @@ _LARGE_RECORD, _RECORDS_HELD = 1 << 20, 6
 # When every run must go to a file, a small buffer that is used again beats a large one, whose pages must be cleared.
 _MAX_SPILL_MEMORY = 256 << 20
 _MAX_PIECE = 8 << 20
+_MIN_WORKSPACE, _MAX_WORKSPACE = 1 << 20, 128 << 20
 
 
 def total_memory(asked: int | None) -> int:
@@ -89,6 +90,11 @@ class Budget(NamedTuple):
     def has_room_to_map(self, kept: int) -> bool:
         """Whether a worker that keeps so many bytes of runs should take over some of another's work."""
         return kept <= self.share // 2
+
+    @property
+    def compiled_code(self) -> int:
+        """For a compiled mapper's values. It is touched only by unusual records, and by copies of large tables."""
+        return min(max(self.share // 8, _MIN_WORKSPACE), _MAX_WORKSPACE)
 
     @property
     def merge_buffers(self) -> int:

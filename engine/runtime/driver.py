@@ -15,6 +15,9 @@ from engine.formats.output import OutputFormat, OutputTask
 from engine.formats.stored import StoredInputFormat, StoredOutputFormat
 from engine.formats.text_output import TextOutputFormat
 from engine.formats.urls import is_url, parsed_path
+from engine.jit.policy import JitPlan, When, plan_jit
+from engine.mapper import Mapper, parts_of, takes_batches
+from engine.runtime.budget import Budget
 from engine.runtime.destination import Destination, JobOutput, OutputFolder, StreamDestination
 from engine.runtime.inputs import are_files_up_to, grouped, pinned, with_pinned_paths
 from engine.runtime.launcher import Launcher
@@ -27,11 +30,13 @@ from engine.runtime.settings import Settings
 from engine.runtime.side_files import place_side_files
 from engine.runtime.signals import holding_interrupts
 from engine.runtime.skipped import SKIPPED, in_order_with_lines, json_lines, skipped_notice
-from engine.runtime.splitting import split_inputs
+from engine.runtime.splitting import Splitting, split_inputs
 from engine.runtime.stage import Shuffle, Stage
 from engine.runtime.state import JobState, StageState
 from engine.runtime.steps import is_quick
 from engine.runtime.task import Skipped
+
+_USUAL_COMPRESSION = 4
 
 
 class Finished(NamedTuple):
@@ -163,6 +168,7 @@ class JobRun:
         side_files = [place_side_files(stage.files, scratch) for stage in self.stages]
         runner: Runner = settings.runner or LocalRunner()
         earlier: Destination | None = None
+        compilers = ExitStack()
         try:
             for number, stage in enumerate(self.stages):
                 self.state.current = number
@@ -192,7 +198,12 @@ class JobRun:
                     side_files[number],
                     Folders(scratch, parts.root, destination.root),
                     settings.skip_errors > 0,
+                    self._plan_jit(inputs, splitting),
                 )
+                if plan.jit.when in (When.AT_START, When.ALWAYS) and settings.runner is None:
+                    from engine.jit.backend.processes import started_ahead
+
+                    compilers.enter_context(started_ahead())
                 self.state.check()
                 runner.run_stage(
                     StageRun(
@@ -220,6 +231,14 @@ class JobRun:
         finally:
             with holding_interrupts():
                 runner.end_job()
+                compilers.close()
+
+    def _plan_jit(self, inputs: Sequence[Input], splitting: Splitting) -> JitPlan:
+        parts = [part for input in inputs for part in parts_of(input.mapper) if not takes_batches(part)]
+        functions = [part.map if isinstance(part, Mapper) else getattr(part, "func", part) for part in parts]
+        size = splitting.total if splitting.is_measured else _USUAL_COMPRESSION * splitting.total
+        memory = Budget(self.settings.memory, self.settings.workers or 1).compiled_code
+        return plan_jit(self.settings.jit if parts else False, size, functions, memory)
 
     def _finish_output(self, destination: Destination, folder: JobOutput | None) -> None:
         if sum(map(len, self.state.counters().values())) > MAX_COUNTERS + 100:  # the built-in ones come on top

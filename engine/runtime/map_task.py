@@ -72,7 +72,7 @@ class _Reading:
         batches = [[split] for split in splits] if needs_one_split(mapper) else [splits]
         for number, batch in enumerate(batches):
             context.split = batch[0]
-            with mapping(source.mapper.fresh() if number else mapper, out, context) as sink:
+            with mapping(source.mapper, source.mapper.fresh() if number else mapper, out, context) as sink:
                 done = 0
                 while done < len(batch):
                     context.split = batch[done]

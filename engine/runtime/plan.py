@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from engine.errors import JobError, describe
 from engine.formats.input import InputFormat
 from engine.formats.output import OutputFormat
+from engine.jit.policy import JitPlan
 from engine.mapper import Step, parts_of, takes_batches
 from engine.reducer import takes_groups
 from engine.runtime.stage import Shuffle, Stage
@@ -79,7 +80,9 @@ class Plan:
         files: dict[str, Path],
         folders: Folders,
         skips: bool,
+        jit: JitPlan,
     ) -> None:
+        self.jit = jit
         self.sources = sources
         self.shuffle = Shuffle(stage)
         self.map_only = stage.map_only

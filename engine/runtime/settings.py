@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self, TypedDict
 
 from engine.errors import JobError
 from engine.formats.urls import is_url, parsed_path
+from engine.jit.policy import chosen
 from engine.runtime.budget import total_memory, worker_count
 from engine.sizes import Size, parse_size
 
@@ -22,6 +23,7 @@ class RunOptions(TypedDict, total=False):
     task_timeout: float | None
     progress: bool | None
     runner: Any
+    jit: bool | None
 
 
 class Settings(NamedTuple):
@@ -37,6 +39,7 @@ class Settings(NamedTuple):
     task_timeout: float | None
     progress: bool | None
     runner: Any
+    jit: bool | None
 
     @classmethod
     def of(cls, options: RunOptions) -> Self:
@@ -65,6 +68,7 @@ class Settings(NamedTuple):
             task_timeout=timeout,
             progress=options.get("progress"),
             runner=runner,
+            jit=chosen(options.get("jit"), in_calling_thread=workers == 0),
         )
 
 

@@ -39,6 +39,8 @@ class Report(NamedTuple):
     """Of that process so far, in bytes."""
     in_splits: bool = False
     """Whether `done` counts splits, since they have no length."""
+    jit_returns: dict[str, int] = {}  # noqa: RUF012
+    """How many records a compiled mapper left to the interpreter, by the reason."""
 
     @property
     def bytes_done(self) -> int:
@@ -130,6 +132,7 @@ def _sum_of(attempts: list[AttemptState]) -> AttemptState:
         process=largest.process,
         peak_memory=largest.peak_memory,
         in_splits=reports[0].in_splits,
+        jit_returns=dict(sum((Counter(report.jit_returns) for report in reports), Counter[str]())),
     )
     total.ending = "succeeded"
     total.started = min(attempt.started for attempt in attempts)

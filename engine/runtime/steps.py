@@ -1,7 +1,7 @@
 """Runs users' mappers and reducers, of every kind, into a sink."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from engine._core.groups import Groups
@@ -15,8 +15,9 @@ from engine.errors import EngineError, InputError, TaskError, blame
 from engine.formats.input import InputFormat
 from engine.mapper import Mapper, Step, parts_of, takes_batches
 from engine.reducer import Reducer, SinkReducer, takes_groups
+from engine.runtime.compiling import compiled
 from engine.runtime.culprits import Link, can_repeat, name_culprit, step_name
-from engine.runtime.plan import is_native
+from engine.runtime.plan import Template, is_native
 from engine.runtime.task import TaskContext
 
 _IDENTITY: SinkReducer[Any, Any, Any, Any] = SinkReducer()
@@ -47,8 +48,8 @@ def is_quick(format: InputFormat[Any, Any] | None, mapper: Any) -> bool:
 
 
 @contextmanager
-def mapping(mapper: Any, out: Sink, context: TaskContext) -> Iterator[Sink]:
-    """The sink for a mapper's records. Its setup runs before, and its cleanup after."""
+def mapping(template: Template, mapper: Any, out: Sink, context: TaskContext) -> Iterator[Sink]:
+    """The sink for the records of `mapper`, a copy of `template`. Its setup runs before, and its cleanup after."""
     parts = parts_of(mapper)
     by_record = [not takes_batches(part) for part in parts]
     # Up to the last Python mapper, records go one at a time, unless a stage before it cannot work that way.
@@ -59,17 +60,22 @@ def mapping(mapper: Any, out: Sink, context: TaskContext) -> Iterator[Sink]:
         context.count_from_here()
     holdback: Holdback | None = None
     links: list[Link] = []
+    calls: list[tuple[Callable[..., Any], Context | None]] = []
+    after_python, passed_record = out, None
     try:
         for i, part in reversed(list(enumerate(parts))):
             if i + 1 == in_step < len(parts) and can_repeat(parts[in_step]):
                 out = Origins(context.meter, out)
                 links.insert(0, (None, out, out))
+            if i + 1 == in_step:
+                after_python = out
             if i + 1 == in_step and context.plan.skips:
                 out = holdback = Holdback(context.meter, out)
                 links.insert(0, (None, holdback, out))
             if by_record[i]:
                 function, passed = (part.map, context) if isinstance(part, Mapper) else bind(part, context)
                 sink: Sink = PythonMapper(context.meter, function, passed, out)
+                calls.insert(0, (function, passed))
             else:
                 sink = part.open(out, context)
             links.insert(0, (part, sink, out))
@@ -81,7 +87,13 @@ def mapping(mapper: Any, out: Sink, context: TaskContext) -> Iterator[Sink]:
             passed_record = None if holdback is None else guard.passed
             out = RecordLoop(context.meter, out, guard.batched(by_record), guard.failed, passed_record)
         context.lagging_sinks = [sink for part, sink, _ in links[in_step:] if in_step and can_repeat(part)]
-        yield out
+        # A native mapper before a Python one keeps the chain in the interpreter.
+        with (
+            compiled(template, calls, out, after_python, in_step == len(parts), passed_record, context)
+            if in_step and all(by_record[:in_step]) and len(calls) == in_step
+            else nullcontext(out)
+        ) as head:
+            yield head
         context.lagging_sinks = []
         out.flush()
         context.hold_back(False)

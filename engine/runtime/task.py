@@ -39,6 +39,12 @@ class Host:
         """Count a bad record, and say whether the job allows one more."""
         return True
 
+    def compile_function(self, code: str) -> bytes | str:
+        """The machine code for some LLVM IR, or the reason why there is none."""
+        from engine.jit.backend.processes import compile_function
+
+        return compile_function(code)
+
 
 class Task(Protocol):
     @property
@@ -75,6 +81,8 @@ class TaskContext(Context):
         self.folder = f"{task.name}.{attempt}"
         self.outputs = TaskOutputs(plan, self.folder, attempt, self.meter, host.write_part)
         self.built_in: Counter[str] = Counter()
+        self.jit_returns: Counter[str] = Counter()
+        """How many records a compiled mapper left to the interpreter, by the reason."""
         self.gauges: dict[str, Callable[[], int]] = {}
         """Built-in counters that native code keeps."""
         self.done: Callable[[], float] = lambda: self.meter.merged_bytes
@@ -144,6 +152,7 @@ class TaskContext(Context):
             os.getpid(),
             peak_memory(),
             self.split is not None and not isinstance(self.split, FileSplit) and not getattr(self.split, "length", 0),
+            dict(self.jit_returns),
         )
 
     def counters(self) -> Counters:

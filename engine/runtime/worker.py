@@ -47,6 +47,11 @@ class _Driver(Host):
         self.send("may_skip")
         return bool(self._channel.receive()[0])
 
+    def compile_function(self, code: str) -> bytes | str:
+        self.send("compile", code)
+        answer: bytes | str = pickle.loads(self._channel.receive())
+        return answer
+
     def keep_reporting(self) -> None:
         while True:
             time.sleep(_REPORT_EVERY)

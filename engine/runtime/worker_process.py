@@ -95,6 +95,9 @@ class WorkerProcess:
                         moved = clock.now()
                     if kind == "report":
                         attempt.report = payload
+                    elif kind == "compile":
+                        self._channel.send(pickle.dumps(host.compile_function(payload)))
+                        moved = clock.now()
                     elif kind != "ready":
                         self._channel.send(bytes([host.claim(payload) if kind == "claim" else host.may_skip()]))
                 elif self._process.poll() is not None:  # a child of its own may hold the connection open

@@ -27,6 +27,7 @@ from engine.job import Pipeline
 from engine.lib.ranking import SortByValue, Top
 from engine.runtime import steps
 from engine.runtime.map_task import MapTask
+from engine.jit.policy import JitPlan
 from engine.runtime.plan import Folders, Plan, Source, Template
 from engine.runtime.side_files import place_side_files
 from engine.runtime.stage import Shuffle, Stage
@@ -60,7 +61,7 @@ def run_role(role: str, job: Pipeline[Any, Any], output: BinaryIO) -> None:
             folder = Path(stack.enter_context(TemporaryDirectory(prefix="mrengine-")))
             files = _side_files(stage, folder)
         sources = [Source(reading, Template(stage.mapper))]
-        plan = Plan(stage, sources, format, format, files, Folders(folder, folder, folder), False)
+        plan = Plan(stage, sources, format, format, files, Folders(folder, folder, folder), False, JitPlan())
         ReportingContext(plan, task, _Pipe(output)).execute()
 
 

@@ -1,0 +1,412 @@
+"""The builtins that are compiled. Each is a function of the flow and the call's arguments, with the same signature."""
+
+import ast
+import math
+import operator
+from collections.abc import Callable
+from typing import TypeVar
+
+from engine.jit.frontend import formatting
+from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, Label, assume, integer
+from engine.jit.frontend.ir import Operand
+from engine.jit.frontend.iteration import (
+    as_indexed,
+    collect,
+    for_each,
+    lazy,
+    new_list,
+    readable,
+    start_iterating,
+    unpack,
+)
+from engine.jit.frontend.methods import sort
+from engine.jit.frontend.operators import binary, call_python, compare, get_item, set_item, truth, unary
+from engine.jit.frontend.symbols import UNKNOWN, Body, Callee, Data, Indexed, Lazy, Symbol, Tuple, View
+from engine.jit.frontend.types import (
+    ABSENT,
+    ANY,
+    BOOL,
+    DICT,
+    FLOAT,
+    INT,
+    INTS,
+    KIND_OF_CLASS,
+    LIST,
+    NONE,
+    NUMBERS,
+    OBJECT,
+    SET,
+    STR,
+    TUPLE,
+    Type,
+)
+from engine.jit.runtime import tagged as tags
+
+COMPILED: dict[int, Callable[..., Symbol]] = {}
+"""By the id of the function that each stands for."""
+RESULT_TYPES: dict[int, Type] = {
+    **dict.fromkeys(map(id, (repr, ascii, bin, hex, oct, str, format)), Type(STR)),
+    **dict.fromkeys(map(id, (int, hash, math.floor, math.ceil)), Type(INT)),
+    **dict.fromkeys(map(id, (math.sqrt, math.log, math.log2, math.log10, math.exp)), Type(FLOAT)),
+}
+"""Guesses for the pure functions that Python runs."""
+_MAX_RANGE = 2**61
+F = TypeVar("F", bound=Callable[..., Symbol])
+
+
+def _compiles(function: object) -> Callable[[F], F]:
+    def register(emitter: F) -> F:
+        COMPILED[id(function)] = emitter
+        return emitter
+
+    return register
+
+
+def _callee(flow: Flow, function: Symbol) -> Callee:
+    if not isinstance(function, Callee):
+        flow.give_up("a call of a value")
+    return function
+
+
+@_compiles(len)
+def _len(flow: Flow, source: Symbol, /) -> Symbol:
+    if isinstance(source, Tuple):
+        return integer(len(source.items))
+    if isinstance(source, Indexed | View) or flow.data(source).type.kinds in (LIST, TUPLE):
+        return integer(as_indexed(flow, source).count())
+    return flow.operate("length", flow.data(source), gives=Type(INT))
+
+
+@_compiles(int)
+def _int(flow: Flow, source: Symbol, /) -> Symbol:
+    data = readable(flow, source)
+    return integer(data.word) if data.type.is_only(INTS) else flow.operate("to_int", data, gives=Type(INT))
+
+
+@_compiles(float)
+def _float(flow: Flow, source: Symbol, /) -> Symbol:
+    return flow.operate("to_float", readable(flow, source), gives=Type(FLOAT))
+
+
+@_compiles(str)
+def _str(flow: Flow, source: Symbol, /) -> Symbol:
+    return formatting.to_str(flow, source)
+
+
+@_compiles(bool)
+def _bool(flow: Flow, source: Symbol, /) -> Symbol:
+    return flow.boolean(truth(flow, source))
+
+
+@_compiles(format)
+def _format(flow: Flow, source: Symbol, spec: Symbol, /) -> Symbol:
+    return formatting.format_value(flow, source, spec)
+
+
+@_compiles(ord)
+def _ord(flow: Flow, source: Symbol, /) -> Symbol:
+    return flow.operate("ord", readable(flow, source), gives=Type(INT))
+
+
+@_compiles(chr)
+def _chr(flow: Flow, source: Symbol, /) -> Symbol:
+    return flow.operate("chr", readable(flow, source), gives=Type(STR))
+
+
+@_compiles(round)
+def _round(flow: Flow, number: Symbol, ndigits: Symbol = NO_VALUE) -> Symbol:
+    data, places = readable(flow, number), readable(flow, ndigits)
+    gives = Type(INT if ndigits is NO_VALUE else INT | FLOAT) if data.type.is_only(NUMBERS | NONE) else ANY
+    return flow.operate("round", data, places, gives=data.type if FLOAT == data.type.kinds and places.type.kinds == INT else gives)
+
+
+@_compiles(abs)
+def _abs(flow: Flow, number: Symbol, /) -> Symbol:
+    data = readable(flow, number)
+
+    def of_int() -> Symbol:
+        whole = integer(data.word)
+        return flow.choose(flow.code.compare("slt", data.word, 0), lambda: unary(flow, ast.USub, whole), lambda: whole)
+
+    def of_other() -> Symbol:
+        if data.type.is_only(NUMBERS | NONE):
+            flow.fail_unless(flow.has_kind(data, FLOAT), TypeError)
+            return Data(Type(FLOAT), 0, flow.code.calculate("and", data.word, 2**63 - 1))
+        return call_python(flow, abs, [data])
+
+    return flow.choose(flow.has_kind(data, INTS), of_int, of_other)
+
+
+@_compiles(divmod)
+def _divmod(flow: Flow, a: Symbol, b: Symbol, /) -> Symbol:
+    if not all(isinstance(side, Data) and side.type.is_only(INTS) for side in (a, b)):
+        return call_python(flow, divmod, [a, b])
+    return Tuple([binary(flow, ast.FloorDiv, a, b), binary(flow, ast.Mod, a, b)])
+
+
+@_compiles(isinstance)
+def _isinstance(flow: Flow, source: Symbol, classes: Symbol, /) -> Symbol:
+    data, known = readable(flow, source), classes.known()
+    if known is UNKNOWN or not all(type(each) is type for each in (known if type(known) is tuple else [known])):
+        flow.give_up("`isinstance` with anything but plain classes")
+    kinds = sum(kind for cls, kind in KIND_OF_CLASS.items() if issubclass(cls, known))
+    return flow.choose(
+        flow.has_kind(data, OBJECT),
+        lambda: call_python(flow, isinstance, [data, classes], gives=Type(BOOL)),
+        lambda: flow.boolean(flow.has_kind(assume(data, ~OBJECT), kinds)),
+    )
+
+
+@_compiles(list)
+def _list(flow: Flow, source: Symbol | None = None, /) -> Symbol:
+    return new_list(flow, []) if source is None else collect(flow, source)
+
+
+@_compiles(tuple)
+def _tuple(flow: Flow, source: Symbol | None = None, /) -> Symbol:
+    if source is None or isinstance(source, Tuple):
+        return source or Tuple([])
+    items = collect(flow, source)
+    return flow.operate_surely("copy_as", items, integer(tags.TUPLE), gives=Type(TUPLE, items.type.item))
+
+
+def new_table(flow: Flow, kind: int) -> Data:
+    return flow.operate_surely("new_table", integer(kind.bit_length() - 1), gives=Type(kind))
+
+
+def add_to_set(flow: Flow, made: Data, item: Symbol) -> None:
+    flow.operate_surely("add", made, flow.data(item), gives=NONE_VALUE.type)
+
+
+@_compiles(set)
+def _set(flow: Flow, source: Symbol | None = None, /) -> Symbol:
+    made = new_table(flow, SET)
+    for_each(flow, source or Tuple([]), lambda item: add_to_set(flow, made, item), in_any_order=True)
+    return made
+
+
+@_compiles(dict)
+def _dict(flow: Flow, source: Symbol | None = None, /, **named: Symbol) -> Symbol:
+    made = new_table(flow, DICT)
+
+    def add(pair: Symbol) -> None:
+        set_item(flow, made, *unpack(flow, pair, 2))
+
+    if isinstance(source, Data) and source.type.kinds & (DICT | OBJECT):
+        source = View(flow.narrow(source, DICT | OBJECT), 2)
+    for_each(flow, source or Tuple([]), add)
+    for name, value in named.items():
+        set_item(flow, made, flow.literal(name), value)
+    return made
+
+
+@_compiles(sorted)
+def _sorted(flow: Flow, source: Symbol, /, **named: Symbol) -> Symbol:
+    made = collect(flow, source, in_any_order="key" not in named)
+    sort(flow, made, named)
+    return made
+
+
+@_compiles(range)
+def _range(flow: Flow, first: Symbol, second: Symbol | None = None, third: Symbol | None = None, /) -> Symbol:
+    code = flow.code
+    given = [integer(0), first] if second is None else [first, second]
+    start, stop, step = (flow.narrow(flow.data(each), INTS).word for each in (*given, third or integer(1)))
+    for word in start, stop, step:
+        if not (isinstance(word, int) and abs(word) < _MAX_RANGE):
+            flow.require(code.compare("ult", code.calculate("add", word, _MAX_RANGE), 2 * _MAX_RANGE))
+    flow.fail_unless(code.compare("ne", step, 0), ValueError)
+    rounding = code.calculate("sub", step, code.select(code.compare("slt", step, 0), -1, 1))
+    steps = code.calculate("sdiv", code.calculate("add", code.calculate("sub", stop, start), rounding), step)
+    count = code.select(code.compare("slt", steps, 0), 0, steps)
+    return Indexed(lambda: count, lambda i: integer(code.calculate("add", start, code.calculate("mul", i, step))))
+
+
+@_compiles(enumerate)
+def _enumerate(flow: Flow, iterable: Symbol, start: Symbol | None = None) -> Symbol:
+    first, source = flow.narrow(flow.data(start or integer(0)), INT), start_iterating(flow, iterable)
+
+    def run(body: Body) -> None:
+        number = flow.unique("number")
+
+        def numbered(item: Symbol) -> None:
+            current = flow.variables[number]
+            flow.variables[number] = binary(flow, ast.Add, current, integer(1))
+            body(Tuple([current, item]))
+
+        flow.variables[number] = first
+        for_each(flow, source, numbered)
+
+    return lazy(flow, run)
+
+
+@_compiles(zip)
+def _zip(flow: Flow, first: Symbol, /, *others: Symbol) -> Symbol:
+    if any(isinstance(other, Lazy) for other in others):
+        flow.give_up("`zip` with an iterator after its first argument")
+    source, sequences = start_iterating(flow, first), [as_indexed(flow, other) for other in others]
+
+    def run(body: Body) -> None:
+        position, end = flow.unique("zipped"), Label()
+
+        def zipped(item: Symbol) -> None:
+            index = flow.data(flow.variables[position]).word
+            for sequence in sequences:
+                flow.when(flow.code.compare("sge", index, sequence.count()), lambda: flow.jump(end))
+            flow.variables[position] = integer(flow.code.calculate("add", index, 1))
+            body(Tuple([item, *(sequence.item(index) for sequence in sequences)]))
+
+        flow.variables[position] = integer(0)
+        flow.walk(lambda: for_each(flow, source, zipped), end)
+        flow.arrive(end)
+
+    return lazy(flow, run)
+
+
+@_compiles(reversed)
+def _reversed(flow: Flow, source: Symbol, /) -> Symbol:
+    if isinstance(source, Data):
+        source = flow.narrow(source, LIST | TUPLE | STR)
+    items = as_indexed(flow, source)
+    count = items.count()
+
+    def item(index: Operand) -> Symbol:
+        flow.require(flow.code.compare("eq", items.count(), count))
+        return items.item(flow.code.calculate("sub", flow.code.calculate("sub", count, 1), index))
+
+    return lazy(flow, lambda body: for_each(flow, Indexed(lambda: count, item), body))
+
+
+@_compiles(map)
+def _map(flow: Flow, function: Symbol, iterable: Symbol, /) -> Symbol:
+    callee, source = _callee(flow, function), start_iterating(flow, iterable)
+
+    def run(body: Body) -> None:
+        handler = flow.handler
+
+        def mapped(item: Symbol) -> None:
+            with flow.handled_by(handler):
+                result = callee.call([item], {})
+            body(result)
+
+        for_each(flow, source, mapped)
+
+    return lazy(flow, run)
+
+
+@_compiles(filter)
+def _filter(flow: Flow, function: Symbol, iterable: Symbol, /) -> Symbol:
+    is_none = isinstance(function, Data) and function.type.kinds == NONE
+    test, source = None if is_none else _callee(flow, function), start_iterating(flow, iterable)
+
+    def run(body: Body) -> None:
+        def filtered(item: Symbol) -> None:
+            flow.when(truth(flow, test.call([item], {}) if test else item), lambda: body(item))
+
+        for_each(flow, source, filtered)
+
+    return lazy(flow, run)
+
+
+def _search(flow: Flow, source: Symbol, wanted: bool) -> Symbol:
+    end = Label()
+
+    def test(item: Symbol) -> None:
+        found = truth(flow, item)
+        flow.when(found if wanted else flow.code.negate(found), lambda: flow.jump(end, flow.boolean(wanted)))
+
+    def search() -> Symbol:
+        for_each(flow, source, test, in_any_order=True)
+        return flow.boolean(not wanted)
+
+    flow.walk(search, end)
+    return flow.arrive(end)
+
+
+@_compiles(any)
+def _any(flow: Flow, source: Symbol, /) -> Symbol:
+    return _search(flow, source, True)
+
+
+@_compiles(all)
+def _all(flow: Flow, source: Symbol, /) -> Symbol:
+    return _search(flow, source, False)
+
+
+@_compiles(next)
+def _next(flow: Flow, source: Symbol, default: Symbol | None = None, /) -> Symbol:
+    if not isinstance(source, Lazy):
+        flow.give_up("`next` on anything but a generator")
+    end = Label()
+
+    def first() -> Symbol:
+        for_each(flow, source, lambda item: flow.jump(end, item))
+        return default or flow.give_up("StopIteration")
+
+    flow.walk(first, end)
+    return flow.arrive(end)
+
+
+@_compiles(sum)
+def _sum(flow: Flow, source: Symbol, /, start: Symbol | None = None) -> Symbol:
+    first, has_floats = flow.data(start or integer(0)), flow.unique("not only integers")
+    if has_floats in flow.guesses or first.type.kinds != INT:
+        # Here all the items come before the first addition, so an exception might not be Python's first.
+        with flow.handled_by(None):
+            items = collect(flow, source)
+            is_numeric = (items.type.item or ANY).is_only(NUMBERS | NONE) and first.type.is_only(NUMBERS)
+            return flow.operate("sum", items, first, gives=Type(INT | FLOAT) if is_numeric else ANY)
+    total = flow.unique("total")
+
+    def add(item: Symbol) -> None:
+        if not (isinstance(item, Data) and item.type.is_only(INTS)):
+            flow.revise(has_floats)
+        flow.variables[total] = binary(flow, ast.Add, flow.variables[total], item)
+
+    flow.variables[total] = first
+    for_each(flow, source, add)
+    return flow.variables.pop(total)
+
+
+def _extreme(flow: Flow, op: type, arguments: tuple[Symbol, ...], key: Symbol, default: Symbol | None) -> Symbol:
+    rank = None if isinstance(key, Data) and key.type.kinds == NONE else _callee(flow, key)
+    if not arguments or (len(arguments) > 1 and default is not None):
+        flow.fail(TypeError)
+    best, best_rank = flow.unique("best"), flow.unique("best rank")
+
+    def consider(item: Symbol) -> None:
+        data = flow.data(item)
+        ranked = flow.data(rank.call([data], {})) if rank else data
+        before = flow.data(flow.variables[best_rank])
+        is_better = flow.choose(
+            flow.has_kind(before, ABSENT),
+            lambda: flow.boolean(True),
+            lambda: flow.boolean(compare(flow, op, ranked, assume(before, ~ABSENT))),
+        )
+        flow.when(truth(flow, is_better), lambda: flow.variables.update({best: data, best_rank: ranked}))
+
+    flow.variables[best] = flow.variables[best_rank] = NO_VALUE
+    for_each(flow, arguments[0] if len(arguments) == 1 else Tuple(list(arguments)), consider)
+    found = flow.data(flow.variables.pop(best))
+    del flow.variables[best_rank]
+    return flow.choose(flow.has_kind(found, ABSENT), lambda: default or flow.fail(ValueError), lambda: assume(found, ~ABSENT))
+
+
+@_compiles(min)
+def _min(flow: Flow, *arguments: Symbol, key: Symbol = NONE_VALUE, default: Symbol | None = None) -> Symbol:
+    return _extreme(flow, ast.Lt, arguments, key, default)
+
+
+@_compiles(max)
+def _max(flow: Flow, *arguments: Symbol, key: Symbol = NONE_VALUE, default: Symbol | None = None) -> Symbol:
+    return _extreme(flow, ast.Gt, arguments, key, default)
+
+
+@_compiles(operator.itemgetter)
+def _itemgetter(flow: Flow, first: Symbol, /, *others: Symbol) -> Symbol:
+    def get(arguments: list[Symbol], named: dict[str, Symbol]) -> Symbol:
+        flow.fail_unless(len(arguments) == 1 and not named, TypeError)
+        items = [get_item(flow, arguments[0], index) for index in (first, *others)]
+        return Tuple(items) if others else items[0]
+
+    return Callee(get)

@@ -1,0 +1,102 @@
+"""Which of the standard library's types and functions compiled code may call on.
+
+A record may be run twice, first compiled and then interpreted. So whatever compiled code calls must change nothing,
+and must run no code of the user's. The names are given as text, so that this imports none of their modules.
+"""
+
+from collections.abc import Iterable
+from itertools import chain
+from types import BuiltinFunctionType, FunctionType
+from typing import Any
+
+IMMUTABLE, HOLDER, MUTABLE = "immutable", "immutable, but holds other objects", "mutable"
+
+
+def _names(**by_module: str) -> set[tuple[str, str]]:
+    return {(module.replace("__", "."), name) for module, names in by_module.items() for name in names.split()}
+
+
+_KINDS = {
+    **dict.fromkeys(
+        _names(
+            builtins="str bytes int float bool complex NoneType range",
+            datetime="date timedelta timezone IsoCalendarDate",
+            decimal="Decimal",
+            zoneinfo="ZoneInfo",
+            time="struct_time",
+            re="Pattern Match RegexFlag",
+            urllib__parse="ParseResult SplitResult",
+            _hashlib="HASH",
+        ),
+        IMMUTABLE,
+    ),
+    **dict.fromkeys(_names(builtins="tuple frozenset type", datetime="datetime time"), HOLDER),
+    **dict.fromkeys(_names(builtins="list dict set", collections="Counter OrderedDict"), MUTABLE),
+}
+
+_READING_METHODS = frozenset(
+    {"copy", "count", "index", "get", "most_common", "total", "isdisjoint", "issubset", "issuperset"}
+    | {"union", "intersection", "difference", "symmetric_difference"}
+)
+_CHANGING_METHODS = frozenset({"update", "clear_cache", "mro"})  # Of the types that are otherwise immutable.
+
+_FUNCTIONS = _names(
+    builtins="abs ascii bin bytes chr complex divmod float format frozenset hash hex int isinstance oct ord pow repr "
+    "round str type",
+    re="compile escape findall fullmatch match search split sub subn",
+    json="dumps loads",
+    datetime="date datetime time timedelta timezone",
+    decimal="Decimal",
+    time="gmtime localtime mktime strftime strptime",
+    calendar="timegm",
+    urllib__parse="parse_qs parse_qsl quote quote_plus unquote unquote_plus urljoin urlparse urlsplit",
+    _hashlib="openssl_md5 openssl_sha1 openssl_sha256 openssl_sha512",
+    zlib="adler32 crc32",
+    binascii="crc32 hexlify unhexlify",
+    base64="b64decode b64encode",
+    html="escape unescape",
+    posixpath="basename dirname normpath splitext",
+    statistics="fmean mean median pstdev stdev",
+)
+_PURE_MODULES = frozenset({"math", "unicodedata"})
+
+
+def kind_of(cls: type) -> str | None:
+    """IMMUTABLE, HOLDER or MUTABLE for a plain type of the library's, and None for any other."""
+    return _KINDS.get((cls.__module__, cls.__qualname__))
+
+
+def parts_of(holder: Any) -> Iterable[object]:
+    """The objects that a HOLDER or a MUTABLE refers to."""
+    if isinstance(holder, dict):
+        return chain(holder, holder.values())
+    if isinstance(holder, type):
+        return () if kind_of(holder) else (object(),)
+    return (holder.tzinfo,) if hasattr(holder, "tzinfo") else holder
+
+
+def is_pure_method(cls: type, name: str) -> bool:
+    """Whether that method of a plain type, or of its instances, changes nothing."""
+    kind = kind_of(cls)
+    if kind is None or cls is type or name.startswith("_"):
+        return False
+    return name in _READING_METHODS if kind is MUTABLE else name not in _CHANGING_METHODS
+
+
+def library_name(function: object) -> tuple[str, str] | None:
+    """The module and the name that a function or a class was defined with. A wrapper cannot borrow them."""
+    if isinstance(function, FunctionType):
+        return function.__globals__.get("__name__", ""), function.__code__.co_qualname
+    if isinstance(function, BuiltinFunctionType | type):
+        return function.__module__, function.__qualname__
+    if (type(function).__module__, type(function).__name__) == ("functools", "_lru_cache_wrapper"):
+        return library_name(getattr(function, "__wrapped__", None))
+    return None
+
+
+def is_pure_function(function: object) -> bool:
+    """Whether calling it on plain arguments changes nothing."""
+    name = library_name(function)
+    if name is None:
+        return False
+    return name in _FUNCTIONS or (name[0] in _PURE_MODULES and isinstance(function, BuiltinFunctionType))

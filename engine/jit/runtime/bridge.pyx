@@ -1,0 +1,252 @@
+"""Lets Python itself do a pure operation that compiled code has no quick way for."""
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.exc cimport PyErr_GivenExceptionMatches
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyObject
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
+
+from engine._core.memory cimport Buffer, at_hand
+from engine._core.values cimport (
+    PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_IS_COMPACT_ASCII, append_text, decode_padded_text,
+)
+
+from .tagged cimport (
+    ABSENT, BOOL, BYTES, DICT, FLOAT, INT, LIST, MAX_DEPTH, NARROW, NONE, OBJECT, STR, TUPLE, Frame, Table, Value,
+    allocate, boolean, count_of, float_of, give_up, has_failed, integer, is_nan, items_of, make, new_sequence, none,
+    raised, real, shorten, size_of, sized, tag_of, text_of,
+)
+
+import builtins
+import operator
+
+from engine.jit import purity
+
+
+cdef extern from "Python.h":
+    Py_ssize_t Py_REFCNT(object source)
+
+cdef enum:
+    MAX_KEPT_OBJECTS = 1 << 16
+
+cdef dict FUNCTIONS = {**vars(operator), **vars(builtins)}
+cdef dict kinds_of_types = {}  # What purity.kind_of() says, for each of the library's types met so far.
+cdef object IMMUTABLE = purity.IMMUTABLE, HOLDER = purity.HOLDER, MUTABLE = purity.MUTABLE
+
+
+class Declined(BaseException):
+    """Only the interpreter may do this. No handler of the user's sees it."""
+
+
+cdef object kind_of(object source):
+    kind = kinds_of_types.get(type(source))
+    if kind is None and (kind := purity.kind_of(type(source))) is not None:
+        kinds_of_types[type(source)] = kind
+    return kind
+
+
+cdef bint is_within(object source, bint mutable, int depth) except -1:
+    # Whether all of it is of the library's plain types, and with `mutable` false, of immutable ones.
+    if type(source) is str or type(source) is int:
+        return True
+    kind = kind_of(source)
+    if kind is IMMUTABLE:
+        return True
+    if kind is None or depth > MAX_DEPTH or (kind is MUTABLE and not mutable):
+        return False
+    for part in purity.parts_of(source) if kind is HOLDER or kind is MUTABLE else ():
+        if not is_within(part, mutable, depth + 1):
+            return False
+    return True
+
+
+cdef bint is_plain(object source) except -1:
+    return is_within(source, True, 0)
+
+
+cdef object copy_out(Value value, int depth, bint* copied_mutable):
+    cdef int tag = tag_of(value)
+    cdef Table* table
+    cdef int64_t i
+    if tag == STR:
+        return decode_padded_text(text_of(value), size_of(value))
+    if tag == INT:
+        return <int64_t>value.word
+    if tag == FLOAT and not (depth and is_nan(value)):  # In a container a NaN equals itself, and its copy would not.
+        return float_of(value)
+    if tag == NONE:
+        return None
+    if tag == BOOL:
+        return <bint>value.word
+    if tag == BYTES:
+        return PyBytes_FromStringAndSize(<const char*>text_of(value), size_of(value))
+    if tag == OBJECT and is_plain(<object><PyObject*>value.word):
+        return <object><PyObject*>value.word
+    copied_mutable[0] |= tag != TUPLE
+    if (tag == TUPLE or tag == LIST) and depth < MAX_DEPTH:
+        items = [copy_out(items_of(value)[i], depth + 1, copied_mutable) for i in range(count_of(value))]
+        return items if tag == LIST else tuple(items)
+    if tag == DICT and depth < MAX_DEPTH:
+        table, made = <Table*>value.word, {}
+        for i in range(<int64_t>table.used):
+            if tag_of(table.entries[i].key) != ABSENT:
+                key = copy_out(table.entries[i].key, depth + 1, copied_mutable)
+                made[key] = copy_out(table.entries[i].value, depth + 1, copied_mutable)
+        return made
+    raise Declined  # A set is among these, because its copy might iterate in another order.
+
+
+cdef object to_object(Value value):
+    cdef bint copied_mutable = False
+    return copy_out(value, 0, &copied_mutable)
+
+
+cdef Value keep(Frame* frame, object source) noexcept:
+    cdef list kept = <list>frame.kept
+    try:
+        if len(kept) >= MAX_KEPT_OBJECTS:
+            return give_up()
+        kept.append(source)
+    except MemoryError:
+        return give_up()
+    frame.has_effects = True
+    return make(OBJECT, <uint64_t><PyObject*>source)
+
+
+cdef Value copy_bytes(Frame* frame, int tag, const void* data, size_t size) noexcept:
+    cdef void* copy = allocate(frame, size)
+    if copy == NULL:
+        return give_up()
+    memcpy(copy, data, size)
+    return sized(tag | NARROW, copy, size)
+
+
+cdef Value copy_items(Frame* frame, int tag, object items, int depth) noexcept:
+    # `items` is an exact tuple or list.
+    cdef Value made = new_sequence(frame, tag, len(items))
+    cdef Value* place
+    if has_failed(made):
+        return made
+    place = items_of(made)
+    for item in items:
+        place[0] = copy_in(frame, item, depth + 1)
+        if has_failed(place[0]):
+            return give_up()
+        place += 1
+    return made
+
+
+cdef Value copy_in(Frame* frame, object source, int depth) noexcept:
+    cdef int overflow
+    cdef int64_t number
+    cdef Buffer text
+    if type(source) is str:
+        if PyUnicode_IS_COMPACT_ASCII(source):
+            return copy_bytes(frame, STR, PyUnicode_DATA(source), PyUnicode_GET_LENGTH(source))
+        text = at_hand(<uint8_t*>allocate(frame, 4 * PyUnicode_GET_LENGTH(source)))
+        if text.data == NULL:
+            return give_up()
+        append_text(&text, source)
+        shorten(frame, text.data, text.size)
+        return sized(STR, text.data, text.size)
+    if source is None:
+        return none()
+    if type(source) is int:
+        number = PyLong_AsLongLongAndOverflow(source, &overflow)
+        if not overflow:
+            return integer(number)
+    elif type(source) is float:
+        return real(source)
+    elif type(source) is bool:
+        return boolean(source is True)
+    elif type(source) is bytes:
+        return copy_bytes(frame, BYTES, PyBytes_AS_STRING(source), len(source))
+    elif type(source) is tuple:
+        return copy_items(frame, TUPLE, source, depth) if depth < MAX_DEPTH else give_up()
+    return keep(frame, source)
+
+
+cdef Value from_object(Frame* frame, object source) noexcept:
+    return copy_in(frame, source, 0)
+
+
+cdef Value failure(Frame* frame, object error) noexcept:
+    if isinstance(error, (Declined, MemoryError, RecursionError, StopIteration)):
+        return give_up()
+    if not isinstance(error, Exception):
+        keep(frame, error)  # The sink raises a KeyboardInterrupt that it finds last among the kept objects.
+        return give_up()
+    cls = type(error)
+    return give_up() if has_failed(keep(frame, cls)) else raised(<PyObject*>cls)
+
+
+cdef Value call_python(Frame* frame, object target, const Value* values, size_t count, object names) noexcept:
+    # `target` is a function, or the name of a method of the first value. `names` are those of the last values.
+    cdef bint copied_mutable = False
+    cdef size_t i
+    frame.python_calls += 1
+    try:
+        arguments = [copy_out(values[i], 0, &copied_mutable) for i in range(count)]
+        if type(target) is str:
+            owner = arguments.pop(0)
+            name, target = target, getattr(owner, target)
+            if type(owner) is not str and not purity.is_pure_method(type(owner), name):
+                return give_up()
+        if names is None:
+            result = target(*arguments)
+        else:
+            i = len(arguments) - len(names)
+            result = target(*arguments[:i], **dict(zip(names, arguments[i:])))
+        if type(result) is str or type(result) is int:
+            return from_object(frame, result)
+        is_new_list = type(result) is list and Py_REFCNT(result) == 1
+        # A part of a copy must not come back: it would no longer change with its original.
+        if copied_mutable and not is_within(tuple(result) if is_new_list else result, False, 0):
+            return give_up()
+        if is_new_list:
+            return copy_items(frame, LIST, result, 0)
+        return from_object(frame, result) if kind_of(result) is not None else give_up()
+    except BaseException as error:
+        return failure(frame, error)
+
+
+cdef Value by_target(Frame* frame, object target, Value a, Value b, Value c) noexcept:
+    cdef Value[3] values = [a, b, c]
+    return call_python(frame, target, values, 1 + (tag_of(b) != ABSENT) + (tag_of(c) != ABSENT), None)
+
+
+cdef Value by_function(Frame* frame, str name, Value a, Value b, Value c) noexcept:
+    return by_target(frame, FUNCTIONS[name], a, b, c)
+
+
+cdef Value by_method(Frame* frame, str name, Value a, Value b, Value c) noexcept:
+    return by_target(frame, name, a, b, c)
+
+
+cdef Value call(Frame* frame, Value target, Value arguments) noexcept:
+    # The third argument is None, or a tuple of the keywords of the last arguments.
+    names = <object><PyObject*>frame.third.word
+    return call_python(frame, <object><PyObject*>target.word, items_of(arguments), count_of(arguments), names)
+
+
+cdef Value attribute(Frame* frame, Value owner, Value name) noexcept:
+    # With a true third argument it only checks that the attribute is there.
+    frame.python_calls += 1
+    try:
+        if tag_of(owner) == OBJECT and kind_of(<object><PyObject*>owner.word) is not None:
+            found = getattr(<object><PyObject*>owner.word, <object><PyObject*>name.word)
+        else:
+            found = getattr(to_object(owner), <object><PyObject*>name.word)
+        if frame.third.word:
+            return none()
+        return from_object(frame, found) if is_within(found, False, 0) else give_up()
+    except BaseException as error:
+        return failure(frame, error)
+
+
+cdef Value catches(Frame* frame, Value failed, Value classes) noexcept:
+    # `failed` has the class of an exception, and `classes` is what an `except` names.
+    return boolean(PyErr_GivenExceptionMatches(<object><PyObject*>failed.word, <object><PyObject*>classes.word))
+
+
+OPERATIONS = {"call": <size_t>call, "attribute": <size_t>attribute, "catches": <size_t>catches}

@@ -1,0 +1,281 @@
+"""Encodes what compiled code yields, and decodes the stored pairs that it is given."""
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
+
+cimport engine._core.keys as keys
+cimport engine._core.values as stored
+from engine._core.kernels cimport mr_likely
+from engine._core.memory cimport Buffer, append_byte, at_hand
+
+from .bridge cimport failure, from_object, to_object
+from .tables cimport look_up, new_table, store
+from .tagged cimport (
+    ABSENT, BOOL, BYTES, DICT, FLOAT, INT, LIST, MAX_DEPTH, NARROW, NONE, STR, TUPLE, Frame, Value, absent,
+    allocate, boolean, count_of, float_of, give_up, has_failed, integer, is_int, is_sequence, is_text,
+    items_of, make, new_sequence, none, real, size_of, sized, tag_of, text_of,
+)
+
+cdef enum:
+    ITEM_ROOM = 16  # For any value or key, besides the bytes of a text.
+    MAX_AMOUNT = 1 << 30  # Of one increment, so that a block's total cannot overflow.
+
+
+cdef inline size_t room_for_item(Value value) noexcept:
+    return ITEM_ROOM + 2 * size_of(value) if is_text(value) else ITEM_ROOM
+
+
+cdef inline bint put_scalar(Buffer* out, Value value) noexcept:
+    cdef int tag = tag_of(value)
+    if tag == INT:
+        stored.put_int(out, <int64_t>value.word)
+    elif tag == STR or tag == BYTES:
+        stored.put_header(out, stored.STR if tag == STR else stored.BYTES, size_of(value))
+        stored.append_padded(out, text_of(value), size_of(value))
+    elif tag == FLOAT:
+        stored.put_float(out, float_of(value))
+    elif tag == NONE:
+        append_byte(out, stored.NONE)
+    elif tag == BOOL:
+        append_byte(out, stored.TRUE if value.word else stored.FALSE)
+    else:
+        return False
+    return True
+
+
+cdef uint8_t* put_value(uint8_t* to, const uint8_t* end, Value value, int last_tag, int depth) noexcept:
+    # Returns the position after the value; NULL if it does not fit or has a tag past `last_tag`.
+    cdef Buffer out = at_hand(to)
+    cdef const Value* items
+    cdef int64_t i
+    if tag_of(value) > last_tag or room_for_item(value) > <size_t>(end - to) or depth > MAX_DEPTH:
+        return NULL
+    if put_scalar(&out, value):
+        return to + out.size
+    if not is_sequence(value):
+        return NULL
+    stored.put_header(&out, stored.TUPLE if tag_of(value) == TUPLE else stored.LIST, count_of(value))
+    to, items = to + out.size, items_of(value)
+    for i in range(count_of(value)):
+        if tag_of(items[i]) == INT and end - to >= ITEM_ROOM:
+            out = at_hand(to)
+            stored.put_int(&out, <int64_t>items[i].word)
+            to += out.size
+        else:
+            to = put_value(to, end, items[i], last_tag, depth + 1)
+            if to == NULL:
+                break
+    return to
+
+
+cdef inline uint8_t* put_plain_key(uint8_t* to, const uint8_t* end, Value key) noexcept:
+    # Like put_value(), for an int, a text or a flat tuple of these, which never need a spelling.
+    cdef Buffer out = at_hand(to)
+    cdef const Value* items = <const Value*>key.word
+    cdef size_t i
+    if room_for_item(key) > <size_t>(end - to):
+        return NULL
+    if is_text(key):
+        return to + keys.put_text_key(
+            &out, keys.KEY_STR if tag_of(key) == STR else keys.KEY_BYTES, text_of(key), size_of(key)
+        )
+    if tag_of(key) == INT:
+        return put_int_key(to, key)
+    if tag_of(key) != TUPLE:
+        return NULL
+    to[0] = keys.KEY_TUPLE
+    to += 1
+    for i in range(size_of(key)):
+        if room_for_item(items[i]) > <size_t>(end - to):
+            return NULL
+        if tag_of(items[i]) == INT:
+            to = put_int_key(to, items[i])
+        elif tag_of(items[i]) == STR:
+            to = put_nested_text(to, items[i])
+        else:
+            return NULL
+    to[0] = 0
+    return to + 1
+
+
+cdef inline uint8_t* put_int_key(uint8_t* to, Value key) noexcept:
+    cdef Buffer out = at_hand(to)
+    if <uint64_t>key.word < keys.SMALL_INTS:
+        keys.put_int_key(&out, key.word)
+        return to + out.size
+    return put_large_int_key(to, key)
+
+
+cdef uint8_t* put_large_int_key(uint8_t* to, Value key) noexcept:
+    # This is apart so that the usual case keeps its Buffer in registers.
+    cdef Buffer out = at_hand(to)
+    keys.put_int_key(&out, <int64_t>key.word)
+    return to + out.size
+
+
+cdef uint8_t* put_nested_text(uint8_t* to, Value text) noexcept:
+    cdef Buffer out = at_hand(to)
+    keys.put_nested_bytes(&out, keys.KEY_STR, text_of(text), size_of(text))
+    return to + out.size
+
+
+cdef uint8_t* put_other(Frame* frame, uint8_t* to, Value value, size_t* key_size) noexcept:
+    # Any value that the quick ways refuse; or with `key_size`, any key, followed by its spelling.
+    cdef Output* output = <Output*>frame.output
+    cdef const uint8_t* end = output.data + output.capacity
+    cdef Buffer* scratch = &output.scratch
+    scratch.size = 0
+    try:
+        if key_size == NULL:
+            frame.python_calls += 1
+            stored.encode_value(scratch, to_object(value), stored.AS_VALUE)
+        else:
+            if put_value(to, end, value, TUPLE, 0) == NULL:
+                frame.python_calls += 1
+                stored.encode_value(scratch, to_object(value), stored.AS_KEY)
+                if scratch.size > <size_t>(end - to):
+                    return NULL
+                memcpy(to, scratch.data, scratch.size)
+                scratch.size = 0
+            key_size[0] = keys.put_value_as_key(scratch, to)
+    except BaseException as error:
+        failure(frame, error)
+        return NULL
+    if scratch.size > <size_t>(end - to):
+        return NULL
+    memcpy(to, scratch.data, scratch.size)
+    return to + scratch.size
+
+
+cdef inline bint is_summable(Value value) noexcept:
+    cdef size_t i
+    if tag_of(value) != TUPLE:
+        return tag_of(value) <= FLOAT
+    for i in range(size_of(value)):
+        if tag_of(items_of(value)[i]) > FLOAT:
+            return False
+    return size_of(value) > 0
+
+
+cdef Value emit(Frame* frame, Value key, Value value) noexcept:
+    cdef Output* output = <Output*>frame.output
+    cdef uint8_t* start = output.data + output.size
+    cdef const uint8_t* end = output.data + output.capacity
+    cdef uint8_t* value_start = put_plain_key(start, end, key)
+    cdef uint8_t* after
+    cdef size_t spelled_size, key_size = value_start - start
+    if value_start == NULL:
+        value_start = put_other(frame, start, key, &spelled_size)
+        key_size = spelled_size
+    if value_start == NULL or output.count == output.max_pairs:
+        return give_up()
+    if mr_likely(value.head == INT and value.word < stored.NONE and value_start < end):
+        value_start[0], after = value.word, value_start + 1
+    elif output.only_numbers and not is_summable(value):
+        return give_up()
+    else:
+        after = put_value(value_start, end, value, LIST, 0)
+        if after == NULL:
+            after = put_other(frame, value_start, value, NULL)
+            if after == NULL:
+                return give_up()
+    output.pairs[output.count] = Pair(output.size, key_size, value_start - start - key_size, after - value_start)
+    output.count += 1
+    output.size = after - output.data
+    return none()
+
+
+cdef Value new_count(Frame* frame, Output* output, Value names) noexcept:
+    # Adds a counter whose names outlast the record, and returns the address of its Count.
+    cdef Count* count = <Count*>allocate(&output.lasting, sizeof(Count))
+    cdef Value key, address = make(INT, <uint64_t>count)
+    try:
+        if count == NULL or output.counts.count >= MAX_COUNTERS or not (<object>output.may_count)():
+            return give_up()
+        key = from_object(&output.lasting, to_object(names))
+    except BaseException as error:
+        return failure(frame, error)
+    count.total, count.is_touched = 0, False
+    if has_failed(key) or has_failed(store(&output.lasting, make(DICT, <uint64_t>output.counts), key, address)):
+        return give_up()
+    return address
+
+
+cdef Value increment(Frame* frame, Value names, Value amount) noexcept:
+    # `names` is the tuple of a counter's group and its name.
+    cdef Output* output = <Output*>frame.output
+    cdef Increment* noted = <Increment*>allocate(frame, sizeof(Increment))
+    cdef Value address
+    if noted == NULL or not (is_int(amount) and -MAX_AMOUNT < <int64_t>amount.word < MAX_AMOUNT):
+        return give_up()
+    if tag_of(items_of(names)[0]) != STR or tag_of(items_of(names)[1]) != STR:
+        return give_up()
+    address = look_up(frame, make(DICT, <uint64_t>output.counts), names)
+    if tag_of(address) == ABSENT:
+        address = new_count(frame, output, names)
+    if has_failed(address):
+        return give_up()
+    noted.count, noted.amount, noted.earlier = <Count*>address.word, amount.word, output.increments
+    output.increments, frame.has_effects = noted, True
+    return none()
+
+
+cdef Value write(Frame* frame, Value arguments, Value may_be_caught) noexcept:
+    # A write that fails sends its record back, which repeats the writes before it. That does no harm if the failure
+    # ends the job, so only where a handler might catch it must a write be the record's first.
+    cdef list writes = <list>(<Output*>frame.output).writes
+    if (may_be_caught.word and writes) or len(writes) >= (<Output*>frame.output).max_pairs:
+        return give_up()
+    frame.python_calls += 1
+    frame.has_effects = True
+    try:
+        writes.append(to_object(arguments))
+    except BaseException as error:
+        failure(frame, error)
+        return give_up()
+    return none()
+
+
+cdef Value decode_in_python(Frame* frame, const uint8_t** position) noexcept:
+    frame.python_calls += 1
+    try:
+        return from_object(frame, stored.decode_next(position))
+    except BaseException as error:
+        return failure(frame, error)
+
+
+cdef Value decode(Frame* frame, const uint8_t** position, int depth) noexcept:
+    cdef const uint8_t* p = position[0]
+    cdef uint8_t tag = p[0]
+    cdef size_t i, count
+    cdef Value made, key, item
+    if tag <= stored.FLOAT:
+        position[0] = stored.skip_value(p)
+        if stored.is_int(tag):
+            return integer(stored.int_at(p))
+        if tag == stored.FLOAT:
+            return real(stored.float_at(p))
+        return none() if tag == stored.NONE else boolean(tag == stored.TRUE)
+    if tag == stored.STR or tag == stored.BYTES:
+        p = stored.body_at(p, &count)
+        position[0] = p + count
+        return sized(STR if tag == stored.STR else BYTES | NARROW, p, count)
+    if depth > MAX_DEPTH or not (tag == stored.TUPLE or tag == stored.LIST or tag == stored.DICT):
+        return decode_in_python(frame, position)
+    position[0] = stored.body_at(p, &count)
+    if tag == stored.DICT:
+        made = new_table(frame, integer(DICT), absent())
+    else:
+        made = new_sequence(frame, TUPLE if tag == stored.TUPLE else LIST, count)
+    for i in range(0 if has_failed(made) else count):
+        item = decode(frame, position, depth + 1)
+        if tag == stored.DICT and not has_failed(item):
+            key, item = item, decode(frame, position, depth + 1)
+            item = item if has_failed(item) else store(frame, made, key, item)
+        elif tag != stored.DICT:
+            items_of(made)[i] = item
+        if has_failed(item):
+            return give_up()
+    return made
+
+
+OPERATIONS = {"emit": <size_t>emit, "increment": <size_t>increment, "write": <size_t>write}

@@ -1,0 +1,24 @@
+# The records that a compiled mapper is given, in each of the forms that readers have. A Source only borrows them.
+from libc.stdint cimport int64_t
+
+from engine._core.columns cimport Columns
+from engine._core.rows cimport Block
+from engine._core.sink cimport Records, Sink
+
+from .tagged cimport Frame, Value
+
+
+cdef class Source:
+    cdef size_t count
+
+    # Gives the record as compiled code takes it, in the frame's arena. False if only the interpreter can have it.
+    cdef bint load(self, Frame* frame, size_t index, Value* key, Value* value) noexcept
+    cdef tuple objects(self, size_t index)  # Gives it as the interpreter takes it.
+    cdef int64_t offset(self, size_t index) noexcept  # In its file; -1 if that is not known.
+
+
+cdef Source of_lines(const Records* records)
+cdef Source of_rows(const Block* block, bint is_text)
+cdef Source of_columns(const Columns* rows)
+cdef Source of_batch(Sink sink)  # Its pending pairs.
+cdef Source of_objects(object key, object value, int64_t offset)

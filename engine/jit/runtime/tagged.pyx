@@ -1,0 +1,1 @@
+"""The tags of tagged.pxd, for the compiler to read."""
