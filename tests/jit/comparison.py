@@ -68,7 +68,9 @@ def compare(make_mappers, records, sources=None):
     found, compiled, returns = run(make_mappers(), records, compiler)
     assert not compiler.faults, compiler.refusal
     for got, wanted in zip(found, expected, strict=True):
-        assert got == wanted, next((pair for pair in zip(got, wanted, strict=False) if pair[0] != pair[1]), (got, wanted))
+        assert got == wanted, next(
+            (pair for pair in zip(got, wanted, strict=False) if pair[0] != pair[1]), (got, wanted)
+        )
     return compiled, returns or compiler.refusal
 
 
@@ -77,7 +79,9 @@ def compare_random(seed):
     name = f"<program {seed}>"
     try:
         prelude = load(PRELUDE, "<prelude>")
-        return compare(lambda: load(source, name, load_again(prelude))["MAPPERS"], list(enumerate(lines)))[0], len(lines)
+        return compare(lambda: load(source, name, load_again(prelude))["MAPPERS"], list(enumerate(lines)))[0], len(
+            lines
+        )
     except AssertionError as error:
         raise AssertionError(f"seed {seed}: {error}\n{source}") from None
     finally:

@@ -5,9 +5,45 @@ Expressions are made for a wanted type, so that most records get through. Now an
 
 import random
 
-WORDS = ["a", "the", "Cat", "DOG", "x1", "12", "-7", "0", "3.5", "1e3", "NA", "", "-", "007", "42", "it's", "(b)", "2.675"]
+WORDS = [
+    "a",
+    "the",
+    "Cat",
+    "DOG",
+    "x1",
+    "12",
+    "-7",
+    "0",
+    "3.5",
+    "1e3",
+    "NA",
+    "",
+    "-",
+    "007",
+    "42",
+    "it's",
+    "(b)",
+    "2.675",
+]
 ODD_WORDS = [
-    *("é", "ΟΔΟΣ", "İ", "straße", "日本語", "😀", "“q”", "a—b", "a\xa0b", "\u2003", "\x1f", "\x00", "\x01", "\t", "٣٤", "²"),
+    *(
+        "é",
+        "ΟΔΟΣ",
+        "İ",
+        "straße",
+        "日本語",
+        "😀",
+        "“q”",
+        "a—b",
+        "a\xa0b",
+        "\u2003",
+        "\x1f",
+        "\x00",
+        "\x01",
+        "\t",
+        "٣٤",
+        "²",
+    ),
     *("9223372036854775807", "-9223372036854775808", "9223372036854775808", str(2**70), "9007199254740993"),
     *("3037000500", "1_0", "+5", "nan", "inf", "-0.0", "1e308", "5e-324", "0.1", "1e22", ".5", "5.", "0x1f", "x" * 70),
 ]
@@ -164,7 +200,9 @@ class _Writer:
             if rng.random() < 0.5:
                 nested("else:")
         elif choice < 18:
-            kind, source = rng.choice([("s", "{l}"), ("s", "{l}"), ("i", "{n}"), ("s", "pieces({s})"), ("s", "{s}[:5]")])
+            kind, source = rng.choice(
+                [("s", "{l}"), ("s", "{l}"), ("i", "{n}"), ("s", "pieces({s})"), ("s", "{s}[:5]")]
+            )
             source = expression(source)
             nested(f"for {self.variable(kind)} in {source}:", True)
             if rng.random() < 0.1:

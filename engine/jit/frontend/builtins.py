@@ -117,7 +117,9 @@ def _chr(flow: Flow, source: Symbol, /) -> Symbol:
 def _round(flow: Flow, number: Symbol, ndigits: Symbol = NO_VALUE) -> Symbol:
     data, places = readable(flow, number), readable(flow, ndigits)
     gives = Type(INT if ndigits is NO_VALUE else INT | FLOAT) if data.type.is_only(NUMBERS | NONE) else ANY
-    return flow.operate("round", data, places, gives=data.type if FLOAT == data.type.kinds and places.type.kinds == INT else gives)
+    return flow.operate(
+        "round", data, places, gives=data.type if data.type.kinds == FLOAT and places.type.kinds == INT else gives
+    )
 
 
 @_compiles(abs)
@@ -389,7 +391,9 @@ def _extreme(flow: Flow, op: type, arguments: tuple[Symbol, ...], key: Symbol, d
     for_each(flow, arguments[0] if len(arguments) == 1 else Tuple(list(arguments)), consider)
     found = flow.data(flow.variables.pop(best))
     del flow.variables[best_rank]
-    return flow.choose(flow.has_kind(found, ABSENT), lambda: default or flow.fail(ValueError), lambda: assume(found, ~ABSENT))
+    return flow.choose(
+        flow.has_kind(found, ABSENT), lambda: default or flow.fail(ValueError), lambda: assume(found, ~ABSENT)
+    )
 
 
 @_compiles(min)

@@ -304,5 +304,7 @@ def _is_trivial(node: ast.expr) -> bool:
 
 def _class_of(symbol: Symbol) -> type | None:
     if isinstance(symbol, Data):
-        return symbol.live_class or next((cls for cls, kind in KIND_OF_CLASS.items() if kind == symbol.type.kinds), None)
+        return symbol.live_class or next(
+            (cls for cls, kind in KIND_OF_CLASS.items() if kind == symbol.type.kinds), None
+        )
     return tuple if isinstance(symbol, Tuple) else None

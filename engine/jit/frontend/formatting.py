@@ -7,7 +7,7 @@ from engine.jit.frontend.flow import Flow, integer
 from engine.jit.frontend.iteration import readable
 from engine.jit.frontend.operators import call_python
 from engine.jit.frontend.symbols import Data, Symbol, Tuple
-from engine.jit.frontend.types import FLOAT, INT, STR, TUPLE, OBJECT, Type
+from engine.jit.frontend.types import FLOAT, INT, OBJECT, STR, TUPLE, Type
 
 TEXT = Type(STR)
 _CONVERSIONS = {"r": repr, "a": ascii}
@@ -21,7 +21,9 @@ def to_str(flow: Flow, value: Symbol, function: str = "str") -> Data:
 
 def convert(flow: Flow, value: Symbol, conversion: str) -> Data:
     """What `!s`, `!r` or `!a` gives."""
-    return to_str(flow, value) if conversion == "s" else call_python(flow, _CONVERSIONS[conversion], [value], gives=TEXT)
+    return (
+        to_str(flow, value) if conversion == "s" else call_python(flow, _CONVERSIONS[conversion], [value], gives=TEXT)
+    )
 
 
 def format_value(flow: Flow, value: Symbol, spec: Symbol) -> Data:
@@ -86,5 +88,7 @@ def format_method(flow: Flow, template: str, arguments: list[Symbol], named: dic
         pieces.append(flow.literal(text))
         if name is not None:
             value = by_name[names.pop(0)]
-            pieces.append(format_value(flow, convert(flow, value, conversion) if conversion else value, flow.literal(spec)))
+            pieces.append(
+                format_value(flow, convert(flow, value, conversion) if conversion else value, flow.literal(spec))
+            )
     return join_pieces(flow, pieces)

@@ -90,7 +90,9 @@ def call_method(flow: Flow, receiver: Symbol, name: str, arguments: list[Symbol]
         passed = [flow.data(each) if name == "get" and i else readable(flow, each) for i, each in enumerate(arguments)]
     if name.endswith("strip"):
         passed = [*(passed or [NO_VALUE]), _table_of_characters(flow, passed)]
-    return flow.operate(name, *[data, *passed, NO_VALUE, NO_VALUE][: max(1 + len(passed), 1 + method.most_arguments)], gives=gives)
+    return flow.operate(
+        name, *[data, *passed, NO_VALUE, NO_VALUE][: max(1 + len(passed), 1 + method.most_arguments)], gives=gives
+    )
 
 
 def _table_of_characters(flow: Flow, arguments: list[Data]) -> Data:
@@ -144,7 +146,9 @@ def _change(flow: Flow, target: Data, name: str, arguments: list[Symbol], named:
     passed = [flow.data(each) for each in arguments]
     if name in ("append", "insert"):
         note_item(flow, target, passed[-1].type)
-    gives = item_type(flow, target.type) if name == "pop" and target.type.kinds == LIST else _result_type(method.gives, ANY)
+    gives = (
+        item_type(flow, target.type) if name == "pop" and target.type.kinds == LIST else _result_type(method.gives, ANY)
+    )
     return flow.operate(name, *[target, *passed, NO_VALUE, NO_VALUE][: 1 + max(method.most_arguments, 1)], gives=gives)
 
 

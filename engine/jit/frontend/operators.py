@@ -30,18 +30,18 @@ from engine.jit.frontend.types import (
 
 _LARGEST_EXACT = 2**53
 _PYTHON_OPERATORS: dict[type, Callable[..., Any]] = {
-    **{ast.Sub: operator.sub, ast.Div: operator.truediv, ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod},
-    **{ast.LShift: operator.lshift, ast.RShift: operator.rshift, ast.MatMult: operator.matmul},
-    **{ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.BitXor: operator.xor},
-    **{ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Invert: operator.invert},
+    ast.Sub: operator.sub, ast.Div: operator.truediv, ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod,
+    ast.LShift: operator.lshift, ast.RShift: operator.rshift, ast.MatMult: operator.matmul,
+    ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.BitXor: operator.xor,
+    ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Invert: operator.invert,
 }
 _CHECKED = {ast.Add: "sadd", ast.Sub: "ssub", ast.Mult: "smul"}
 _BITWISE = {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor"}
 _OF_FLOATS = {ast.Add: "fadd", ast.Sub: "fsub", ast.Mult: "fmul", ast.Div: "fdiv"}
 # In the order of Py_LT to Py_GE, with LLVM's predicates for integers and for floats.
 _COMPARISONS = {
-    **{ast.Lt: ("slt", "olt"), ast.LtE: ("sle", "ole"), ast.Eq: ("eq", "oeq")},
-    **{ast.NotEq: ("ne", "une"), ast.Gt: ("sgt", "ogt"), ast.GtE: ("sge", "oge")},
+    ast.Lt: ("slt", "olt"), ast.LtE: ("sle", "ole"), ast.Eq: ("eq", "oeq"),
+    ast.NotEq: ("ne", "une"), ast.Gt: ("sgt", "ogt"), ast.GtE: ("sge", "oge"),
 }
 
 
@@ -129,7 +129,9 @@ def binary(flow: Flow, op: type, left: Symbol, right: Symbol, in_place: bool = F
     if op is ast.Pow:
         gives = Type(INT) if a.type.is_only(INTS) and b.type.is_only(INTS) and isinstance(b.word, int) else ANY
         return flow.operate("power", a, b, gives=Type(FLOAT) if FLOAT in (a.type.kinds, b.type.kinds) else gives)
-    return _by_kind(flow, a, b, lambda x, y: _of_ints(flow, op, x, y), lambda x, y: _of_floats(flow, op, x, y), otherwise)
+    return _by_kind(
+        flow, a, b, lambda x, y: _of_ints(flow, op, x, y), lambda x, y: _of_floats(flow, op, x, y), otherwise
+    )
 
 
 def _of_others(flow: Flow, op: type, a: Data, b: Data, in_place: bool) -> Symbol:
@@ -229,7 +231,9 @@ def compare(flow: Flow, op: type, left: Symbol, right: Symbol) -> Condition:
             return flow.boolean(equal if op is ast.Eq else code.negate(equal))
         return flow.operate("compare", a, b, integer(list(_COMPARISONS).index(op)), gives=Type(BOOL))
 
-    return truth(flow, _by_kind(flow, a, b, lambda x, y: flow.boolean(code.compare(of_ints, x.word, y.word)), floats, otherwise))
+    return truth(
+        flow, _by_kind(flow, a, b, lambda x, y: flow.boolean(code.compare(of_ints, x.word, y.word)), floats, otherwise)
+    )
 
 
 def _is_short_literal(data: Data) -> bool:
@@ -255,14 +259,20 @@ def _is(flow: Flow, left: Symbol, right: Symbol) -> Condition:
                 return False
             a, b = flow.data(one), flow.data(other)
             same_kind = flow.has_kind(b, a.type.kinds)
-            return same_kind if a.type.kinds == NONE else flow.code.both(same_kind, flow.code.compare("eq", a.word, b.word))
+            return (
+                same_kind
+                if a.type.kinds == NONE
+                else flow.code.both(same_kind, flow.code.compare("eq", a.word, b.word))
+            )
     flow.give_up("`is` between values")
 
 
 def _contains(flow: Flow, container: Symbol, item: Symbol) -> Condition:
     if isinstance(container, View) and container.part == 0:
         container = container.table
-    if isinstance(container, Tuple) and all(isinstance(each, Data) and _is_short_literal(each) for each in container.items):
+    if isinstance(container, Tuple) and all(
+        isinstance(each, Data) and _is_short_literal(each) for each in container.items
+    ):
 
         def any_from(index: int) -> Symbol:
             if index == len(container.items):

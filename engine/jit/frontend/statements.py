@@ -72,7 +72,9 @@ def parameters_with_defaults(definition: Definition, count: int) -> list[str]:
 class Statements(Expressions):
     """One call of a function. A generator passes each item to `consumer`, which emits the code of its user."""
 
-    def __init__(self, function: Function, parameters: dict[str, Symbol], consumer: Body | None, taker: "PairTaker | None") -> None:
+    def __init__(
+        self, function: Function, parameters: dict[str, Symbol], consumer: Body | None, taker: "PairTaker | None"
+    ) -> None:
         self._taker = taker
         self.flow, self.names, self._function, self._consumer = function.flow, function.names, function, consumer
         outline = function.outline
@@ -112,7 +114,9 @@ class Statements(Expressions):
         if getattr(definition, "decorator_list", None) or any(annotated) or getattr(definition, "returns", None):
             self.flow.give_up("an inner function with a decorator or annotations")
         given = [*zip(parameters_with_defaults(definition, len(signature.defaults)), signature.defaults, strict=True)]
-        given += [(each.arg, node) for each, node in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if node]
+        given += [
+            (each.arg, node) for each, node in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if node
+        ]
         defaults: dict[str, Default] = {name: _always(self.evaluate(node)) for name, node in given}
         return Callee(Function(self.flow, self.names, definition, self.scope, defaults).call)
 
@@ -307,7 +311,9 @@ class Statements(Expressions):
             flow.give_up("an `except` with anything but plain classes")
         if Exception in listed:
             return True
-        return operators.truth(flow, flow.operate_surely("catches", failure, flow.literal_object(classes), gives=Type(BOOL)))
+        return operators.truth(
+            flow, flow.operate_surely("catches", failure, flow.literal_object(classes), gives=Type(BOOL))
+        )
 
     def _handle(self, clause: ast.ExceptHandler) -> Symbol:
         if clause.name:  # No exception object is made, so a record that looks at it goes to the interpreter.

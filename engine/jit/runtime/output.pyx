@@ -223,7 +223,7 @@ cdef Value write(Frame* frame, Value arguments, Value may_be_caught) noexcept:
     # A write that fails sends its record back, which repeats the writes before it. That does no harm if the failure
     # ends the job, so only where a handler might catch it must a write be the record's first.
     cdef list writes = <list>(<Output*>frame.output).writes
-    if (may_be_caught.word and writes) or len(writes) >= (<Output*>frame.output).max_pairs:
+    if (may_be_caught.word and writes) or <size_t>len(writes) >= (<Output*>frame.output).max_pairs:
         return give_up()
     frame.python_calls += 1
     frame.has_effects = True
