@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
-NATIVE := $(wildcard csrc/* engine/*/*.pyx engine/*/*.pxd) setup.py
+NATIVE := $(shell find csrc engine -name '*.[ch]' -o -name '*.pyx' -o -name '*.pxd') setup.py
 SOURCES := csrc engine benchmarks docs examples fuzz tests README.md pyproject.toml setup.py
 
 .PHONY: run test test-lowest test-peers test-cluster test-install lint sanitize fuzz faults benchmark microbenchmark clean
@@ -25,7 +25,7 @@ test: $(VENV)/built $(VENV)/has-test $(VENV)/has-remote
 LOWEST := $(abspath $(VENV))/lowest
 LOWEST_TESTS := batch codecs compression json_lines json_output overwrite progress struct_classes text_output ui urls
 test-lowest: $(VENV)/built $(LOWEST)/installed
-	PYTHONPATH=$(CURDIR) $(LOWEST)/bin/pytest -q -n auto $(LOWEST_TESTS:%=tests/test_%.py)
+	PYTHONPATH=$(CURDIR) $(LOWEST)/bin/pytest -q -n auto $(foreach name,$(LOWEST_TESTS),$(shell find tests -name test_$(name).py))
 
 ## The tests that need Java or a browser.
 test-peers: $(VENV)/built $(VENV)/has-test $(VENV)/has-test-peers
@@ -53,6 +53,8 @@ lint: $(VENV)/built $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint $$(git ls-files '*.pyx' '*.pxd')
 	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest --concise --ignore-missing-stub --ignore-disjoint-bases \
+		$(subst /,.,$(basename $(shell find engine -name '*.pyi')))
 	$(BIN)/lint-imports --no-cache
 
 # $(call instrumented,FOLDER,VARIABLES) builds a copy of the project with sanitizers and bounds checks.
@@ -91,7 +93,8 @@ microbenchmark: $(VENV)/built $(VENV)/has-test
 	$(BIN)/pytest -q benchmarks/micro
 
 clean:
-	rm -rf build dist $(VENV) *.egg-info engine/*/*.so
+	rm -rf build dist $(VENV) *.egg-info
+	find engine -name '*.so' -delete
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)

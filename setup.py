@@ -13,7 +13,7 @@ SANITIZERS = os.environ.get("MRENGINE_SANITIZE", "")
 # The header has to state the version, for users' compiled stages, so everything else takes it from there.
 [VERSION] = re.findall(r'#define MRE_VERSION "(.+)"', Path("engine/include/mrengine.h").read_text())
 CORES = os.cpu_count() or 1
-HEADERS = sorted(map(str, [*Path("csrc").glob("*.h"), *Path("engine/include").glob("*.h")]))
+HEADERS = sorted(map(str, [*Path("csrc").glob("*.h"), *Path("engine").rglob("*.h")]))
 CHECKS = [f"-fsanitize={SANITIZERS}", "-fno-sanitize-recover=all"] if SANITIZERS else []
 # Cython's error paths make small functions look too large to inline.
 OPTIMIZED = ["-O2", "-g0", "-finline-limit=800"]

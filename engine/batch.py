@@ -6,9 +6,9 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
-from engine._core.batches import Batcher, Memory
-from engine._core.mapping import emit
-from engine._core.sink import CallingSink, Sink
+from engine._core.arrays.batches import Batcher, Memory
+from engine._core.calls.mapping import emit
+from engine._core.sinks.sink import CallingSink, Sink
 from engine.context import Context
 from engine.errors import EngineError, JobError, TaskError, blame
 from engine.formats.file_split import FileSplit
@@ -82,7 +82,7 @@ class BatchMapper(SinkMapper[Any, Any, Any, Any]):
 
 class _Calls:
     def __init__(self, mapper: BatchMapper, out: Sink, context: Context) -> None:
-        from engine.arrays.yields import put_yield
+        from engine._core.calls.batch_yields import put_yield
 
         self._mapper, self._out, self._context = mapper, out, context
         self._yields = CallingSink(context.meter, partial(put_yield, out=out))
@@ -91,8 +91,8 @@ class _Calls:
         self._map(Batch(keys, values), offset)
 
     def on_columns(self, offsets: Memory, columns: list[tuple[Memory, Memory, Memory, dict[int, Any] | None]]) -> None:
-        from engine.arrays.gathering import offsets_array, table_column
-        from engine.formats.table_reader import layout_of
+        from engine._core.arrays.gathering import offsets_array, table_column
+        from engine.formats.tables.reader import layout_of
 
         layout = layout_of(self._context)
         assert layout is not None

@@ -5,8 +5,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
-from engine._core.foreign import VERSION, Caller, ForeignMapper, ForeignReducer
-from engine._core.sink import Sink
+from engine._core.calls.foreign import VERSION, Caller, ForeignMapper, ForeignReducer
+from engine._core.sinks.sink import Sink
 from engine.context import Context
 from engine.mapper import SinkMapper
 from engine.reducer import SinkReducer

@@ -9,7 +9,7 @@ from operator import index
 from pathlib import Path
 from typing import Any, overload
 
-from engine._core.meter import Meter
+from engine._core.base.meter import Meter
 from engine.errors import EngineError, JobError
 
 MAX_COUNTERS = 10_000

@@ -11,9 +11,9 @@ from typing import Generic, Self
 from engine.context import Counters
 from engine.errors import Cancelled, EngineError, ShortTracebacks
 from engine.mapper import K_co, V_co
+from engine.process.signals import Terminated, clean_termination, guard_background_job
 from engine.result import Result
 from engine.runtime.driver import JobRun
-from engine.runtime.signals import Terminated, clean_termination, guard_background_job
 from engine.runtime.state import Progress
 
 

@@ -2,8 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, BinaryIO, Generic, TypedDict, Unpack, overload
 
 from engine.errors import ShortTracebacks
@@ -11,21 +9,16 @@ from engine.formats.input import InputFormat
 from engine.formats.output import OutputFormat
 from engine.handle import JobHandle
 from engine.mapper import K1, K2, V1, V2, K_co, MapperLike, V_co
+from engine.monitor.observer import observing
 from engine.partitioner import Partitioner
+from engine.plan.settings import RunOptions, Settings
+from engine.plan.stage import Stage
+from engine.process.signals import clean_termination
 from engine.reducer import ReducerLike, SameKeyReducer, SameTypeReducer
 from engine.result import Result
 from engine.runtime.driver import JobRun
-from engine.runtime.settings import RunOptions, Settings
-from engine.runtime.signals import clean_termination
-from engine.runtime.stage import Stage
 
 Path = str | os.PathLike[str]
-
-
-def _observing(run: JobRun) -> AbstractContextManager[None]:
-    """The one place where the monitor is attached. It is found by name, since it is built on this layer."""
-    observer: AbstractContextManager[None] = import_module("engine.monitor.observer").observing(run)
-    return observer
 
 
 class Pipeline(Generic[K_co, V_co]):
@@ -73,7 +66,7 @@ class Pipeline(Generic[K_co, V_co]):
             run = JobRun(self.stages, input, output, Settings.of(options))
             run.prepare_workers(in_background=False)
             # In this order, so that SIGTERM lets the monitor finish too.
-            with clean_termination(run.state.stop), _observing(run):
+            with clean_termination(run.state.stop), observing(run):
                 return Result(run.run_here())
 
     def submit(
@@ -82,7 +75,7 @@ class Pipeline(Generic[K_co, V_co]):
         """Start what `run` does, with the same arguments and options, and return at once."""
         with ShortTracebacks():
             run = JobRun(self.stages, input, output, Settings.of(options))
-            return JobHandle(run, _observing(run))
+            return JobHandle(run, observing(run))
 
 
 class JobOptions(TypedDict, total=False):

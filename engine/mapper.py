@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeAlias, TypeVar, overload
 
-from engine._core.sink import CallingSink, Sink
-from engine.callables import bind, checked
+from engine._core.sinks.sink import CallingSink, Sink
 from engine.context import Context
+from engine.plan.callables import bind, checked
 
 K_contra = TypeVar("K_contra", contravariant=True)
 V_contra = TypeVar("V_contra", contravariant=True)
@@ -39,7 +39,7 @@ class Mapper(Step[K_co, V_co], ABC, Generic[K_contra, V_contra, K_co, V_co]):
 
 
 class SinkMapper(Mapper[K_contra, V_contra, K_co, V_co]):
-    """A mapper that takes whole batches, as a `Sink` (see `_core/sink.pxd`)."""
+    """A mapper that takes whole batches, as a `Sink` (see `_core/sinks/sink.pxd`)."""
 
     native = True
     """Whether it runs no Python code per record, and may therefore run on threads of the calling process."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from engine._core.order import Partitioning, PythonPartitioning
+from engine._core.shuffle.order import Partitioning, PythonPartitioning
 
 
 class Partitioner:

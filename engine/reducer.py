@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeAlias
 
-from engine._core.folds import Fold
-from engine._core.groups import Groups
-from engine._core.meter import Meter
-from engine._core.reducing import Values as Values
-from engine._core.sink import CallingSink, Sink
+from engine._core.base.meter import Meter
+from engine._core.calls.reducing import Values as Values
+from engine._core.shuffle.folds import Fold
+from engine._core.shuffle.groups import Groups
+from engine._core.sinks.sink import CallingSink, Sink
 from engine.context import Context
 from engine.mapper import K1, K2, V1, V2, K_co, K_contra, Step, V_co, V_contra
 
@@ -45,7 +45,7 @@ class SinkReducer(Reducer[K_contra, V_contra, K_co, V_co]):
 
     def reduce(self, key: K_contra, values: Iterator[V_contra], context: Context) -> Iterable[tuple[K_co, V_co]]:
         # For Python code that calls it, as a subclass does through super().
-        from engine.one_key import as_groups
+        from engine._core.shuffle.one_key import as_groups
 
         meter = context.meter
         pairs: list[tuple[K_co, V_co]] = []

@@ -6,12 +6,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Generic, Self
 
-from engine._core.meter import Meter
-from engine._core.stored_pairs import StoredPairs
+from engine._core.base.meter import Meter
+from engine._core.shuffle.stored_pairs import StoredPairs
 from engine.errors import JobError
 from engine.mapper import K_co, V_co
 from engine.runtime.driver import Finished
-from engine.runtime.task_outputs import extra_output_of
+from engine.runtime.tasks.task_outputs import extra_output_of
 
 
 class Result(Generic[K_co, V_co]):
@@ -41,8 +41,8 @@ class Result(Generic[K_co, V_co]):
 
     def to_numpy(self) -> tuple[Any, Any]:
         """(keys, values), when there is no output path. Each is an array, or for tuples a tuple of arrays."""
-        from engine._core.pair_columns import PairColumns
-        from engine.arrays.gathering import columns_of
+        from engine._core.arrays.gathering import columns_of
+        from engine._core.arrays.pair_columns import PairColumns
 
         gathered = PairColumns(Meter())
         for pairs in self._stored_pairs(None):

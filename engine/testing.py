@@ -13,11 +13,11 @@ from engine.errors import JobError, ShortTracebacks
 from engine.formats.input import InputFormat, InputSplit
 from engine.job import Job, JobOptions, Pipeline
 from engine.mapper import K2, V2, MapperLike
+from engine.plan.settings import Settings
+from engine.process.signals import clean_termination
 from engine.reducer import ReducerLike
 from engine.result import Result
 from engine.runtime.driver import JobRun
-from engine.runtime.settings import Settings
-from engine.runtime.signals import clean_termination
 
 __all__ = ["Outcome", "run_job", "run_mapper", "run_reducer"]
 

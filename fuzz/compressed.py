@@ -7,7 +7,7 @@ from pathlib import Path
 
 from engine import InputError
 from engine.formats import FileSplit
-from engine.formats.compression import CODECS
+from engine.storage.compression import CODECS
 from fuzz.harness import run
 
 

@@ -6,9 +6,9 @@ from decimal import Decimal
 from itertools import islice
 
 from engine import Context, Descending
-from engine._core.keys import key_bytes
-from engine._core.ranking import ValuesAsKeys
-from engine._core.sink import CallingSink
+from engine._core.codec.keys import key_bytes
+from engine._core.sinks.sink import CallingSink
+from engine.lib._ranking import ValuesAsKeys
 from fuzz.harness import run
 from tests.support import rank
 

@@ -4,12 +4,12 @@ import io
 from typing import Any
 
 from engine import Context
-from engine._core.sink import CallingSink
-from engine._core.words import WordsMapper
+from engine._core.sinks.sink import CallingSink
 from engine.formats.file_split import FileSplit
-from engine.formats.lines import LineRecordReader, ParagraphRecordReader
+from engine.formats.text.lines import LineRecordReader, ParagraphRecordReader
+from engine.lib._words import WordsMapper
 from fuzz.harness import run
-from tests.test_readers import model_lines, model_paragraphs
+from tests.formats.text.test_readers import model_lines, model_paragraphs
 
 DELIMITERS = [None, b"\n", b"ab", b"aa", b"aba", b"\r\n"]
 

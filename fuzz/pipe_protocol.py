@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from engine._core.meter import Meter
-from engine._core.pipes import BadOutput, FrameReader, LineReader, PairReader
-from engine._core.recoding import TYPED, Form, Recoder
-from engine._core.sink import CallingSink
+from engine._core.base.meter import Meter
+from engine._core.sinks.sink import CallingSink
+from engine.programs._pipes import BadOutput, FrameReader, LineReader, PairReader
+from engine.streaming._recoding import TYPED, Form, Recoder
 from fuzz.harness import run
 
 

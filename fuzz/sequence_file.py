@@ -6,9 +6,9 @@ from pathlib import Path
 
 from engine import Context, InputError
 from engine.formats import SequenceFileInputFormat
-from engine.formats.compression import codec_named
-from engine.formats.sequence_header import MAGIC, SYNC_SIZE, Header
-from engine.formats.writables import KINDS
+from engine.formats.sequence.header import MAGIC, SYNC_SIZE, Header
+from engine.formats.sequence.writables import KINDS
+from engine.storage.compression import codec_named
 from fuzz.harness import run
 
 CLASSES = list(KINDS)

@@ -3,11 +3,11 @@
 import io
 
 from engine import Context, InputError
-from engine._core.groups import Groups
-from engine._core.order import Order
-from engine._core.scanners import LineScanner
-from engine._core.sink import CallingSink
-from engine._core.typed_lines import TypedLineSegments, TypedLineWriter
+from engine._core.scan.scanners import LineScanner
+from engine._core.shuffle.groups import Groups
+from engine._core.shuffle.order import Order
+from engine._core.sinks.sink import CallingSink
+from engine.streaming.roles._typed_lines import TypedLineSegments, TypedLineWriter
 from fuzz.harness import run
 
 

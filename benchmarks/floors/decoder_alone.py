@@ -3,7 +3,7 @@
 import sys
 from collections import deque
 
-from engine.formats.compression import codec_of
+from engine.storage.compression import codec_of
 
 codec = codec_of(sys.argv[1])
 assert codec is not None

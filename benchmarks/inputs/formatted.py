@@ -14,7 +14,7 @@ def compressed(source: Input, codec: str, extension: str) -> Input:
     def write(out: BinaryIO, cache: Cache) -> None:
         import gzip
 
-        from engine.formats.compression import codec_named
+        from engine.storage.compression import codec_named
 
         stream = gzip.open(out, "wb", 6) if codec == "gzip" else codec_named(codec).compressing(out)  # noqa: SIM115
         with cache.path(source).open("rb") as file, stream:

@@ -5,22 +5,22 @@ import random
 
 import pytest
 
-from engine._core.arena import Arena
-from engine._core.collector import Collector
-from engine._core.groups import Groups
-from engine._core.mapping import PythonMapper
-from engine._core.merge import Folded, Merger
-from engine._core.meter import Meter
-from engine._core.order import Order
-from engine._core.ranking import ValuesAsKeys
-from engine._core.reducing import reduce_groups
-from engine._core.runs import SegmentWriter
-from engine._core.scanners import Decoder, LineScanner, ParagraphScanner
-from engine._core.sink import NullSink
-from engine._core.sort_buffer import SortBuffer, SortedSegments
-from engine._core.sums import SumFold
-from engine._core.text_writer import TextWriter
-from engine._core.words import WordsMapper
+from engine._core.base.meter import Meter
+from engine._core.calls.mapping import PythonMapper
+from engine._core.calls.reducing import reduce_groups
+from engine._core.scan.scanners import Decoder, LineScanner, ParagraphScanner
+from engine._core.shuffle.arena import Arena
+from engine._core.shuffle.collector import Collector
+from engine._core.shuffle.groups import Groups
+from engine._core.shuffle.merge import Folded, Merger
+from engine._core.shuffle.order import Order
+from engine._core.shuffle.runs import SegmentWriter
+from engine._core.shuffle.sort_buffer import SortBuffer, SortedSegments
+from engine._core.sinks.sink import NullSink
+from engine.formats.text._writer import TextWriter
+from engine.lib._ranking import ValuesAsKeys
+from engine.lib._sums import SumFold
+from engine.lib._words import WordsMapper
 
 MEMORY = 1 << 30
 METER = Meter()

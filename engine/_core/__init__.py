@@ -1,1 +1,1 @@
-"""The compiled hot path. Each `.pxd` states its module's contract; `docs/architecture.md` shows how they fit."""
+"""The compiled hot path that all features share. Each `.pxd` states its module's contract."""

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 import engine
-from engine._core.system import keep_freed_buffers
+from engine._core.base.system import keep_freed_buffers
 from engine.cli.standard_streams import fill_closed_streams
 from engine.errors import EngineError, OutputError
 from engine.lazy import import_quickly

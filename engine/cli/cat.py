@@ -3,14 +3,14 @@
 from argparse import ArgumentParser, Namespace
 from typing import BinaryIO
 
-from engine._core.meter import Meter
-from engine._core.sequence_reader import ByteReader, SequenceScanner
-from engine._core.text_writer import TextWriter
+from engine._core.base.meter import Meter
 from engine.cli.standard_streams import standard_output
 from engine.context import Context
 from engine.formats.file_split import FileSplit
-from engine.formats.sequence_file import SequenceFileInputFormat, sequence_scanner
-from engine.formats.sequence_header import is_sequence_file, read_header
+from engine.formats.sequence._reader import ByteReader, SequenceScanner
+from engine.formats.sequence.files import SequenceFileInputFormat, sequence_scanner
+from engine.formats.sequence.header import is_sequence_file, read_header
+from engine.formats.text._writer import TextWriter
 
 
 def configure(parser: ArgumentParser) -> None:

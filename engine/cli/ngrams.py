@@ -7,11 +7,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from engine import Context, Job
-from engine._core.counts import Pruner
-from engine._core.sink import Sink
+from engine._core.sinks.sink import Sink
 from engine.cli.options import add_job_options, add_text_options, run_job, text_options
 from engine.formats import ParagraphInputFormat
 from engine.lib import NGrams, SortByValue, Sum
+from engine.lib._pruning import Pruner
 
 
 class _SumAtLeast(Sum):

@@ -6,9 +6,9 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import Any, Unpack
 
 from engine import Pipeline, Result
-from engine.monitor.summary import summary
-from engine.runtime.printing import show
-from engine.runtime.settings import RunOptions
+from engine.cli.summary import summary
+from engine.plan.settings import RunOptions
+from engine.process.printing import show
 
 
 def add_job_options(parser: ArgumentParser) -> None:

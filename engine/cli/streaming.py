@@ -6,18 +6,18 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from engine.errors import EngineError, InputError, JobError, OutputError
-from engine.formats.urls import is_url
-from engine.runtime.printing import show
-from engine.runtime.scratch import TemporaryFolder, default_parent
-from engine.runtime.settings import RunOptions
-from engine.runtime.signals import clean_termination, holding_interrupts
+from engine.plan.settings import RunOptions
+from engine.process.printing import show
+from engine.process.signals import clean_termination, holding_interrupts
+from engine.programs.strays import ending_strays
+from engine.programs.task_variables import file_uri
+from engine.storage.scratch import TemporaryFolder, default_parent
+from engine.storage.urls import is_url
 from engine.streaming.configuration import Configuration
 from engine.streaming.counters import counter_text
 from engine.streaming.flags import Flags, parse_flags, usage
 from engine.streaming.inputs import HadoopInput, format_name, list_input
 from engine.streaming.paths import comma_list, place_of
-from engine.streaming.strays import ending_strays
-from engine.streaming.task_variables import file_uri
 from engine.streaming.translation import Translation, settings_of
 
 _BAD_PATH = 5
@@ -75,7 +75,7 @@ def main(words: Sequence[str]) -> int:
 def _exists(output: str) -> bool:
     if not is_url(output):
         return os.path.lexists(output)
-    from engine.formats.store import Store
+    from engine.storage.store import Store
 
     return Store(output, OutputError, "write the output").entry(output) is not None
 

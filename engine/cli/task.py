@@ -6,7 +6,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from engine.cli.job_file import add_job_file, load_job
-from engine.streaming.task import ROLES, run_role
+from engine.streaming.roles.task import ROLES, run_role
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from engine._core.sink import Sink
+from engine._core.sinks.sink import Sink
 from engine.context import Context
 from engine.formats.file_split import FileSplit
 from engine.formats.input import InputFormat
-from engine.formats.listing import Rules, list_files
-from engine.formats.signatures import Expected
-from engine.formats.trees import File
 from engine.mapper import K_co, V_co
+from engine.storage.listing import Rules, list_files
+from engine.storage.signatures import Expected
+from engine.storage.trees import File
 
 Cutter = Callable[[bytes, int], int]
 """Given a stream's next block and a position in it: the first place from there on where a record starts, or -1.

@@ -2,8 +2,8 @@
 
 from typing import BinaryIO
 
-from engine.formats.compression import codec_named
 from engine.formats.output import OutputFormat, OutputTask
+from engine.storage.compression import codec_named
 
 
 class FileOutputFormat(OutputFormat):

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, BinaryIO
 
-from engine._core.intake import OpenFile
+from engine._core.scan.intake import OpenFile
 from engine.context import current_context
 from engine.errors import EngineError, InputError, describe, explain
-from engine.formats.compression import CODECS_BY_NAME, MAX_WINDOW, Codec
-from engine.formats.encodings import LineCounter, Transcoder
 from engine.formats.input import InputSplit
-from engine.formats.listing import STANDARD_INPUT
-from engine.formats.signatures import (
+from engine.storage.compression import CODECS_BY_NAME, MAX_WINDOW, Codec
+from engine.storage.encodings import LineCounter, Transcoder
+from engine.storage.listing import STANDARD_INPUT
+from engine.storage.signatures import (
     SIGNATURE_BYTES,
     Expected,
     check_content,
@@ -22,8 +22,8 @@ from engine.formats.signatures import (
     compression_of,
     type_by_name,
 )
-from engine.formats.urls import is_url
-from engine.formats.versions import Version, changed, check_version, local_version
+from engine.storage.urls import is_url
+from engine.storage.versions import Version, changed, check_version, local_version
 
 _LARGE_FILE = 256 << 10
 _PLAIN_TEXT = re.compile(rb"[^\x00-\x08]{16}")
@@ -170,7 +170,7 @@ class StoredBytes(io.RawIOBase):
         self._known = version and Version(*version[:-1])
         self._peeked = b""
         if is_url(path):
-            from engine.formats.remote import RemoteFile
+            from engine.storage.remote import RemoteFile
 
             self._file = RemoteFile(path, size, wanted, version=version)
             return

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, Self
 
-from engine._core.mapping import feed_pairs
-from engine._core.sink import Sink
+from engine._core.calls.mapping import feed_pairs
+from engine._core.sinks.sink import Sink
 from engine.context import Context, Counters
 from engine.mapper import K_co, V_co
 

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, BinaryIO
 
-from engine._core.meter import Meter, Phase
-from engine._core.sink import CallingSink, NullSink, Sink
+from engine._core.base.meter import Meter, Phase
+from engine._core.sinks.sink import CallingSink, NullSink, Sink
 
 
 class OutputTask:

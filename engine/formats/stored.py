@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from engine._core.runs import SegmentWriter
-from engine._core.sink import Sink
-from engine._core.stored_pairs import StoredPairs
+from engine._core.shuffle.runs import SegmentWriter
+from engine._core.shuffle.stored_pairs import StoredPairs
+from engine._core.sinks.sink import Sink
 from engine.context import Context
 from engine.formats.file_output import FileOutputFormat
 from engine.formats.input import InputFormat, RecordReader

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from engine._core.sink import Sink
+from engine._core.sinks.sink import Sink
 from engine.context import MAX_COUNTERS, Context
 from engine.errors import describe
 from engine.jit.frontend.source import Sources

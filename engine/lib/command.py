@@ -10,21 +10,21 @@ from copy import copy
 from typing import Any, Self
 from zlib import crc32
 
-from engine._core.pipes import BadOutput, LineReader, LineWriter, PairReader
-from engine._core.relay import Relay
-from engine._core.sink import Sink
-from engine._core.text_writer import TextWriter
+from engine._core.sinks.relay import Relay
+from engine._core.sinks.sink import Sink
 from engine.context import Context
 from engine.errors import JobError, Killed, TaskError
+from engine.formats.text._writer import TextWriter
 from engine.mapper import SinkMapper
+from engine.programs._pipes import BadOutput, LineReader, LineWriter, PairReader
+from engine.programs.child import Child
+from engine.programs.launch import launch_for, split_words
+from engine.programs.reports import Reports
+from engine.programs.task_context import ReportingContext
+from engine.programs.task_variables import task_variables
+from engine.programs.work_folders import WorkFolders
 from engine.reducer import SinkReducer
-from engine.runtime.task import TaskContext
-from engine.streaming.child import Child
-from engine.streaming.programs import launch_for, split_words
-from engine.streaming.reports import Reports
-from engine.streaming.task_context import ReportingContext
-from engine.streaming.task_variables import task_variables
-from engine.streaming.work_folders import WorkFolders
+from engine.runtime.tasks.task import TaskContext
 
 Write = Callable[[memoryview], object]
 

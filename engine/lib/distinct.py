@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from engine._core.groups import Groups
-from engine._core.sink import Sink
+from engine._core.shuffle.groups import Groups
+from engine._core.sinks.sink import Sink
 from engine.context import Context
 from engine.reducer import SameKeyReducer
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from engine._core.selection import FieldSelector, Shape
-from engine._core.sink import Sink
+from engine._core.sinks.sink import Sink
 from engine.context import Context
 from engine.errors import InputError, JobError
-from engine.formats.table_columns import is_label
-from engine.formats.table_header import place_of
-from engine.formats.table_reader import Layout, layout_of
+from engine.formats.tables.columns import is_label
+from engine.formats.tables.header import place_of
+from engine.formats.tables.reader import Layout, layout_of
+from engine.lib._selection import FieldSelector, Shape
 from engine.mapper import SinkMapper
 
 Field: TypeAlias = "int | str | slice[Any, Any, Any]"

@@ -5,9 +5,9 @@ As in SQL, all but `Count` pass over None, and give None for a key that has noth
 
 from typing import Any
 
-from engine._core.folds import CountFold, ExtremeFold, Fold
-from engine._core.meter import Meter
-from engine._core.sums import SumFold
+from engine._core.base.meter import Meter
+from engine._core.shuffle.folds import CountFold, ExtremeFold, Fold
+from engine.lib._sums import SumFold
 from engine.reducer import SameKeyReducer, SameTypeReducer
 
 

@@ -3,10 +3,10 @@
 from functools import partial
 from typing import Any
 
-from engine._core.ngrams import NGramsMapper
-from engine._core.sink import Sink
+from engine._core.sinks.sink import Sink
 from engine.context import Context
 from engine.errors import JobError
+from engine.lib._ngrams import NGramsMapper
 from engine.mapper import SinkMapper
 
 

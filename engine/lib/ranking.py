@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from engine._core.ranking import Ranker, StableRanker, StableUnranker, Unranker
-from engine._core.sink import Sink
+from engine._core.sinks.sink import Sink
 from engine.context import Context
 from engine.errors import JobError
 from engine.formats.output import OutputFormat
 from engine.job import Job
+from engine.lib._ranking import Ranker, StableRanker, StableUnranker, Unranker
 from engine.mapper import SinkMapper
 from engine.reducer import SinkReducer
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from engine._core.matches import RegexMapper
-from engine._core.sink import Sink
+from engine._core.sinks.sink import Sink
 from engine.context import Context
 from engine.errors import JobError
+from engine.lib._matches import RegexMapper
 from engine.mapper import SinkMapper
 
 

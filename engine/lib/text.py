@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from engine._core.ranking import ValuesAsKeys
-from engine._core.sink import Sink
-from engine._core.words import WordsMapper
+from engine._core.sinks.sink import Sink
 from engine.context import Context
+from engine.lib._ranking import ValuesAsKeys
+from engine.lib._words import WordsMapper
 from engine.mapper import SinkMapper
 
 

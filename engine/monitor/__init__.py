@@ -1,1 +1,1 @@
-"""Shows a job while it runs and after: progress, the summary, the history and the web pages."""
+"""Shows a job while it runs and after: progress, the history and the web pages."""

@@ -12,8 +12,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from engine.runtime.forks import keep_from_forks
-from engine.runtime.scratch import remove_tree
+from engine.process.forks import keep_from_forks
+from engine.storage.scratch import remove_tree
 
 FORMAT = 1
 KEPT_JOBS = 100

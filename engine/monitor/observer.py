@@ -10,8 +10,8 @@ from typing import Protocol
 
 from engine.monitor.folders import history_root
 from engine.monitor.shared_output import SharedOutput, may_reach_terminal
+from engine.process.printing import is_terminal, standard_error
 from engine.runtime.driver import JobRun
-from engine.runtime.printing import is_terminal, standard_error
 
 _TICK = 0.25
 _SHORT_JOB = 1.0  # seconds; such a job shows no progress

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from engine.monitor.amounts import counted, duration, size
 from engine.printable import printable
-from engine.runtime.printing import show
+from engine.process.printing import show
 from engine.runtime.state import JobState, Kind, StageState
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0

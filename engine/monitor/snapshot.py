@@ -17,10 +17,10 @@ from engine.mapper import parts_of
 from engine.monitor.amounts import size
 from engine.monitor.folders import FORMAT
 from engine.monitor.logs import Logs
-from engine.monitor.summary import job_peak_memory
+from engine.monitor.memory import job_peak_memory
+from engine.plan.stage import Stage
+from engine.process.signals import Terminated
 from engine.runtime.driver import JobRun
-from engine.runtime.signals import Terminated
-from engine.runtime.stage import Stage
 from engine.runtime.state import AttemptState, JobState, StageState, most_telling
 
 if TYPE_CHECKING:

@@ -14,8 +14,8 @@ from rich.text import Text
 
 from engine.monitor.progress import bars, heading, percent
 from engine.monitor.shared_output import SharedOutput
+from engine.process.printing import share_terminal, standard_error
 from engine.runtime.driver import JobRun
-from engine.runtime.printing import share_terminal, standard_error
 
 _WIDEST = 100
 _DOWN, _SAVE_CURSOR, _RESTORE_CURSOR, _ERASE_BELOW = "\x1bD", "\x1b7", "\x1b8", "\x1b[J"

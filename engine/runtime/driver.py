@@ -13,28 +13,28 @@ from engine.formats.file_output import FileOutputFormat
 from engine.formats.input import Input, InputFormat
 from engine.formats.output import OutputFormat, OutputTask
 from engine.formats.stored import StoredInputFormat, StoredOutputFormat
-from engine.formats.text_output import TextOutputFormat
-from engine.formats.urls import is_url, parsed_path
+from engine.formats.text.output import TextOutputFormat
 from engine.jit.policy import JitPlan, When, plan_jit
 from engine.mapper import Mapper, parts_of, takes_batches
-from engine.runtime.budget import Budget
-from engine.runtime.destination import Destination, JobOutput, OutputFolder, StreamDestination
-from engine.runtime.inputs import are_files_up_to, grouped, pinned, with_pinned_paths
-from engine.runtime.launcher import Launcher
-from engine.runtime.local import SMALL_JOB, LocalRunner, needs_workers
-from engine.runtime.plan import Folders, Plan, Source, Template, is_native, pickled, unpickled
-from engine.runtime.printing import show
+from engine.plan.budget import Budget
+from engine.plan.inputs import are_files_up_to, grouped, pinned, with_pinned_paths
+from engine.plan.plan import Folders, Plan, Source, Template, is_native, pickled, unpickled
+from engine.plan.settings import Settings
+from engine.plan.stage import Shuffle, Stage
+from engine.process.printing import show
+from engine.process.signals import holding_interrupts
+from engine.runtime.local.runner import SMALL_JOB, LocalRunner, needs_workers
+from engine.runtime.output.destination import Destination, JobOutput, OutputFolder, StreamDestination
+from engine.runtime.output.skipped import SKIPPED, in_order_with_lines, json_lines, skipped_notice
 from engine.runtime.runner import Runner, StageRun
-from engine.runtime.scratch import TemporaryFolder, default_parent, remove_large_files, remove_tree
-from engine.runtime.settings import Settings
-from engine.runtime.side_files import place_side_files
-from engine.runtime.signals import holding_interrupts
-from engine.runtime.skipped import SKIPPED, in_order_with_lines, json_lines, skipped_notice
-from engine.runtime.splitting import Splitting, split_inputs
-from engine.runtime.stage import Shuffle, Stage
 from engine.runtime.state import JobState, StageState
-from engine.runtime.steps import is_quick
-from engine.runtime.task import Skipped
+from engine.runtime.tasks.side_files import place_side_files
+from engine.runtime.tasks.splitting import Splitting, split_inputs
+from engine.runtime.tasks.steps import is_quick
+from engine.runtime.tasks.task import Skipped
+from engine.runtime.workers.launcher import Launcher
+from engine.storage.scratch import TemporaryFolder, default_parent, remove_large_files, remove_tree
+from engine.storage.urls import is_url, parsed_path
 
 _USUAL_COMPRESSION = 4
 
@@ -124,7 +124,7 @@ class JobRun:
         unless_kept.callback(scratch.remove)
         unless_kept.callback(remove_large_files, scratch.path)
         if is_url(self.output):
-            from engine.runtime.remote_output import RemoteOutput
+            from engine.runtime.output.remote_output import RemoteOutput
 
             folder = RemoteOutput(self.output, self.settings.overwrite, scratch.path, self.state)
             cleanup.callback(folder.clean_up)

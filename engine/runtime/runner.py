@@ -5,14 +5,14 @@ from copy import copy
 from typing import NamedTuple
 
 from engine.formats.output import OutputFormat, OutputTask
-from engine.runtime.destination import Destination, files_under
-from engine.runtime.launcher import Launcher
-from engine.runtime.plan import Plan
-from engine.runtime.scratch import remove_tree
-from engine.runtime.settings import Settings
-from engine.runtime.splitting import Splitting
+from engine.plan.plan import Plan
+from engine.plan.settings import Settings
+from engine.runtime.output.destination import Destination, files_under
 from engine.runtime.state import JobState, StageState
-from engine.runtime.task import Outcome, Skipped
+from engine.runtime.tasks.splitting import Splitting
+from engine.runtime.tasks.task import Outcome, Skipped
+from engine.runtime.workers.launcher import Launcher
+from engine.storage.scratch import remove_tree
 
 
 class StageRun(NamedTuple):

@@ -1,1 +1,1 @@
-"""Outside programs as stages of a job, and Hadoop Streaming's command line turned into such a job."""
+"""Hadoop Streaming's command line, settings and classes, turned into a job."""

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from engine._core.relay import Relay
-from engine._core.sink import Sink
+from engine._core.sinks.relay import Relay
+from engine._core.sinks.sink import Sink
 from engine.context import TASK_GROUP, Context
 from engine.errors import JobError
 from engine.mapper import SinkMapper
@@ -23,7 +23,7 @@ class SizingMapper(SinkMapper[Any, Any, Any, Any]):
         self._given = given
 
     def open(self, out: Sink, context: Context) -> Sink:
-        from engine._core.recoding import Sizer
+        from engine.streaming._recoding import Sizer
 
         sizer = Sizer(context.meter, out, *native_kinds(self._given))
 
@@ -41,7 +41,7 @@ class Aggregate(SinkReducer[Any, Any, bytes, bytes]):
         self._given = given
 
     def open(self, out: Sink, context: Context) -> Sink:
-        from engine._core.aggregating import Aggregator
+        from engine.streaming._aggregating import Aggregator
 
         return recoded(self._given, "AS_TEXT", Aggregator(context.meter, out))
 

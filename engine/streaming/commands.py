@@ -3,17 +3,17 @@
 import os
 from typing import NamedTuple
 
-from engine._core.pipes import FrameReader, FrameWriter, LineReader, LineWriter, PairReader
-from engine._core.sink import Sink
-from engine._core.text_writer import TextWriter
+from engine._core.sinks.sink import Sink
 from engine.context import Context
 from engine.errors import JobError
+from engine.formats.text._writer import TextWriter
 from engine.lib.command import Command, Write
-from engine.runtime.task import TaskContext
+from engine.programs._pipes import FrameReader, FrameWriter, LineReader, LineWriter, PairReader
+from engine.programs.task_variables import task_variables
+from engine.programs.work_folders import WorkFolders
+from engine.runtime.tasks.task import TaskContext
 from engine.streaming.configuration import Configuration
 from engine.streaming.kinds import MODES, Kinds, recoded
-from engine.streaming.task_variables import task_variables
-from engine.streaming.work_folders import WorkFolders
 
 
 class Pipe(NamedTuple):

@@ -4,7 +4,7 @@ import os
 import re
 
 from engine.errors import JobError, describe
-from engine.formats.urls import is_url
+from engine.storage.urls import is_url
 from engine.streaming.flags import Flags, warn
 from engine.streaming.paths import shown
 

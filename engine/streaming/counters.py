@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from engine.context import TASK_GROUP, Counters
-from engine.streaming.reports import OWN_TASK_GROUP
-from engine.streaming.task_variables import file_uri
+from engine.programs.reports import OWN_TASK_GROUP
+from engine.programs.task_variables import file_uri
 
 _MAP_SIDE = {
     "MAP_INPUT_RECORDS": "Map input records",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from engine.errors import JobError
-from engine.runtime.printing import show
+from engine.process.printing import show
 from engine.streaming.paths import shown
 
 

@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
-from engine._core.pipes import BadOutput, FrameReader, FrameWriter
-from engine._core.relay import Relay
-from engine._core.scanners import LineScanner, Scanner
-from engine._core.sink import Sink
+from engine._core.scan.scanners import LineScanner, Scanner
+from engine._core.sinks.relay import Relay
+from engine._core.sinks.sink import Sink
 from engine.context import Context
 from engine.errors import InputError, JobError
 from engine.formats.file_input import Cutter, FileInputFormat
 from engine.formats.file_split import FileSplit
 from engine.formats.input import RecordReader
-from engine.formats.lines import MAX_RECORD_SIZE, LineRecordReader
-from engine.formats.listing import Rules, list_files
-from engine.formats.text_input import TextInputFormat
-from engine.formats.trees import File
+from engine.formats.text.input import TextInputFormat
+from engine.formats.text.lines import MAX_RECORD_SIZE, LineRecordReader
+from engine.programs._pipes import BadOutput, FrameReader, FrameWriter
+from engine.storage.listing import Rules, list_files
+from engine.storage.trees import File
 from engine.streaming.classes import class_named
 from engine.streaming.configuration import Configuration
 from engine.streaming.flags import Flags
@@ -57,21 +57,21 @@ def _text(settings: Configuration) -> _Format:
 
 
 def _key_value(settings: Configuration) -> _Format:
-    from engine.formats.key_value import KeyValueTextInputFormat
+    from engine.formats.text.key_value import KeyValueTextInputFormat
 
     separator = settings.separator("mapreduce.input.keyvaluelinerecordreader.key.value.separator")
     return _Format(KeyValueTextInputFormat(separator, encoding=None, delimiter=_delimiter(settings)), TEXTS)
 
 
 def _n_lines(settings: Configuration) -> _Format:
-    from engine.formats.n_lines import NLineInputFormat
+    from engine.formats.text.n_lines import NLineInputFormat
 
     lines = settings.number("mapreduce.input.lineinputformat.linespermap", 1)
     return _Format(NLineInputFormat(lines, encoding=None), LINES)
 
 
 def _sequence(settings: Configuration) -> _Format:
-    from engine.formats.sequence_file import SequenceFileInputFormat
+    from engine.formats.sequence.files import SequenceFileInputFormat
 
     return _Format(SequenceFileInputFormat(encoding=None), None)
 
@@ -203,7 +203,7 @@ class HadoopInput(FileInputFormat[Any, Any]):
 
 
 def _is_sequence_file(file: File) -> bool:
-    from engine.formats.sequence_header import is_sequence_file
+    from engine.formats.sequence.header import is_sequence_file
 
     if not file.size:
         return False
@@ -315,8 +315,8 @@ class _ShortLineReader(LineRecordReader):
         super().__init__(split, context, format.text)
 
     def records(self, lines: LineScanner) -> Scanner:
-        from engine._core.key_value import KeyValueScanner
-        from engine._core.short_lines import ShortLines
+        from engine.formats.text._key_value import KeyValueScanner
+        from engine.streaming._short_lines import ShortLines
 
         meter = self.context.meter
         short = ShortLines(meter, lines, self._limit, len(self.text.delimiter or b""), self._skipped)

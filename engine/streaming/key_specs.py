@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from engine._core.key_fields import FieldPartitioning, FieldSorting
 from engine.errors import JobError
 from engine.partitioner import Partitioner
+from engine.streaming._key_fields import FieldPartitioning, FieldSorting
 
 _POSITION = r"([0-9]{1,9})(?:\.([0-9]{1,9}))?([nr]*)"
 _OPTION = re.compile(rf"\s*-(?:([nr]*)k\s*{_POSITION}(?:,{_POSITION})?|([nr]+))(?!\S)")

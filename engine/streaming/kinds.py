@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from engine._core.relay import linked
-from engine._core.sink import Sink
+from engine._core.sinks.relay import linked
+from engine._core.sinks.sink import Sink
 
 
 class Kinds(NamedTuple):
@@ -38,14 +38,14 @@ def recoder(kinds: Kinds, form: str | None, out: Sink) -> Sink:
     """A sink that takes pairs of those kinds and gives them to `out` in that form. It may be `out` itself."""
     if form is None or _READY[form].issuperset(kinds):
         return out
-    from engine._core import recoding
+    from engine.streaming import _recoding as recoding
 
     return recoding.Recoder(out.meter, out, *native_kinds(kinds), recoding.Form[form])
 
 
 def native_kinds(kinds: Kinds) -> tuple[int, int]:
-    from engine._core import recoding
-    from engine.formats.writables import CLASSES
+    from engine.formats.sequence.writables import CLASSES
+    from engine.streaming import _recoding as recoding
 
     key, value = (recoding.TYPED if name == TYPED else CLASSES.index(name) for name in kinds)
     return key, value

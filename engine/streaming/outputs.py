@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from engine._core.relay import Relay
-from engine._core.sink import Sink
-from engine.formats.compression import codec_named
+from engine._core.sinks.relay import Relay
+from engine._core.sinks.sink import Sink
 from engine.formats.output import NullOutputFormat, OutputFormat, OutputTask, RecordWriter, SinkWriter, sink_of
-from engine.formats.text_output import TextOutputFormat
+from engine.formats.text.output import TextOutputFormat
+from engine.storage.compression import codec_named
 from engine.streaming.configuration import Configuration
 from engine.streaming.kinds import Kinds, recoder
 
@@ -55,7 +55,7 @@ def _text(kinds: Kinds, settings: Configuration) -> OutputFormat:
 
 
 def _sequence(kinds: Kinds, settings: Configuration) -> OutputFormat:
-    from engine.formats.sequence_file import SequenceFileOutputFormat
+    from engine.formats.sequence.files import SequenceFileOutputFormat
 
     codec = _codec(settings)
     return SequenceFileOutputFormat(

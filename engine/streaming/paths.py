@@ -5,7 +5,7 @@ import re
 from itertools import pairwise
 
 from engine.errors import JobError
-from engine.formats.urls import is_url, parsed
+from engine.storage.urls import is_url, parsed
 
 _COMMA_IN_LOGIN = re.compile(r"://[^/:@]*:(?!\d+[/,])(?:(?!://)[^@])*,(?:(?!://)[^@])*@")
 _IN_QUERY = re.compile(r"\?\w+=[^#]*$")

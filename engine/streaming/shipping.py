@@ -6,12 +6,12 @@ import shutil
 from pathlib import Path
 
 from engine.errors import InputError, JobError, explain
-from engine.formats.urls import is_url
-from engine.runtime.side_files import download, unpack
+from engine.programs.task_variables import file_uri
+from engine.runtime.tasks.side_files import download, unpack
+from engine.storage.urls import is_url
 from engine.streaming.configuration import Configuration
 from engine.streaming.flags import Flags
 from engine.streaming.paths import comma_list, place_of, shown
-from engine.streaming.task_variables import file_uri
 
 _MOST_COPIED = 64 << 20
 

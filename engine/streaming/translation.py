@@ -9,6 +9,8 @@ from engine.errors import JobError
 from engine.job import Job, JobOptions
 from engine.lib.command import Command
 from engine.mapper import Chain, parts_of
+from engine.programs.launch import find_program, launch_for, split_words
+from engine.programs.work_folders import WorkFolders
 from engine.streaming.builtin_steps import Aggregate, SelectingReducer, SizingMapper, field_selection
 from engine.streaming.classes import class_named, looks_like_class
 from engine.streaming.commands import Pipe, StreamCommand, Surroundings
@@ -18,9 +20,7 @@ from engine.streaming.inputs import HadoopInput
 from engine.streaming.kinds import TEXTS, TYPED, Kinds
 from engine.streaming.outputs import HadoopOutput
 from engine.streaming.paths import shown
-from engine.streaming.programs import find_program, launch_for, split_words
 from engine.streaming.shipping import ship
-from engine.streaming.work_folders import WorkFolders
 
 _ROLES = ("mapper", "combiner", "reducer")
 _IDENTITY = {"IdentityMapper", "IdentityReducer", "ValueAggregatorCombiner"}

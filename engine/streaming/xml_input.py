@@ -6,8 +6,8 @@ from engine.context import Context
 from engine.errors import InputError
 from engine.formats.file_input import FileInputFormat
 from engine.formats.file_split import FileSplit
-from engine.formats.lines import MAX_RECORD_SIZE
-from engine.formats.signatures import Expected
+from engine.formats.text.lines import MAX_RECORD_SIZE
+from engine.storage.signatures import Expected
 
 _BLOCK = 1 << 20
 

@@ -69,9 +69,9 @@ def test_a_large_file_goes_up_in_parts(s3, place, write, tmp_path):
 
 @pytest.mark.parametrize("sizes", [[10], [10, 0, 20], [5 << 20, 6 << 20, 7]])
 def test_uploaded_pieces_are_joined_and_those_of_lost_attempts_go(s3, place, write, tmp_path, sizes):
-    from engine.formats.urls import parsed
-    from engine.runtime.remote_output import RemoteOutput
+    from engine.runtime.output.remote_output import RemoteOutput
     from engine.runtime.state import JobState
+    from engine.storage.urls import parsed
 
     pieces = [random.Random(size).randbytes(size) for size in sizes]
     output = RemoteOutput(parsed(s3.url(place)), False, tmp_path, JobState())

@@ -10,8 +10,8 @@ import warnings
 from collections import Counter
 from functools import cache
 
-from engine._core.mapping import PythonMapper, RecordLoop
-from engine._core.sink import CallingSink
+from engine._core.calls.mapping import PythonMapper, RecordLoop
+from engine._core.sinks.sink import CallingSink
 from engine.context import Context
 from engine.jit.backend import llvm
 from engine.jit.policy import JitPlan, When

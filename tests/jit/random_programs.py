@@ -89,7 +89,8 @@ FORMS = {
     "b": """{i} < {i} ; {i} == {i} ; {f} <= {i} ; {f} != {f} ; {s} == {s} ; {s} != 'the' ; {s} > {s} ; {a} == {a}
         {i} < {i} <= {i} ; {t} < {t} ; {l} == {l} ; {s} in {s} ; {a} in STOP ; {s} not in NAMES ; {a} in RATES
         {s} in ('a', 'NA', '') ; {a} in {{1, 'a', 2.5}} ; {s} in {l} ; {a} in {t} ; {s} in {d} ; not {a} ; bool({a})
-        {b} and {b} ; {b} or {b} ; {b} & {b} ; {a} is None ; {a} is not True ; {s}.isdigit() ; {s}.isalpha() ; {s}.isalnum()
+        {b} and {b} ; {b} or {b} ; {b} & {b} ; {a} is None ; {a} is not True ; {s}.isdigit() ; {s}.isalpha()
+        {s}.isalnum()
         {s}.isupper() ; {s}.islower() ; {s}.isspace() ; {s}.startswith({s}) ; {s}.endswith(('a', {s})) ; {y} < {y}
         any(w.isdigit() for w in {l}) ; all({n}) ; isinstance({a}, (int, str)) ; isinstance({a}, list)""",
     "l": """{s}.split() ; {s}.split(',') ; {s}.split(MARK) ; {s}.split({s}) ; {s}.split(' ', {i}) ; {s}.split(None, {i})
@@ -97,9 +98,11 @@ FORMS = {
         sorted({l}, key=len, reverse={b}) ; list({s}) ; [w.lower() for w in {l} if {b}] ; list(pieces({s})) ; [{s}] * 2
         list(map(str.upper, {l})) ; list(filter(None, {l})) ; list(reversed({l})) ; sorted(set({l})) ; list({d})
         [a + b for a, b in zip({l}, {l})] ; [*{l}, {s}] ; NAMES[1:] ; [c for w in {l} for c in w[:2]]""",
-    "n": """[len(w) for w in {l}] ; list(map(int, {l})) ; list(range({i} % 9)) ; list(range({i} % 7, -3, -2)) ; list({y})
+    "n": """[len(w) for w in {l}] ; list(map(int, {l})) ; list(range({i} % 9)) ; list(range({i} % 7, -3, -2))
+        list({y})
         [{i}, {i}] ; sorted({n}) ; [i for i, w in enumerate({l}, {i}) if w] ; list({d}.values()) ; {n}[1:]""",
-    "t": "({a}, {a}) ; ({i}, {s}) ; tuple({l}) ; {t} + {t} ; {t}[1:] ; ({s},) ; PAIR ; divmod({i}, 7) ; {s}.partition(',')",
+    "t": """({a}, {a}) ; ({i}, {s}) ; tuple({l}) ; {t} + {t} ; {t}[1:] ; ({s},) ; PAIR ; divmod({i}, 7)
+        {s}.partition(',')""",
     "y": "{s}.encode('utf-8', 'surrogatepass') ; {y}.lower() ; {y}.strip() ; {y}[1:] ; {y} + b'\\xff' ; {y}.split()[0]",
     "d": "{{w: len(w) for w in {l}}} ; {{{s}: {i}, 'a': 1}} ; dict(zip({l}, {n}))",
     "a": """{s} ; {s} ; {i} ; {i} ; {f} ; {b} ; {t} ; {l} ; {y} ; None ; number({s}) ; RATES.get({s}) ; RATES[{s}] ; {d}

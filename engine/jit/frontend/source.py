@@ -10,11 +10,11 @@ from collections.abc import Iterator, Mapping
 from types import CodeType, FunctionType
 from typing import TypeAlias
 
-import engine
+from engine import errors
 
 Definition: TypeAlias = ast.FunctionDef | ast.Lambda
 _PYTHON = os.path.dirname(ast.__file__) + os.sep
-_ENGINE = os.path.dirname(engine.__file__) + os.sep
+_ENGINE = os.path.dirname(errors.__file__) + os.sep
 
 
 class Sources:

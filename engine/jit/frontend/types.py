@@ -15,8 +15,16 @@ SIZED = TEXTS | TUPLE
 CHANGEABLE = LIST | DICT | SET
 ANY_KIND = NONE | NUMBERS | SIZED | CHANGEABLE | OBJECT
 KIND_OF_CLASS: dict[type, int] = {
-    type(None): NONE, bool: BOOL, int: INT, float: FLOAT, str: STR, bytes: BYTES,
-    tuple: TUPLE, list: LIST, dict: DICT, set: SET,
+    type(None): NONE,
+    bool: BOOL,
+    int: INT,
+    float: FLOAT,
+    str: STR,
+    bytes: BYTES,
+    tuple: TUPLE,
+    list: LIST,
+    dict: DICT,
+    set: SET,
 }
 
 _MAX_DEPTH = 3

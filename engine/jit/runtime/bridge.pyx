@@ -6,8 +6,8 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from engine._core.memory cimport Buffer, at_hand
-from engine._core.values cimport (
+from engine._core.base.memory cimport Buffer, at_hand
+from engine._core.codec.values cimport (
     PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_IS_COMPACT_ASCII, append_text, decode_padded_text,
 )
 

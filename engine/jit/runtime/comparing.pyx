@@ -2,7 +2,7 @@
 from cpython.object cimport Py_EQ, Py_GE, Py_LE, Py_LT, Py_NE, PyObject
 from libc.stdint cimport int64_t, uint64_t
 
-from engine._core.kernels cimport mr_compare, mr_equal, mr_hash_bytes, mr_hash_words
+from engine._core.base.kernels cimport mr_compare, mr_equal, mr_hash_bytes, mr_hash_words
 
 from .bridge cimport by_function
 from .tagged cimport (

@@ -5,8 +5,8 @@ from libc.math cimport copysign, fabs, floor, fmod, isfinite, nearbyint, pow
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memmove, memset
 
-from engine._core.digits cimport MR_NUMBER_ROOM, mr_spell_float, mr_spell_int
-from engine._core.kernels cimport mr_add_checked, mr_put_utf8
+from engine._core.base.digits cimport MR_NUMBER_ROOM, mr_spell_float, mr_spell_int
+from engine._core.base.kernels cimport mr_add_checked, mr_put_utf8
 
 from .bridge cimport by_function
 from .tagged cimport (

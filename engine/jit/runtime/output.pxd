@@ -3,8 +3,8 @@
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t
 
-from engine._core.memory cimport Buffer
-from engine._core.sink cimport Pair
+from engine._core.base.memory cimport Buffer
+from engine._core.sinks.sink cimport Pair
 
 from .tagged cimport Frame, Table, Value
 

@@ -2,10 +2,10 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-cimport engine._core.keys as keys
-cimport engine._core.values as stored
-from engine._core.kernels cimport mr_likely
-from engine._core.memory cimport Buffer, append_byte, at_hand
+cimport engine._core.codec.keys as keys
+cimport engine._core.codec.values as stored
+from engine._core.base.kernels cimport mr_likely
+from engine._core.base.memory cimport Buffer, append_byte, at_hand
 
 from .bridge cimport failure, from_object, to_object
 from .tables cimport look_up, new_table, store

@@ -1,9 +1,9 @@
 # The records that a compiled mapper is given, in each of the forms that readers have. A Source only borrows them.
 from libc.stdint cimport int64_t
 
-from engine._core.columns cimport Columns
-from engine._core.rows cimport Block
-from engine._core.sink cimport Records, Sink
+from engine._core.sinks.cells cimport Block
+from engine._core.sinks.columns cimport Columns
+from engine._core.sinks.sink cimport Records, Sink
 
 from .tagged cimport Frame, Value
 

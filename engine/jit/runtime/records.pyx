@@ -4,13 +4,14 @@ from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport int64_t, uint8_t
 
-from engine._core.columns cimport FLOATS, INTS, STRS, Column, Columns, cell_in, item_of, text_of
-from engine._core.kernels cimport Key, mr_ascii_prefix
-from engine._core.keys cimport KEY_STR, decode_key, key_to_value
-from engine._core.memory cimport Buffer, at_hand
-from engine._core.rows cimport Block, Cell, Row, cell_at
-from engine._core.sink cimport Records, Sink, Span, key_at, record_text, value_at
-from engine._core.values cimport decode_value
+from engine._core.base.kernels cimport Key, mr_ascii_prefix
+from engine._core.base.memory cimport Buffer, at_hand
+from engine._core.codec.keys cimport KEY_STR, decode_key, key_to_value
+from engine._core.codec.values cimport decode_value
+from engine._core.scan.rows cimport cell_at
+from engine._core.sinks.cells cimport Block, Cell, Row
+from engine._core.sinks.columns cimport FLOATS, INTS, STRS, Column, Columns, cell_in, item_of, text_of
+from engine._core.sinks.sink cimport Records, Sink, Span, key_at, record_text, value_at
 
 from .bridge cimport from_object
 from .output cimport decode

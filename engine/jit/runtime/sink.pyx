@@ -3,11 +3,11 @@ cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from engine._core.columns cimport Columns, ColumnSink
-from engine._core.memory cimport Buffer, append, free_buffer, reserve
-from engine._core.meter cimport USER_CODE, Phase
-from engine._core.rows cimport Block
-from engine._core.sink cimport BATCH_BYTES, BATCH_PAIRS, Pair, Records, Sink, end_pairs
+from engine._core.base.memory cimport Buffer, append, free_buffer, reserve
+from engine._core.base.meter cimport USER_CODE, Phase
+from engine._core.sinks.cells cimport Block
+from engine._core.sinks.columns cimport Columns, ColumnSink
+from engine._core.sinks.sink cimport BATCH_BYTES, BATCH_PAIRS, Pair, Records, Sink, end_pairs
 
 from .bridge cimport from_object, to_object
 from .output cimport MAX_COUNTERS, Count, Increment, Output

@@ -2,7 +2,7 @@
 from cpython.object cimport PyObject
 from libc.stdint cimport uint8_t
 
-from engine._core.memory cimport Buffer
+from engine._core.base.memory cimport Buffer
 
 from .tagged cimport Entry, Frame, Table, Value
 

@@ -7,7 +7,7 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from engine._core.kernels cimport mr_ascii_prefix, mr_bits_double, mr_double_bits
+from engine._core.base.kernels cimport mr_ascii_prefix, mr_bits_double, mr_double_bits
 
 
 cdef extern from *:

@@ -1,7 +1,7 @@
 """The methods of str and bytes. One function serves both, and leaves what depends on Unicode's tables to Python."""
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from engine._core.kernels cimport mr_equal, mr_find_any, mr_find_bytes, mr_find_words, mr_space_size
+from engine._core.base.kernels cimport mr_equal, mr_find_any, mr_find_bytes, mr_find_words, mr_space_size
 
 from .bridge cimport by_method
 from .tagged cimport (

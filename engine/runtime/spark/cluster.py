@@ -15,7 +15,7 @@ from pyspark import RDD, AccumulatorParam, StorageLevel
 from pyspark.serializers import NoOpSerializer
 
 from engine.errors import EngineError, TaskError
-from engine.runtime.clock import AwakeClock
+from engine.process.clock import AwakeClock
 from engine.runtime.state import JobState
 
 T = TypeVar("T")

@@ -17,18 +17,13 @@ from typing import Any
 
 import pyspark
 
-from engine._core import pickling
+from engine._core.pickles import pickling
 from engine.context import Counters
 from engine.errors import EngineError, TaskError, blame
-from engine.runtime.clock import AwakeClock
-from engine.runtime.destination import files_under
-from engine.runtime.failures import portable
-from engine.runtime.plan import Folders, Plan
-from engine.runtime.printing import diverted, standard_error
-from engine.runtime.ranges import Span, sample_keys
-from engine.runtime.runs import Run
-from engine.runtime.scratch import TemporaryFolder
-from engine.runtime.side_files import extract_data
+from engine.plan.plan import Folders, Plan
+from engine.process.clock import AwakeClock
+from engine.process.printing import diverted, standard_error
+from engine.runtime.output.destination import files_under
 from engine.runtime.spark.messages import (
     FAILURE,
     OUTPUT,
@@ -45,7 +40,12 @@ from engine.runtime.spark.messages import (
 )
 from engine.runtime.spark.tasks import MapInput, ReduceSpan
 from engine.runtime.state import Report
-from engine.runtime.task import Host, Outcome, TaskContext
+from engine.runtime.tasks.ranges import Span, sample_keys
+from engine.runtime.tasks.runs import Run
+from engine.runtime.tasks.side_files import extract_data
+from engine.runtime.tasks.task import Host, Outcome, TaskContext
+from engine.runtime.workers.failures import portable
+from engine.storage.scratch import TemporaryFolder
 
 _SAMPLES_PER_TASK = 64
 _KEPT_LOG = 64 << 10

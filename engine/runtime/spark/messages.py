@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engine._core import pickling
+from engine._core.pickles import pickling
 from engine.errors import EngineError, OutputError
-from engine.runtime.scratch import make_folders
-from engine.runtime.script_state import ScriptState
 from engine.runtime.state import Kind, Report
-from engine.runtime.task import Outcome
+from engine.runtime.tasks.task import Outcome
+from engine.runtime.workers.script_state import ScriptState
+from engine.storage.scratch import make_folders
 
 BLOCK_SIZE = 1 << 20
 SUCCESS, FAILURE = b"s", b"f"

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 from engine.errors import InputError, JobError, TaskError, explain
 from engine.formats.file_split import FileSplit
-from engine.runtime.plan import pickled
-from engine.runtime.ranges import spans
+from engine.plan.plan import pickled
 from engine.runtime.runner import StageRun
 from engine.runtime.spark.cluster import Cluster
 from engine.runtime.spark.messages import Inbox, Receipt, Shared, archive_names, decode
 from engine.runtime.spark.tasks import MapInput, ReduceSpan
-from engine.runtime.splitting import Pack, Stream, weight
 from engine.runtime.state import AttemptState
-from engine.runtime.task import with_lines
+from engine.runtime.tasks.ranges import spans
+from engine.runtime.tasks.splitting import Pack, Stream, weight
+from engine.runtime.tasks.task import with_lines
 
 _MOST_MAP_BYTES = 1 << 30
 _LEAST_REDUCE_BYTES, _MOST_REDUCE_BYTES = 64 << 10, 1 << 30

@@ -7,18 +7,18 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from engine._core.meter import Phase
-from engine.runtime.budget import Budget
-from engine.runtime.map_schedule import delete_pieces
-from engine.runtime.map_task import MapTask
-from engine.runtime.plan import Plan
-from engine.runtime.ranges import Span
-from engine.runtime.reduce_task import ReduceTask
-from engine.runtime.runs import Run, fan_in, write_run
+from engine._core.base.meter import Phase
+from engine.plan.budget import Budget
+from engine.plan.plan import Plan
+from engine.runtime.local.map_schedule import delete_pieces
 from engine.runtime.spark.messages import Block
-from engine.runtime.splitting import Pack, Stream, cut_stream
 from engine.runtime.state import JobState, Kind
-from engine.runtime.task import TaskContext
+from engine.runtime.tasks.map_task import MapTask
+from engine.runtime.tasks.ranges import Span
+from engine.runtime.tasks.reduce_task import ReduceTask
+from engine.runtime.tasks.runs import Run, fan_in, write_run
+from engine.runtime.tasks.splitting import Pack, Stream, cut_stream
+from engine.runtime.tasks.task import TaskContext
 
 Files = list[tuple[Path, Block]]
 

@@ -1,0 +1,1 @@
+"""What all compiled code stands on: native memory, the meter, the C kernels and system calls."""

@@ -1,0 +1,1 @@
+"""The loops that call users' mappers and reducers, in Python or compiled."""

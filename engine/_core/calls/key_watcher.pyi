@@ -1,0 +1,3 @@
+from engine._core.sinks.sink import Sink
+
+class KeyWatcher(Sink): ...

@@ -1,1 +1,0 @@
-"""Only Cython uses this module; see literals.pxd."""

@@ -1,0 +1,1 @@
+"""Pickles that carry a script's functions, classes and objects to other processes."""

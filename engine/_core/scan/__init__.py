@@ -1,0 +1,1 @@
+"""Cuts a stream of bytes into records, or into rows and fields."""

@@ -1,5 +1,0 @@
-from .meter import Meter
-
-class Segments:
-    @property
-    def meter(self) -> Meter: ...

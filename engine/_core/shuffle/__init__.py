@@ -1,0 +1,1 @@
+"""Groups, sorts, stores and merges encoded pairs."""

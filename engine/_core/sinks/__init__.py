@@ -1,0 +1,1 @@
+"""The interfaces by which one step hands pairs or columns to the next."""

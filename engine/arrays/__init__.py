@@ -1,1 +1,0 @@
-"""Between the engine's columns and NumPy's arrays. Importing any of it imports NumPy."""

@@ -1,0 +1,33 @@
+"""The lines with which a command ends."""
+
+from typing import Any
+
+from engine.context import TASK_GROUP
+from engine.monitor.amounts import counted, duration, size
+from engine.monitor.memory import job_peak_memory
+from engine.printable import printable
+from engine.result import Result
+
+_MOST_COUNTERS = 50
+
+
+def summary(result: Result[Any, Any], seconds: float) -> str:
+    first, last = result.stages[0].counters[TASK_GROUP], result.stages[-1].counters[TASK_GROUP]
+    built_in, read = result.counters[TASK_GROUP], first["BYTES_READ"]
+    written = last["REDUCE_OUTPUT_RECORDS" if "REDUCE_OUTPUT_RECORDS" in last else "MAP_OUTPUT_RECORDS"]
+    lines = [
+        f"Done in {duration(seconds)}: {size(read)} at {size(read / max(seconds, 1e-6))}/s, "
+        f"{counted(built_in['SPILLS'], 'spill')}, peak memory {size(job_peak_memory(result.stages))}",
+        f"  records: {first['MAP_INPUT_RECORDS']:,} read, {built_in['MAP_SKIPPED_RECORDS']:,} skipped, "
+        f"{first['MAP_OUTPUT_RECORDS']:,} from the mapper, {written:,} written",
+    ]
+    own = [
+        f"  {printable(group)}: {printable(name)} = {amount:,}"
+        for group, amounts in sorted(result.counters.items())
+        for name, amount in sorted(amounts.items())
+        if group != TASK_GROUP
+    ]
+    lines += own[:_MOST_COUNTERS]
+    if len(own) > _MOST_COUNTERS:
+        lines.append(f"  and {len(own) - _MOST_COUNTERS:,} more; `mrengine jobs show` has every counter")
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,23 @@
+from collections.abc import Callable
+from typing import Any, final
+
+from engine._core.base.meter import Meter
+from engine._core.scan.scanners import Scanner
+
+ABSENT: object
+
+@final
+class JsonScanner(Scanner):
+    def __init__(
+        self,
+        meter: Meter,
+        lines: Scanner,
+        *,
+        decode: Callable[[bytes], Any],
+        recover: Callable[[int, bytes, Exception | None], list[Any]],
+        finish: Callable[[Any], Any] | None,
+        pairs: bool,
+        fields: list[tuple[bytes, int]],
+        picks: bool,
+        on_end: Callable[[int, list[int]], None],
+    ) -> None: ...

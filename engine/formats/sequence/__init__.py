@@ -1,0 +1,1 @@
+"""Hadoop's SequenceFiles, and the classes of their keys and values."""

@@ -1,0 +1,130 @@
+"""Tables as text: fields between separators, with or without quotes."""
+
+import os
+from collections.abc import Iterable
+from types import EllipsisType
+from typing import Any, Literal
+
+from engine._core.sinks.columns import Kind
+from engine.context import Context
+from engine.errors import JobError
+from engine.formats.file_input import Cutter
+from engine.formats.file_split import FileSplit
+from engine.formats.input import RecordReader
+from engine.formats.tables.columns import Converters, Missing, wanted_columns
+from engine.formats.tables.dialect import checked_dialect, encoded_mark
+from engine.formats.tables.header import Header
+from engine.formats.tables.reader import TableOptions, TableRecordReader
+from engine.formats.tables.search import HeaderSearch
+from engine.formats.tables.splits import RowCutter, TableSplit
+from engine.formats.text.input import LineInputFormat
+from engine.formats.text.lines import MAX_RECORD_SIZE
+from engine.sizes import Size
+
+_MAX_FOOTER_ROWS = 1000
+
+
+class _TableInputFormat(LineInputFormat[int, Any]):
+    _usual_quote: str | None
+    _usual_separator: str
+    _usual_limit: Size
+
+    def __init__(
+        self,
+        separator: str | bytes | None = None,
+        *,
+        columns: Converters | None = None,
+        header: bool | None = None,
+        missing: Missing = None,
+        bad_rows: Literal["error", "skip"] = "error",
+        quote: str | bytes | EllipsisType | None = ...,
+        escape: str | bytes | None = None,
+        comment: str | bytes | None = None,
+        skip_lines: int = 0,
+        footer: int | None = None,
+        encoding: str | None = "utf-8",
+        errors: str = "strict",
+        max_record_size: Size | None = None,
+        recursive: bool = False,
+    ) -> None:
+        limit = self._usual_limit if max_record_size is None else max_record_size
+        super().__init__(encoding=encoding, errors=errors, max_record_size=limit, recursive=recursive)
+        if bad_rows not in ("error", "skip"):
+            raise JobError(f'bad_rows must be "error" or "skip", not {bad_rows!r}')
+        if header not in (None, True, False) or type(header) is int:
+            raise JobError(
+                f"header= is True or False, not {header!r:.80}: True if the first row has the names, "
+                "with skip_lines= for any lines above it"
+            )
+        if columns is None and (missing is not None or (bad_rows != "error" and not header)):
+            raise JobError("missing= has a meaning only with columns=, and bad_rows= only with that or header=True")
+        if type(skip_lines) is not int or skip_lines < 0:
+            raise JobError(f"skip_lines= is a number of lines, not {skip_lines!r:.80}")
+        if footer is not None and (type(footer) is not int or not 0 <= footer <= _MAX_FOOTER_ROWS):
+            raise JobError(f"footer= is a number of rows, up to {_MAX_FOOTER_ROWS:,}; not {footer!r:.80}")
+        wanted = [] if columns is None else wanted_columns(columns, missing, encoding is not None)
+        names = [column.label for column in wanted if isinstance(column.label, str)]
+        if names and header is False:
+            raise JobError(f"the column {names[0]!r} is given by name, which needs a header")
+        dialect = checked_dialect(
+            self._usual_separator if separator is None else separator,
+            self._usual_quote if quote is ... else quote,
+            escape,
+            self.text.encoding,
+        )
+        comment_mark = b"" if comment is None else encoded_mark(comment, "comment", self.text.encoding)
+        has_header = bool(names or header)
+        search = None
+        if has_header or skip_lines or footer or (dialect.quote and (wanted or comment_mark)):
+            search = HeaderSearch(
+                dialect=dialect,
+                text=self.text,
+                has_header=has_header,
+                names=tuple(names),
+                skip_lines=skip_lines,
+                comment=comment_mark,
+                separator_is_given=separator is not None,
+                quote_is_given=quote is not ...,
+            )
+        self._options = TableOptions(
+            Header(dialect, comment_mark), search, self.text, wanted, bad_rows == "skip", footer
+        )
+        own_reader = type(self).reader is not _TableInputFormat.reader
+        self.native = not own_reader and all(column.kind is not Kind.OBJECTS for column in wanted)
+
+    def cut(self, whole: FileSplit, split_size: int) -> Iterable[FileSplit]:
+        token = os.urandom(16)
+        return (TableSplit(**vars(split), token=token) for split in super().cut(whole, split_size))
+
+    def cutter(self, split: FileSplit) -> Cutter | None:
+        options = self._options
+        return RowCutter(split.path, options.plain, self.text, options.search, options.footer or 0)
+
+    def reader(self, split: FileSplit, context: Context) -> RecordReader[int, Any]:
+        return TableRecordReader(split, context, self._options)
+
+
+class DelimitedInputFormat(_TableInputFormat):
+    """(byte offset, `line.split(separator)`) for each line. The separator is a tab unless given.
+
+    Quotes mean nothing, unless `quote` is given or the header has them. The options are those of CsvInputFormat.
+    """
+
+    _usual_quote, _usual_separator, _usual_limit = None, "\t", MAX_RECORD_SIZE
+
+
+class CsvInputFormat(_TableInputFormat):
+    """(byte offset, list of fields) for each record that Python's `csv.reader` gives.
+
+    With `columns={"DepDelay": int, 3: str}` the record is a tuple of only those fields, converted. Names imply
+    `header=True`, which is for each file. The words of `missing` become None: by default "", "NA" and "\\N", in all
+    but text columns. A row that does not fit the header or give the columns is an error, or with `bad_rows="skip"` is
+    counted.
+
+    `quote` is '"' unless given, or None. `escape`, such as a backslash, makes the next character an ordinary one.
+    Left out are the first `skip_lines` lines of each file, the lines that start with `comment`, and the last `footer`
+    rows. Unless `footer` is given, a closing row that looks like a total is an error.
+    """
+
+    # The limit is also how far a split may have to look back to know whether it starts inside quotes.
+    _usual_quote, _usual_separator, _usual_limit = '"', ",", 16 << 20

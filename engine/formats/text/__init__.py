@@ -1,0 +1,1 @@
+"""Plain text as lines, paragraphs or whole files. The other formats build on it."""

@@ -1,0 +1,213 @@
+"""The readers of lines and of paragraphs."""
+
+from collections.abc import Iterator
+from copy import copy
+from typing import Any, BinaryIO
+
+from engine._core.scan.scanners import Decoder, LineScanner, ParagraphScanner, Scanner
+from engine._core.sinks.sink import Sink
+from engine.context import Context, current_context
+from engine.errors import InputError, JobError
+from engine.formats.file_split import FileSplit, Piece
+from engine.formats.input import RecordReader
+from engine.sizes import Size, parse_size
+from engine.storage.encodings import checked_encoding, extends_ascii, undecodable
+from engine.storage.signatures import Expected
+
+MAX_RECORD_SIZE = 256 << 20
+_LARGEST_LIMIT = 512 << 20  # with its key, and decoded, such a record still fits in a batch
+_READ_SIZE = 256 << 10
+_ENDLESS = (1 << 63) - 1
+
+
+def record_limit(max_record_size: Size) -> int:
+    limit = parse_size(max_record_size, "max_record_size")
+    if limit > _LARGEST_LIMIT:
+        raise JobError(f"max_record_size may be at most {_LARGEST_LIMIT >> 20}MB")
+    return limit
+
+
+class TextOptions:
+    """How bytes become text records, checked once."""
+
+    def __init__(
+        self,
+        encoding: str | None = "utf-8",
+        errors: str = "strict",
+        delimiter: str | bytes | None = None,
+        keep_bom: bool = False,
+        max_record_size: Size = MAX_RECORD_SIZE,
+    ) -> None:
+        self.encoding = None if encoding is None else checked_encoding(encoding, errors)
+        self.errors = errors
+        self.transcoding: tuple[str, str] | None = None
+        if self.encoding is not None and not extends_ascii(self.encoding):
+            self.transcoding, self.encoding, self.errors = (self.encoding, errors), "utf-8", "surrogatepass"
+        self.drops_bom = not keep_bom and self.encoding in (None, "utf-8")
+        if not isinstance(delimiter, str | bytes | None):
+            raise JobError(
+                f"the delimiter must be plain text or bytes, not the {type(delimiter).__name__} {delimiter!r:.80}"
+            )
+        try:
+            self.delimiter = delimiter.encode(self.encoding or "utf-8") if isinstance(delimiter, str) else delimiter
+        except UnicodeEncodeError:
+            raise JobError(f"the delimiter {delimiter!r} cannot be written as {encoding}") from None
+        if self.delimiter == b"":
+            raise JobError("the delimiter is empty")
+        # Short records that end with zero bytes would look like UTF-16.
+        is_narrow = self.encoding is not None and self.transcoding is None and b"\0" not in (self.delimiter or b"")
+        self.expected = Expected.TEXT if is_narrow else Expected.LINES
+        self.max_record_size = record_limit(max_record_size)
+
+
+class LineRecordReader(RecordReader[int, Any]):
+    """(byte offset, line) for each line of a split. The lines are the same however the file is split.
+
+    `options` are `encoding` (None for bytes), `errors`, `delimiter`, `keep_bom` and `max_record_size`.
+    """
+
+    def __init__(
+        self, split: FileSplit, context: Context | None = None, text: TextOptions | None = None, **options: Any
+    ) -> None:
+        self.text = text = text or TextOptions(**options)
+        self.context = context = context or current_context.get(None) or Context()
+        empty = False
+        if text.transcoding and not isinstance(split, Piece):  # it has no splits, so the first one takes it all
+            empty, split = split.start > 0, copy(split)
+            split.transcoding, split.whole = text.transcoding, True
+        if split.whole and split.expected is Expected.RAW and split.file_size is not None:
+            split = copy(split)  # A format of the user's has not said that it reads lines.
+            split.expected = text.expected
+        self.split = split
+        context.reading(split)
+        self._stream, self._stored = split.open_metered()
+        try:
+            scanner = Scanner(context.meter) if empty else self.records(self._lines())
+        except BaseException:
+            self._stream.close()
+            raise
+        if text.encoding is not None:
+            scanner = Decoder(context.meter, scanner, text.encoding, text.errors, self._undecodable)
+        self.scanner = scanner
+
+    def records(self, lines: LineScanner) -> Scanner:
+        """For subclasses that make other records of the undecoded lines."""
+        return lines
+
+    def bounds(self) -> tuple[int, int, int]:
+        """Move the stream to where the scan starts, and return LineScanner's `position`, `after` and `until`."""
+        split = self.split
+        if split.whole:
+            return split.start, -1, _ENDLESS
+        if not split.start:
+            return 0, -1, split.length
+        position = self._stream.seek(_safe_start(self._stream, split.start, self.text.delimiter))
+        return position, split.start, split.start + split.length
+
+    def _lines(self) -> LineScanner:
+        split, text = self.split, self.text
+        position, after, until = self.bounds()
+        return LineScanner(
+            self.context.meter,
+            self._stream,
+            position,
+            after,
+            until,
+            text.delimiter,
+            text.drops_bom,
+            text.max_record_size,
+            self._too_long,
+            min(_READ_SIZE, split.length + 256),
+        )
+
+    def _too_long(self, offset: int, start: bytes) -> None:
+        self.context.bad_record(self._size_error(start), offset)
+
+    def _size_error(self, start: bytes) -> InputError:
+        return InputError(
+            f"a record is longer than {self.text.max_record_size:,} bytes; "
+            "check the file and its delimiter, or give the format a larger max_record_size=",
+            path=self.split.path,
+            record=start,
+        )
+
+    def _undecodable(self, offset: int, record: bytes, error: UnicodeDecodeError) -> None:
+        failure = undecodable(error, self.text.encoding or "")
+        failure.path, failure.record = self.split.path, record[:1000]
+        self.context.bad_record(failure, self.offset_within(offset, record, error.start))
+
+    def offset_within(self, offset: int, record: bytes, index: int) -> int:
+        """An offset on the line of `record[index]`."""
+        return offset + index
+
+    def __iter__(self) -> Iterator[tuple[int, Any]]:
+        return self.scanner
+
+    def feed(self, sink: Sink) -> None:
+        self.scanner.feed(sink)
+
+    @property  # type: ignore[misc]
+    def progress(self) -> float:
+        # The scanner is up to a block ahead of a mapper that takes one record at a time.
+        scanned, offset = self.scanner.position, self.context.meter.offset
+        mapped = offset if 0 <= offset < scanned else scanned
+        done = self._stored.position * mapped / max(1, scanned) if self.split.is_stream else mapped - self.split.start
+        return min(1.0, max(0.0, done / max(1, self.split.length)))
+
+    def close(self) -> None:
+        self._stream.close()
+        # The scanner calls back into this reader, so its buffer would wait for a garbage collection.
+        self.scanner = Scanner(self.context.meter)
+
+
+class ParagraphRecordReader(LineRecordReader):
+    """(byte offset, paragraph) for each run of lines that are not blank, joined by one space."""
+
+    def records(self, lines: LineScanner) -> Scanner:
+        return ParagraphScanner(self.context.meter, lines, self.text.encoding)
+
+    def _too_long(self, offset: int, start: bytes) -> None:
+        # Never skipped: without the line, its neighbours would run together.
+        error = self._size_error(start)
+        error.line = next(self.split.lines_at([offset]))
+        raise error
+
+    def offset_within(self, offset: int, record: bytes, index: int) -> int:
+        # Each line end became one space, but CRLF was two bytes.
+        with self.split.open() as stream:
+            before = offset - self.split.start if isinstance(self.split, Piece) else offset
+            if stream.seekable():
+                before -= stream.seek(before)
+            while before and (passed := stream.read(min(before, _READ_SIZE))):
+                before -= len(passed)
+            lines = stream.read(2 * index + 1).splitlines(keepends=True)
+        for line in lines:
+            index -= len(line.rstrip(b"\r\n")) + 1
+            if index < 0:
+                break
+            offset += len(line)
+        return offset
+
+
+def _safe_start(stream: BinaryIO, start: int, delimiter: bytes | None) -> int:
+    """A position before `start` from which a search finds the same delimiters as one from the file's beginning."""
+    if delimiter is None or len(delimiter) == 1:
+        return start
+    size = len(delimiter)
+    start = max(0, start - size + 1)
+    if not overlaps_itself(delimiter):
+        return start
+    while start:
+        base = max(0, start - (1 << 16) - size)
+        stream.seek(base)
+        window = stream.read(start - base + size - 1)
+        while start - base >= size - 1 or not base:
+            straddling = window.find(delimiter, max(0, start - base - size + 1), start - base + size - 1)
+            if straddling < 0 or not start:
+                return start
+            start = base + straddling
+    return 0
+
+
+def overlaps_itself(delimiter: bytes) -> bool:
+    return any(delimiter.startswith(delimiter[i:]) for i in range(1, len(delimiter)))

@@ -1,0 +1,1 @@
+"""Runs a job's tasks on the cores of this machine."""

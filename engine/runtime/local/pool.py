@@ -1,0 +1,240 @@
+"""Runs the tasks of one phase, on threads or in worker processes, and tries a killed one again."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from enum import Enum, auto
+from functools import partial
+from typing import TYPE_CHECKING
+
+from engine._core.base.meter import Meter, Stopped
+from engine.errors import EngineError, Killed, TaskError
+from engine.plan.plan import Plan, pickled, unpickled
+from engine.plan.settings import Settings
+from engine.process.clock import AwakeClock
+from engine.process.printing import diverted
+from engine.process.signals import holding_interrupts
+from engine.runtime.state import AttemptState, JobState
+from engine.runtime.tasks.task import Host, Outcome, Task, TaskContext
+from engine.runtime.workers.launcher import Launcher
+from engine.storage.scratch import remove_tree
+
+if TYPE_CHECKING:
+    from engine.runtime.workers.worker_process import WorkerProcess
+
+_POLL = 0.05
+_PATIENCE = 0.6  # for stopped threads; one that waits on a pipe may never come back
+
+
+class Place(Enum):
+    CALLER = auto()
+    THREADS = auto()
+    PROCESSES = auto()
+
+
+class Assignment(Host):
+    """A task that is ready to run, and the driver's side of it."""
+
+    def __init__(self, task: Task, on_done: Callable[[Outcome], None], writes_output: bool = False) -> None:
+        self.task, self.on_done, self.writes_output = task, on_done, writes_output
+        self.write_in_turn: Callable[[str, object, Meter], None] | None = None
+        self.skips = 0
+        self.allowance: SkipAllowance | None = None
+
+    def may_skip(self) -> bool:
+        assert self.allowance is not None
+        self.skips += 1
+        return self.allowance.take(1)
+
+
+class SkipAllowance:
+    def __init__(self, limit: int) -> None:
+        self._left = limit
+        self._lock = threading.Lock()
+
+    def take(self, count: int) -> bool:
+        with self._lock:
+            self._left -= count
+            return self._left >= 0
+
+
+class Pool:
+    def __init__(self, settings: Settings, state: JobState, launcher: Launcher) -> None:
+        self._settings, self._state, self._launcher = settings, state, launcher
+        self._allowance = SkipAllowance(settings.skip_errors)
+        self._processes: dict[int, WorkerProcess] = {}
+        self._starting = threading.Lock()
+        self._running: dict[AttemptState, TaskContext] = {}
+
+    def run(
+        self, plan: Plan, next_task: Callable[[int], Assignment | None], place: Place, native: bool, workers: int
+    ) -> None:
+        """Each worker asks `next_task(its number)` until that gives None. It is called by one at a time."""
+        shipped = b"" if native else pickled(plan)
+        if place is Place.CALLER and not native:  # so that users' objects are copies here too
+            plan = unpickled(shipped)
+        asking = threading.Lock()
+
+        def work(worker: int) -> None:
+            try:
+                while self._state.error is None:
+                    with asking:
+                        assignment = next_task(worker)
+                    if assignment is None:
+                        return
+                    assignment.allowance = self._allowance
+                    if place is Place.PROCESSES:
+                        attempt = partial(self._run_remotely, shipped, assignment, worker)
+                    else:
+                        attempt = partial(self._run_here, plan, assignment, worker, native)
+                    assignment.on_done(self._retrying(plan, assignment, attempt))
+            except BaseException as error:
+                self._state.stop(error)
+
+        if place is Place.CALLER:
+            work(0)
+        else:
+            self._on_threads(work, workers)
+        self._state.check()
+
+    def _on_threads(self, work: Callable[[int], None], workers: int) -> None:
+        # Events, since a join() that Ctrl-C interrupts can leave its thread marked as ended.
+        ended = [threading.Event() for _ in range(workers)]
+
+        def work_and_tell(worker: int) -> None:
+            try:
+                work(worker)
+            finally:
+                ended[worker].set()
+
+        started = 0
+        try:
+            for started in range(1, len(ended) + 1):
+                _start_thread(partial(work_and_tell, started - 1))
+            clock = AwakeClock(_POLL)
+            moved: dict[AttemptState, float] = {}
+            for event in ended:
+                while self._state.error is None and not event.wait(_POLL):
+                    self._watch(moved, clock.now())
+        except BaseException as error:
+            self._state.stop(error)
+        deadline = time.monotonic() + _PATIENCE
+        for event in ended[:started]:
+            event.wait(max(0, deadline - time.monotonic()))
+
+    def _watch(self, moved: dict[AttemptState, float], now: float) -> None:
+        """Take reports from the tasks on threads, and note when each last got on."""
+        timeout = self._settings.task_timeout
+        for attempt, context in self._running.copy().items():
+            report = context.report()
+            if attempt not in moved or report.pulse != attempt.report.pulse:
+                moved[attempt] = now
+            attempt.update(report)
+            if timeout and now - moved[attempt] > timeout:
+                error = TaskError(f"the task {attempt.task} made no progress for {timeout:g} seconds (task_timeout)")
+                error.path, error.details = getattr(context.split, "path", None), f"  status: {report.status!r}"
+                raise error
+
+    def _begin(self, assignment: Assignment, number: int, worker: int) -> AttemptState:
+        attempt = AttemptState(assignment.task.name, assignment.task.kind, number, worker)
+        self._state.stages[self._state.current].add(attempt)
+        return attempt
+
+    def _settle(self, attempt: AttemptState, run: Callable[[], Outcome]) -> Outcome:
+        try:
+            outcome = run()
+        except BaseException as error:
+            stopped = isinstance(error, Stopped) or self._state.error is not None
+            attempt.end("stopped" if stopped else "failed", "" if stopped else str(error))
+            raise
+        attempt.end("succeeded", report=outcome.report)
+        return outcome
+
+    def _run_here(self, plan: Plan, assignment: Assignment, worker: int, native: bool, number: int) -> Outcome:
+        attempt = self._begin(assignment, number, worker)
+        if (write := assignment.write_in_turn) is not None:
+            assignment.write_part = lambda name, data: write(name, data, context.meter)
+        context: TaskContext = TaskContext(plan, assignment.task, number, assignment)
+        assignment.log = log = partial(self._state.log, attempt)
+        self._running[attempt] = context
+        attempt.live = context.report
+        try:
+            with (
+                self._state.stoppable(partial(setattr, context.meter, "stopped", True)),
+                nullcontext() if native else diverted(log),
+            ):
+                return self._settle(attempt, context.execute)
+        finally:
+            del self._running[attempt]
+            assignment.write_part = None
+
+    def process_of(self, worker: int) -> "WorkerProcess":
+        """That worker's process, which starts now if it has none."""
+        if worker not in self._processes:
+            from engine.runtime.workers.worker_process import WorkerProcess
+
+            with self._starting, holding_interrupts():  # so that close() knows of every process
+                self._state.check()
+                self._processes[worker] = WorkerProcess(self._launcher)
+        return self._processes[worker]
+
+    def _run_remotely(self, shipped: bytes, assignment: Assignment, worker: int, number: int) -> Outcome:
+        from engine.runtime.workers.worker_process import WorkerLost
+
+        process, task = self.process_of(worker), assignment.task
+        attempt = self._begin(assignment, number, worker)
+        log = partial(self._state.log, attempt)
+        try:
+            with self._state.stoppable(process.kill):
+                run = partial(process.run, shipped, task, attempt, assignment, log, self._settings.task_timeout)
+                return self._settle(attempt, run)
+        except WorkerLost as lost:
+            if self._processes.pop(worker, None):
+                process.close()
+            error = Killed(f"the task {task.name} {lost}", path=attempt.report.path or _only_path(task))
+            error.details = lost.last_words
+            raise error from None
+
+    def _retrying(self, plan: Plan, assignment: Assignment, attempt: Callable[[int], Outcome]) -> Outcome:
+        unsafe = assignment.writes_output and not plan.output_format.retry_safe
+        number = 0
+        while True:
+            try:
+                return attempt(number)
+            except Killed as killed:
+                self._state.check()
+                number += 1
+                if number == self._settings.attempts or unsafe:
+                    tries = f"on each of {number} attempts" if number > 1 else "on its only attempt"
+                    if number < self._settings.attempts:
+                        tries += "; its output format does not say that a retry is safe (retry_safe)"
+                    error = TaskError(f"{killed.message}, {tries}", path=killed.path)
+                    error.details = killed.details
+                    raise error from None
+            self._allowance.take(-assignment.skips)
+            assignment.skips = 0
+            for root, kind in zip(plan.folders, ("runs", "parts", "extras"), strict=True):
+                remove_tree(root / f"{assignment.task.name}.{number - 1}.{kind}")
+
+    def close(self) -> None:
+        with self._starting:
+            for process in list(self._processes.values()):
+                process.kill()
+        while self._processes:
+            self._processes.popitem()[1].close()
+
+
+def _start_thread(work: Callable[[], None]) -> None:
+    try:
+        threading.Thread(target=work, name="mrengine", daemon=True).start()
+    except RuntimeError as error:
+        raise EngineError(
+            f"cannot start a worker: {error}; use fewer workers, or raise the limits (ulimit -u, ulimit -v)"
+        ) from error
+
+
+def _only_path(task: Task) -> str | None:
+    """The input of a map task that reads just one."""
+    paths = {getattr(split, "path", None) for pack in getattr(task, "packs", ()) for _, split in pack}
+    return paths.pop() if len(paths) == 1 else None

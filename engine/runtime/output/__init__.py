@@ -1,0 +1,1 @@
+"""Stages what tasks write, joins the pieces, and commits them."""

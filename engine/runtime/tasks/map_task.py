@@ -1,0 +1,122 @@
+"""The map task."""
+
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from engine._core.base.meter import Phase
+from engine._core.calls.mapping import feed_pairs
+from engine._core.sinks.sink import Sink
+from engine.errors import EngineError, blame
+from engine.formats.file_input import FileInputFormat
+from engine.formats.input import RecordReader
+from engine.plan.plan import Plan, Source
+from engine.runtime.state import Kind
+from engine.runtime.tasks.collecting import Collecting
+from engine.runtime.tasks.runs import Run
+from engine.runtime.tasks.splitting import Pack, weight
+from engine.runtime.tasks.steps import mapping, needs_one_split
+from engine.runtime.tasks.task import TaskContext
+
+
+class MapTask(NamedTuple):
+    """Maps some packs in a row, into sorted runs or, in a map-only job, into a piece of a part."""
+
+    name: str
+    packs: list[Pack]
+    memory: int = 0
+    keep: int = 0
+    """How many bytes of its runs may stay in memory."""
+    part: int = 0
+    piece: int = 0
+    workers: int = 1
+
+    @property
+    def kind(self) -> Kind:
+        return "map"
+
+    def run(self, plan: Plan, context: TaskContext) -> list[Run]:
+        if plan.map_only:
+            self._map_into(context.outputs.open_part(self.part, self.piece, "m"), context, lambda: None)
+            return []
+        with closing(Collecting(context, self.memory, self.keep, self.workers)) as collecting:
+            self._map_into(collecting.sink, context, collecting.end_map)
+            return collecting.finish()
+
+    def _map_into(self, out: Sink, context: TaskContext, end_map: Callable[[], None]) -> None:
+        reading = _Reading(context, end_map)
+        context.done = reading.done
+        context.gauges["MAP_INPUT_RECORDS"] = lambda: context.meter.records_read
+        context.gauges["MAP_OUTPUT_RECORDS"] = lambda: out.received
+        for number, pack in enumerate(self.packs):
+            if number and not context.host.claim(number):
+                break
+            for index, entries in groupby(pack, key=lambda entry: entry[0]):
+                reading.map_splits(context.plan.sources[index], [split for _, split in entries], out)
+        out.flush()
+
+
+class _Reading:
+    def __init__(self, context: TaskContext, end_map: Callable[[], None]) -> None:
+        self._context, self._end_map = context, end_map
+        self._finished = 0
+        self._reader: object = None
+
+    def done(self) -> float:
+        return self._finished + weight(self._context.split) * float(getattr(self._reader, "progress", 0))
+
+    def map_splits(self, source: Source, splits: list[Any], out: Sink) -> None:
+        context = self._context
+        mapper = source.mapper.fresh()
+        batches = [[split] for split in splits] if needs_one_split(mapper) else [splits]
+        for number, batch in enumerate(batches):
+            context.split = batch[0]
+            with mapping(source.mapper, source.mapper.fresh() if number else mapper, out, context) as sink:
+                done = 0
+                while done < len(batch):
+                    context.split = batch[done]
+                    done += self._read(source, batch, done, sink)
+            self._end_map()
+
+    def _read(self, source: Source, splits: list[Any], first: int, sink: Sink) -> int:
+        """Read one split or more, from `first` on, and return how many."""
+        context, format = self._context, source.format
+
+        def begin(index: int) -> None:
+            context.end_split()
+            context.split = split = splits[first + index]
+            context.reading(split)
+
+        try:
+            count = 0
+            if first + 1 < len(splits) and isinstance(format, FileInputFormat):
+                count = format.feed_many(splits, first, sink, context, begin)
+            if not count:
+                self._feed(format.reader(context.split, context), sink)
+            sink.flush()
+        except EngineError:
+            raise
+        except (Exception, SystemExit) as error:
+            offset = context.meter.offset
+            was_reading = context.meter.enter(Phase.READING) == Phase.READING
+            role = "input format" if was_reading and not format.native else "mapper"
+            raise context.located(blame(role, error), offset if offset >= 0 else None) from error
+        context.meter.offset = -1
+        context.end_split()
+        self._reader = None
+        read = splits[first : first + (count or 1)]
+        self._finished += sum(map(weight, read))
+        context.built_in["BYTES_READ"] += sum(getattr(s, "stored_length", getattr(s, "length", 0)) for s in read)
+        return len(read)
+
+    def _feed(self, reader: Iterable[tuple[Any, Any]], sink: Sink) -> None:
+        self._reader = reader
+        try:
+            if isinstance(reader, RecordReader):
+                reader.feed(sink)
+            else:
+                feed_pairs(reader, sink)
+        finally:
+            if hasattr(reader, "close"):
+                reader.close()

@@ -1,0 +1,1 @@
+"""Worker processes: how they start, and what passes between them and the driver."""

@@ -1,0 +1,1 @@
+"""Only Cython uses this module; see _literals.pxd."""
