@@ -6,7 +6,6 @@ import random
 import shutil
 import subprocess
 import sys
-import tomllib
 from collections import Counter
 from decimal import Decimal
 from pathlib import Path
@@ -124,6 +123,6 @@ def test_failures_name_their_place(load, write):
 
 
 def test_a_module_for_another_release_does_not_import(load):
-    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    version = engine.__version__
     with pytest.raises(ImportError, match=f"stale was compiled for .* old-{version}, but this is {version}; rebuild"):
         load("stale")

@@ -16,6 +16,7 @@ from engine import InputError, Job, JobError, formats
 from engine._core.base.system import kernel_kind
 from engine.formats import ParagraphInputFormat, TextInputFormat
 from engine.lib import Sum, Words
+from engine.runtime.tasks._exclusive import ExclusiveWriter
 
 SPACES = [chr(code) for code in range(0x3001) if chr(code).isspace()]
 BOM = b"\xef\xbb\xbf"
@@ -182,6 +183,7 @@ def test_no_buffer_waits_for_the_garbage_collector(write, tmp_path, kind, map_on
             for each in gc.get_objects()
             if str(type(each).__module__).startswith("engine.")
             and (type(each).__name__.endswith(("Scanner", "Writer", "Collector", "Merger", "Buffer")))
+            and not isinstance(each, ExclusiveWriter)  # It is only a lock, and has no buffer.
         ]
 
     job = Job(input_format=getattr(formats, f"{kind}InputFormat")(), map_only=map_only)
