@@ -1,0 +1,48 @@
+"""Mappers as people write them, which the engine compiles: plain_python.py INPUT OUTPUT JOB."""
+
+import string
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from engine import Job
+from engine.lib import Sum
+
+Pairs = Iterator[tuple[Any, Any]]
+
+
+def words(offset: int, line: str) -> Pairs:
+    for word in line.split():
+        yield word, 1
+
+
+def clean_words(offset: int, line: str) -> Pairs:
+    for word in line.split():
+        word = word.lower().strip(string.punctuation)
+        if word:
+            yield word, 1
+
+
+def delays(offset: int, line: str) -> Pairs:
+    fields = line.split(",")
+    try:
+        delay = int(fields[5])
+    except ValueError:
+        return
+    yield (int(fields[0]), int(fields[1]), int(fields[2])), (delay, 1)
+
+
+def page_bytes(offset: int, line: str) -> Pairs:
+    fields = line.split(" ")
+    if fields[8] == "200":
+        yield fields[6], int(fields[9])
+
+
+def all_returned(offset: int, line: str) -> Pairs:
+    """The worst case: it compiles, and then every record overflows 64 bits and goes back to the interpreter."""
+    for word in line.split():
+        yield word, 1
+    yield "", (offset + 2**62) * 4 % 2
+
+
+Job(globals()[sys.argv[3].replace("-", "_")], Sum()).run(sys.argv[1], sys.argv[2])
