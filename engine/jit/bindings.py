@@ -47,7 +47,7 @@ class Bindings:
         self.objects = found
         return True
 
-    def _fits(self, binding: int, found: object) -> bool:
+    def _fits(self, binding: int, found: Any) -> bool:
         before = self.objects[binding]
         if found is before:
             return True

@@ -304,7 +304,7 @@ class Flow:
         for name, before in at_start.items():
             after = self.variables.get(name)
             if after is not before:
-                shape = after and _join(self._shape_of(before), self._shape_of(after))
+                shape = None if after is None else _join(self._shape_of(before), self._shape_of(after))
                 if name not in shapes or shape != shapes[name]:
                     wider[name] = shape
         if wider:

@@ -89,7 +89,7 @@ class Names:
                 return self.look_up(FIELD, owner.binding, name)
             if issubclass(cls, Enum) and name in owner.known().__members__:
                 return self.look_up(FIELD, owner.binding, name)
-            if type(cls).__getattribute__ is not type.__getattribute__ or hasattr(type(cls), name):
+            if not _reads_attributes_plainly(type(cls)) or hasattr(type(cls), name):
                 flow.give_up(f"the attribute `{name}` of a class")
             return self.member(self.bindings.follow(INHERITED, owner.binding, name), name, None, owner.binding)
         found = getattr(owner.known(), name, MISSING)
@@ -175,6 +175,10 @@ class Names:
         flow = self._flow
         arguments = readable(flow, Tuple([output_name, key, value]))
         return flow.operate_surely("write", arguments, flow.literal(flow.handler is not None), gives=NONE_VALUE.type)
+
+
+def _reads_attributes_plainly(metaclass: Any) -> bool:
+    return metaclass.__getattribute__ is type.__getattribute__
 
 
 def _accepts(emitter: Callable[..., Symbol], arguments: list[Any], named: dict[str, Symbol]) -> bool:

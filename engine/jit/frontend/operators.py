@@ -48,7 +48,7 @@ _CHECKED = {ast.Add: "sadd", ast.Sub: "ssub", ast.Mult: "smul"}
 _BITWISE = {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor"}
 _OF_FLOATS = {ast.Add: "fadd", ast.Sub: "fsub", ast.Mult: "fmul", ast.Div: "fdiv"}
 # In the order of Py_LT to Py_GE, with LLVM's predicates for integers and for floats.
-_COMPARISONS = {
+_COMPARISONS: dict[type, tuple[str, str]] = {
     ast.Lt: ("slt", "olt"),
     ast.LtE: ("sle", "ole"),
     ast.Eq: ("eq", "oeq"),
@@ -328,7 +328,7 @@ def get_slice(flow: Flow, container: Symbol, bounds: list[Data]) -> Symbol:
     code = flow.code
     start, stop, step = bounds
     if isinstance(container, Tuple) and all(b.type.is_only(NONE | INT) and isinstance(b.word, int) for b in bounds):
-        literals = [None if bound.type.kinds == NONE else bound.word for bound in bounds]
+        literals: list[Any] = [None if bound.type.kinds == NONE else bound.word for bound in bounds]
         flow.fail_unless(literals[2] != 0, ValueError)
         return Tuple(container.items[slice(*literals)])
     if isinstance(container, Fields) and step.type.kinds == NONE and {start.type.kinds, stop.type.kinds} <= {NONE, INT}:

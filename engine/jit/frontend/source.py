@@ -8,7 +8,7 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping
 from types import CodeType, FunctionType
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from engine import errors
 
@@ -55,8 +55,8 @@ class Sources:
         return None
 
 
-def _first_line(node: ast.AST) -> int:
-    return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))  # type: ignore[union-attr]
+def _first_line(node: ast.stmt | ast.expr) -> int:
+    return min([node.lineno, *(each.lineno for each in getattr(node, "decorator_list", ()))])
 
 
 def _defines(statements: list[ast.stmt], wanted: CodeType) -> bool:
@@ -81,11 +81,11 @@ def _definition_in(statement: ast.stmt, code: CodeType) -> Definition | None:
     return found[0] if len(found) == 1 else None
 
 
-def _is_within(spans: set[tuple[int | None, ...]], body: object) -> bool:
+def _is_within(spans: set[Any], body: object) -> bool:
     assert isinstance(body, ast.expr)
     real = [span for span in spans if None not in span and span[:2] != span[2:] and (span[1], span[3]) != (0, 0)]
     first, last = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
-    return bool(real) and all(first <= span[:2] and span[2:] <= last for span in real)  # type: ignore[operator]
+    return bool(real) and all(first <= span[:2] and span[2:] <= last for span in real)
 
 
 def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:

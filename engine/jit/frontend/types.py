@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from engine.jit.runtime import tagged as tags
+import engine.jit.runtime.tagged as tags
 
 # A set of kinds is a mask with one bit for each tag of runtime/tagged.pxd.
 ABSENT, NONE, BOOL, INT, FLOAT, STR, BYTES, TUPLE, LIST, DICT, SET, OBJECT, FAILED = (

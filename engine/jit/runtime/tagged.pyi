@@ -1,0 +1,14 @@
+ABSENT: int
+NONE: int
+BOOL: int
+INT: int
+FLOAT: int
+STR: int
+BYTES: int
+TUPLE: int
+LIST: int
+DICT: int
+SET: int
+OBJECT: int
+FAILED: int
+NARROW: int
