@@ -18,6 +18,8 @@ CHECKS = [f"-fsanitize={SANITIZERS}", "-fno-sanitize-recover=all"] if SANITIZERS
 # Cython's error paths make small functions look too large to inline.
 OPTIMIZED = ["-O2", "-g0", "-finline-limit=800"]
 FLAGS = ["-O1", "-g", "-fno-omit-frame-pointer", "-DMR_SANITIZED", *CHECKS] if SANITIZERS else OPTIMIZED
+# GCC would gather the two words of the compiler's values into a vector through memory, which stalls each call.
+SCALAR = ["-fno-tree-slp-vectorize", "-Wno-unused-function"]
 
 
 class BuildWithKernels(build_ext):
@@ -38,7 +40,7 @@ modules = [
         [str(source)],
         include_dirs=["csrc"],
         depends=[*HEADERS, *kernels["sources"]],
-        extra_compile_args=FLAGS,
+        extra_compile_args=FLAGS + (SCALAR if "jit" in source.parts else []),
         extra_link_args=CHECKS,
     )
     for source in sorted(Path("engine").rglob("*.pyx"))
