@@ -1,6 +1,7 @@
 """Writes one function of LLVM IR as text. Every value is an i64 or an i1, and floats travel as their bits."""
 
 import operator
+from collections.abc import Callable
 from typing import TypeAlias
 
 Operand: TypeAlias = int | str
@@ -26,14 +27,16 @@ class Code:
     def __init__(self) -> None:
         self._blocks: list[list[str]] = [[]]
         self._stack_slots: list[str] = []
+        self._late: list[tuple[str, Callable[[], int]]] = []
         self._registers = 0
         self.block = 0
         self.size = 0
 
     def text(self) -> str:
         lines = [_START]
+        first = self._stack_slots + [f"{register} = add i64 0, {number()}" for register, number in self._late]
         for number, instructions in enumerate(self._blocks):
-            lines += [f"b{number}:", *(() if number else self._stack_slots), *instructions]
+            lines += [f"b{number}:", *(() if number else first), *instructions]
         return "\n".join([*lines, _END])
 
     def new_block(self) -> int:
@@ -43,6 +46,11 @@ class Code:
     def register(self) -> str:
         self._registers += 1
         return f"%r{self._registers}"
+
+    def late_number(self, number: Callable[[], int]) -> str:
+        """A constant that is known only once the whole function has been emitted."""
+        self._late.append((self.register(), number))
+        return self._late[-1][0]
 
     def do(self, instruction: str) -> None:
         self._blocks[self.block].append(instruction)

@@ -114,10 +114,13 @@ def _split(flow: Flow, receiver: Data, arguments: list[Symbol]) -> Fields | None
         return None
     flow.fail_unless(flow.has_kind(receiver, kinds), AttributeError)
     text = assume(receiver, kinds)
+    fields = Fields(site, Type(kinds), 0, lambda index: item(index))
     if separator is None:
         found = flow.operate_surely("find_words", text, gives=Type(TUPLE))
     else:
-        found = flow.operate_surely("find_fields", text, integer(ord(separator)), gives=Type(TUPLE))
+        reach = integer(code.late_number(lambda: fields.reach))
+        found = flow.operate_surely("find_fields", text, integer(ord(separator)), reach, gives=Type(TUPLE))
+    fields.size = flow.size_of(found)
     positions, tag_and_flags = code.pointer(found.word), code.calculate("and", text.head, 2**32 - 1)
 
     def item(index: Operand) -> Symbol:
@@ -127,7 +130,7 @@ def _split(flow: Flow, receiver: Data, arguments: list[Symbol]) -> Fields | None
         head = code.calculate("or", tag_and_flags, code.calculate("shl", size, 32))
         return Data(Type(kinds), head, code.calculate("add", text.word, start))
 
-    return Fields(site, Type(kinds), flow.size_of(found), item)
+    return fields
 
 
 def _change(flow: Flow, target: Data, name: str, arguments: list[Symbol], named: dict[str, Symbol]) -> Symbol:

@@ -312,6 +312,9 @@ def get_item(flow: Flow, container: Symbol, index: Symbol) -> Symbol:
     if isinstance(container, Tuple) and isinstance(literal, int):
         flow.fail_unless(-len(container.items) <= literal < len(container.items), IndexError)
         return container.items[literal]
+    if isinstance(container, Fields) and isinstance(literal, int) and literal >= 0:
+        flow.fail_unless(flow.code.compare("slt", literal, container.count_up_to(literal + 1)), IndexError)
+        return container.item(literal)
     if isinstance(container, Indexed):
         return container.item(_position(flow, flow.narrow(flow.data(index), INTS), container.count()))
     data, key = flow.data(container), readable(flow, index)

@@ -7,6 +7,7 @@ from engine.jit.frontend.ir import Operand
 from engine.jit.frontend.types import SIZED, Type
 
 UNKNOWN: Any = object()
+ALL_FIELDS = 1 << 32
 
 
 class Symbol:
@@ -61,8 +62,15 @@ class Fields(Indexed):
     """
 
     def __init__(self, site: Hashable, type: Type, size: Operand, item: Callable[[Operand], Symbol]) -> None:
-        super().__init__(lambda: size, item)
-        self.site, self.type = site, type
+        super().__init__(lambda: self.count_up_to(ALL_FIELDS), item)
+        self.site, self.type, self.size = site, type, size
+        self.reach = 1
+        """How many of the first fields the code can tell anything of. The search for separators stops there."""
+
+    def count_up_to(self, reach: int) -> Operand:
+        """The number of fields; or if there are more than `reach`, any number from there up to it."""
+        self.reach = max(self.reach, min(reach, ALL_FIELDS))
+        return self.size
 
 
 class View(Symbol):

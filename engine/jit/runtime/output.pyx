@@ -1,10 +1,10 @@
 """Encodes what compiled code yields, and decodes the stored pairs that it is given."""
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 cimport engine._core.codec.keys as keys
 cimport engine._core.codec.values as stored
-from engine._core.base.kernels cimport mr_likely
+from engine._core.base.kernels cimport mr_store32
 from engine._core.base.memory cimport Buffer, append_byte, at_hand
 
 from .bridge cimport failure, from_object, to_object
@@ -146,14 +146,32 @@ cdef uint8_t* put_other(Frame* frame, uint8_t* to, Value value, size_t* key_size
     return to + scratch.size
 
 
-cdef inline bint is_summable(Value value) noexcept:
-    cdef size_t i
+cdef inline uint8_t* put_summand(uint8_t* to, Value number) noexcept:
+    cdef Buffer out = at_hand(to)
+    if number.head == INT and <int64_t>number.word == <int32_t>number.word:
+        # The shorter form of small integers would cost a branch that cannot be foreseen, here and in the table.
+        to[0] = stored.INT32
+        mr_store32(to + 1, number.word)
+        return to + 5
+    return to + out.size if tag_of(number) <= FLOAT and put_scalar(&out, number) else NULL
+
+
+cdef inline uint8_t* put_summands(uint8_t* to, const uint8_t* end, Value value) noexcept:
+    # Like put_value(), for a number or a short tuple of numbers.
+    cdef size_t i, count = size_of(value)
+    if ITEM_ROOM * (count + 1) > <size_t>(end - to):
+        return NULL
     if tag_of(value) != TUPLE:
-        return tag_of(value) <= FLOAT
-    for i in range(size_of(value)):
-        if tag_of(items_of(value)[i]) > FLOAT:
-            return False
-    return size_of(value) > 0
+        return put_summand(to, value)
+    if not 0 < count < 128:
+        return NULL
+    to[0], to[1] = stored.TUPLE, count
+    to += 2
+    for i in range(count):
+        to = put_summand(to, (<const Value*>value.word)[i])
+        if to == NULL:
+            break
+    return to
 
 
 cdef Value emit(Frame* frame, Value key, Value value) noexcept:
@@ -168,10 +186,12 @@ cdef Value emit(Frame* frame, Value key, Value value) noexcept:
         key_size = spelled_size
     if value_start == NULL or output.count == output.max_pairs:
         return give_up()
-    if mr_likely(value.head == INT and value.word < stored.NONE and value_start < end):
-        value_start[0], after = value.word, value_start + 1
-    elif output.only_numbers and not is_summable(value):
-        return give_up()
+    if value.head == INT and value.word == 1 and value_start < end:
+        value_start[0], after = 1, value_start + 1
+    elif output.only_numbers:
+        after = put_summands(value_start, end, value)
+        if after == NULL:
+            return give_up()
     else:
         after = put_value(value_start, end, value, LIST, 0)
         if after == NULL:

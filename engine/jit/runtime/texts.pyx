@@ -114,12 +114,14 @@ cdef Value join(Frame* frame, Value separator, Value texts) noexcept:
 
 cdef Value find_fields(Frame* frame, Value text, Value separator) noexcept:
     # Splits at one ASCII byte, given as an INT, but makes no list. Field i lies between positions i and i + 1, and
-    # touches neither. The result has the positions' address and the number of fields.
+    # touches neither. The result has the positions' address and the number of fields. The search may stop once it
+    # has found as many separators as the third argument says, and the last field is then the rest of the text.
     cdef size_t at = 0, count, room = size_of(text) + SPARE_POSITIONS
     cdef uint32_t* positions = <uint32_t*>allocate(frame, room * sizeof(uint32_t))
     if positions == NULL:
         return give_up()
-    count = mr_find_bytes(text_of(text), &at, size_of(text), separator.word, separator.word, positions + 1, room - 2)
+    cdef size_t limit = min(room - 2, frame.third.word + 63)
+    count = mr_find_bytes(text_of(text), &at, size_of(text), separator.word, separator.word, positions + 1, limit)
     positions[0], positions[count + 1] = <uint32_t>-1, size_of(text)
     shorten(frame, positions, (count + 2) * sizeof(uint32_t))
     return sized(TUPLE, positions, count + 1)
