@@ -4,12 +4,15 @@ The status is 1 if a program fails or an answer differs. A missed goal only show
 """
 
 import argparse
+import shutil
 import sys
 from fnmatch import fnmatchcase
+from itertools import groupby
 from pathlib import Path
 
 from benchmarks import BenchmarkError, report
 from benchmarks.cache import Cache, default_root
+from benchmarks.catalog import DESCRIPTIONS
 from benchmarks.program import OURS, Program
 from benchmarks.row import Row, discover
 from benchmarks.runner import run_row
@@ -22,6 +25,7 @@ def parse() -> tuple[argparse.Namespace, list[Row]]:
     add("--repeat", type=int, default=3, metavar="N", help="runs of each program (default: 3)")
     add("--scale", type=float, default=1.0, metavar="F", help="multiply the inputs' sizes")
     add("--only", type=lambda text: text.split(","), metavar="NAME,...", help="such as ours or ours,duckdb")
+    add("--against", type=Path, metavar="PYTHON", help="compare with the engine of that Python, not with the peers")
     add("--list", action="store_true", help="show the rows with their programs and goals")
     add("--prepare", action="store_true", help="make the inputs and print their paths")
     add("--data", type=Path, default=default_root(), metavar="DIR", help="for inputs (default: %(default)s)")
@@ -37,10 +41,15 @@ def parse() -> tuple[argparse.Namespace, list[Row]]:
         if not found:
             parser.error(f"no row matches {pattern!r}; see --list")
         rows |= {row.name: row for row in found}
+    if options.against:
+        if not (python := shutil.which(options.against)):
+            parser.error(f"--against: {options.against} is not a program")
+        # Links stay unresolved, because a virtual environment's python is a link to one outside it.
+        rows = {name: row.against(Path(python).absolute()) for name, row in rows.items()}
     names = {program.name for row in rows.values() for program in row.programs}
     if unknown := set(options.only or ()) - names:
         parser.error(f"these rows do not run {', '.join(sorted(unknown))}; see --list")
-    return options, list(rows.values())
+    return options, [rows[row.name] for row in known if row.name in rows]
 
 
 def chosen(row: Row, only: list[str] | None) -> list[Program]:
@@ -60,18 +69,27 @@ def chosen(row: Row, only: list[str] | None) -> list[Program]:
 
 def compare(rows: list[Row], cache: Cache, repeat: int, only: list[str] | None) -> int:
     """Print the table and return the exit status. One row's failure does not waste the others."""
-    status, measured = 0, {}
-    print(report.setting(rows, repeat), "", report.HEADER, sep="\n")
-    for row in rows:
-        row = row.with_fastest_peer(measured.get(row.smaller, {}))
-        try:
-            if programs := chosen(row, only):
-                results = measured[row.name] = run_row(row, programs, cache, repeat)
-                print(report.line(row, cache.path(row.input).stat().st_size, results), flush=True)
-        except BenchmarkError as error:
-            print(f"{row.name}: FAILED: {error}", file=sys.stderr)
-            print(f"| {row.name} | | **failed** | | |")
-            status = 1
+    status, header = 0, ""
+    print(report.setting(rows, repeat))
+    for _, rows_of_job in groupby(rows, key=lambda row: row.job):
+        sizes: dict[str, report.Measured] = {}
+        for row in rows_of_job:
+            if row.smaller in sizes:
+                row = row.with_fastest_peer(sizes[row.smaller].results)
+            try:
+                if programs := chosen(row, only):
+                    results = run_row(row, programs, cache, repeat)
+                    verdicts = [report.judge(goal, results) for goal in row.goals]
+                    sizes[row.name] = report.Measured(row, cache.path(row.input).stat().st_size, results, verdicts)
+            except BenchmarkError as error:
+                print(f"{row.name}: FAILED: {error}", file=sys.stderr)
+                print(f"| {row.name} | **failed** | | | | | |")
+                status = 1
+        if sizes:
+            if header != report.header(row):
+                header = report.header(row)
+                print(f"\n{header}")
+            print(report.line(list(sizes.values())), flush=True)
     return status
 
 
@@ -81,7 +99,7 @@ def main() -> int:
     if options.list:
         for row in rows:
             print(f"{row.name} ({row.input.name}): {', '.join(program.name for program in row.programs)}")
-            print("".join(f"    {goal}\n" for goal in row.goals), end="")
+            print("".join(f"    {text}\n" for text in [DESCRIPTIONS.get(row.job, ""), *row.goals]), end="")
     elif options.prepare:
         for source in dict.fromkeys(program.input or row.input for row in rows for program in row.programs):
             print(cache.path(source))

@@ -45,6 +45,20 @@ class Program:
     def as_floor(self, name: str) -> "Program":
         return replace(self, name=name, answers=False)
 
+    def interpreted(self) -> "Program":
+        """Return this program with the engine's compiler off, so that it can be compared with interpreted code."""
+        return replace(self, env=self.env | {"MRENGINE_JIT": "0"})
+
+    def under(self, python: Path) -> "Program":
+        """Return this program as run by another Python, and by the `mrengine` command that lies beside it."""
+        others = {sys.executable: str(python), MRENGINE: str(python.with_name("mrengine"))}
+        return replace(self, argv=tuple(others.get(argument, argument) for argument in self.argv))
+
+    @property
+    def is_peer(self) -> bool:
+        """Whether it gives the answer without this checkout's engine."""
+        return self.answers and self.name != OURS and self.needs != "engine" and MRENGINE not in self.argv
+
     def missing(self) -> str | None:
         """Return the name of whatever must be installed first."""
         if self.needs and importlib.util.find_spec(self.needs) is None:

@@ -22,9 +22,9 @@ def native(name: str, sizes: Sizes = shapes.EVENTS, title: str = "") -> list[Row
 def python(name: str) -> list[Row]:
     alone = (sys.executable, str(HERE / "floors/event_code_alone.py"), "{input}", "{cores}", name)
     floors = [Program("code-alone", alone, answers=False), job("events.py", f"{name}-shuffle").as_floor("shuffle")]
-    return at_sizes(
-        f"python-{name}", shapes.EVENTS, [*all_three(name), *floors], [AtMost(1.25, "code-alone", "shuffle")]
-    )
+    ours, *peers = all_three(name)
+    programs = [ours.interpreted(), *peers, *floors]
+    return at_sizes(f"python-{name}", shapes.EVENTS, programs, [AtMost(1.25, "code-alone", "shuffle")])
 
 
 NATIVE = [

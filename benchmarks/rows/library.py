@@ -20,7 +20,7 @@ class CompiledJob(Program):
     def command(self, source: Path, output: Path, scratch: Path) -> list[str]:
         folder = shutil.copytree(HERE.parent / "examples/compiled", scratch / "compiled")
         subprocess.run(
-            [sys.executable, "setup.py", "build_ext", "--inplace"], cwd=folder, capture_output=True, check=True
+            [self.argv[0], "setup.py", "build_ext", "--inplace"], cwd=folder, capture_output=True, check=True
         )
         return [*super().command(source, output, scratch), str(next(folder.glob("fast_words.*.so")))]
 

@@ -10,7 +10,8 @@ from benchmarks.rows.wordcount import COUNTER, NATIVE, PYTHON
 
 
 def unmonitored(program: Program, *options: str) -> Program:
-    return replace(program, name="unmonitored", argv=(*program.argv, *options), env={"MRENGINE_HISTORY": "off"})
+    env = program.env | {"MRENGINE_HISTORY": "off"}
+    return replace(program, name="unmonitored", argv=(*program.argv, *options), env=env)
 
 
 BOTH_NATIVE = [NATIVE, unmonitored(NATIVE, "--quiet")]

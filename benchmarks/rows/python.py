@@ -35,7 +35,7 @@ ROWS = [
         "python-classes",
         shapes.LOGS,
         [
-            job("python_classes.py"),
+            job("python_classes.py").interpreted(),
             *peers("failures"),
             mapper_alone("python_classes.py", "Failures"),
             job("library_jobs.py", "count-statuses").as_floor("shuffle"),
@@ -46,7 +46,7 @@ ROWS = [
         "python-small-groups",
         SMALL_GROUPS,
         [
-            job("library_jobs.py", "small-groups"),
+            job("library_jobs.py", "small-groups").interpreted(),
             job("library_jobs.py", "no-reducer").as_floor("no-reducer"),
             Program("reducer-alone", script("floors/reducer_alone.py"), answers=False),
             PYTHON_START,

@@ -48,7 +48,10 @@ ROWS = [
     Row(
         "tables-columns",
         inputs.FLIGHTS,
-        [job("tables.py", "late-columns"), job("tables.py", "late-split").named("line-split")],
+        [
+            job("tables.py", "late-columns").interpreted(),
+            job("tables.py", "late-split").interpreted().named("line-split"),
+        ],
         [Faster(3, "line-split")],
         reference=LATE[0],
     ),
@@ -66,8 +69,8 @@ ROWS = [
         "tables-steps",  # of docs/faster.md; ours is the last, Fields
         inputs.FLIGHTS,
         [
-            job("tables.py", "distance-split").named("plain"),
-            job("tables.py", "distance-columns").named("columns"),
+            job("tables.py", "distance-split").interpreted().named("plain"),
+            job("tables.py", "distance-columns").interpreted().named("columns"),
             job("batches.py", "distance").named("batch"),
             FIELDS,
             *DISTANCE,

@@ -19,7 +19,7 @@ from benchmarks.row import Row, tenth
 
 NATIVE = mrengine("wordcount")
 NATIVE_256MB = mrengine("wordcount", "--memory", "256MB")
-PYTHON = job("python_wordcount.py")
+PYTHON = job("python_wordcount.py").interpreted()
 MAPPER = mapper_alone("python_wordcount.py", "words")
 DUCKDB = duckdb("duckdb_wordcount.py")
 POLARS = polars("polars_wordcount.py")
