@@ -21,6 +21,7 @@ from engine.jit.bindings import Bindings
 from engine.jit.frontend.builtins import COMPILED, RESULT_TYPES
 from engine.jit.frontend.flow import NONE_VALUE, Flow, integer
 from engine.jit.frontend.iteration import readable
+from engine.jit.frontend.libraries import load_part_for
 from engine.jit.frontend.methods import call_method
 from engine.jit.frontend.operators import call_python
 from engine.jit.frontend.symbols import Call, Callee, Data, Known, Symbol, Tuple
@@ -119,6 +120,7 @@ class Names:
 
     def _call(self, callee: Known, arguments: list[Symbol], named: dict[str, Symbol]) -> Symbol:
         flow, live, binding = self._flow, callee.live, callee.binding
+        load_part_for(live)
         if id(live) in COMPILED and _accepts(COMPILED[id(live)], [flow, *arguments], named):
             return COMPILED[id(callee.known())](flow, *arguments, **named)
         if purity.is_pure_function(live):
