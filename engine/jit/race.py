@@ -6,7 +6,7 @@ timed on some records. The winner then goes on, for twice as long after each rac
 
 import time
 
-from engine.jit.runtime.sink import CompiledMapper
+from engine.jit.runtime.machine import Machine
 
 _FIRST_TRUCE_LAPS = 64
 _SUSPECT_RETURNS = 1 / 8
@@ -14,7 +14,7 @@ _SUSPECT_PYTHON_CALLS = 1 / 2
 
 
 class Race:
-    """A lap is the few thousand records between two reviews of the sink."""
+    """A lap is the few thousand records between two reviews of the machine."""
 
     def __init__(self, is_forced: bool) -> None:
         self._is_forced = is_forced
@@ -25,14 +25,17 @@ class Race:
         self._started = 0.0
         self._counts = (0, 0, 0)
 
-    def start_lap(self, sink: CompiledMapper) -> None:
-        self._started, self._counts = time.thread_time(), (sink.records, sink.compiled_records, sink.python_calls)
+    def start_lap(self, machine: Machine) -> None:
+        self._started, self._counts = (
+            time.thread_time(),
+            (machine.records, machine.compiled_records, machine.python_calls),
+        )
 
     def leave_out(self, seconds: float) -> None:
         self._started += seconds
 
-    def end_lap(self, sink: CompiledMapper) -> None:
-        now = sink.records, sink.compiled_records, sink.python_calls
+    def end_lap(self, machine: Machine) -> None:
+        now = machine.records, machine.compiled_records, machine.python_calls
         records, compiled, python_calls = (after - before for before, after in zip(self._counts, now, strict=True))
         if self._is_forced or not records:
             return

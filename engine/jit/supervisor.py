@@ -16,7 +16,7 @@ from engine.jit.program import Mapping, Program
 from engine.jit.race import Race
 from engine.jit.runtime import bridge, comparing, numbers, output, sequences, tables, texts
 from engine.jit.runtime.executable import Executable
-from engine.jit.runtime.sink import COUNTER_LIMIT, FIRST_SITE, OTHER_TYPES, CompiledMapper, Workspace
+from engine.jit.runtime.machine import COUNTER_LIMIT, FIRST_SITE, OTHER_TYPES, Machine, Workspace
 
 _MAX_TRANSLATIONS = 8
 _ADDRESSES = {
@@ -30,8 +30,6 @@ class Surroundings(NamedTuple):
     """What a compiled mapper is placed between."""
 
     context: Context
-    interpreter: Sink
-    """The same mappers, interpreted."""
     out: Sink
     is_last: bool
     """No native mapper comes after them."""
@@ -95,7 +93,7 @@ class Compiler:
 
 
 class Supervisor:
-    """Answers the calls of one `CompiledMapper`, which is `sink`."""
+    """Answers the calls of one `Machine`."""
 
     def __init__(self, compiler: Compiler, mappings: Sequence[Mapping], around: Surroundings) -> None:
         self._compiler, self._mappings, self._around = compiler, mappings, around
@@ -104,14 +102,12 @@ class Supervisor:
         self._explained_records = 0
         self._executable: Executable | None = None
         meter = around.context.meter
-        self.sink = CompiledMapper(
-            meter, around.interpreter, around.out, around.is_last, around.only_numbers, self, compiler.workspace
-        )
+        self.machine = Machine(meter, around.out, around.is_last, around.only_numbers, self, compiler.workspace)
         self._resume()
 
     def _resume(self) -> None:
-        self.sink.is_paused = self._compiler.race.is_interpreting
-        self._compiler.race.start_lap(self.sink)
+        self.machine.is_paused = self._compiler.race.is_interpreting
+        self._compiler.race.start_lap(self.machine)
 
     def prepare(self, record: tuple[Any, Any], has_other_types: bool) -> bool:
         """Install a program that holds for this record, or pause. Returns false if nothing is worth trying again."""
@@ -121,7 +117,7 @@ class Supervisor:
             return False
         before, started = compiler.program, time.thread_time()
         if not (compiler.prepare(self._mappings, types, self._around) and self._install()):
-            self.sink.is_paused = True
+            self.machine.is_paused = True
             self._pause_reason = compiler.refusal or "constants that are too large"
         if compiler.program is not before:
             compiler.race.leave_out(time.thread_time() - started)
@@ -138,7 +134,7 @@ class Supervisor:
         ]
         self._reasons = ["a record that is too large, or a write that failed"] * FIRST_SITE + [*map(str, program.sites)]
         self._reasons[OTHER_TYPES] = "a record of other types"
-        return self.sink.install(self._executable.address, constants, program.bindings.watched())
+        return self.machine.install(self._executable.address, constants, program.bindings.watched())
 
     def returned(self, outcome: int) -> None:
         self._around.returns[self._reasons[outcome]] += 1
@@ -146,12 +142,12 @@ class Supervisor:
 
     def review(self) -> None:
         """Called every few thousand records, and at the end."""
-        sink = self.sink
-        if paused := sink.records - sink.compiled_records - self._explained_records:
+        machine = self.machine
+        if paused := machine.records - machine.compiled_records - self._explained_records:
             self._around.returns[self._pause_reason] += paused
             self._explained_records += paused
         if self._compiler.executable is not None:
-            self._compiler.race.end_lap(sink)
+            self._compiler.race.end_lap(machine)
         self._resume()
 
     def may_count(self) -> bool:

@@ -16,6 +16,7 @@ from engine.context import Context
 from engine.jit.backend import llvm
 from engine.jit.policy import JitPlan, When
 from engine.jit.program import Mapping
+from engine.jit.runtime.sink import CompiledMapper
 from engine.jit.supervisor import Compiler, Supervisor, Surroundings
 from tests.jit.random_programs import PRELUDE, program
 
@@ -50,14 +51,15 @@ def run(mappers, records, compiler=None):
     head = RecordLoop(context.meter, head, [], lambda error, *record: events.append(ascii((error, record))), None)
     if compiler:
         compile_function = lambda code: llvm.compile_function(code, target_machine())  # noqa: E731
-        around = Surroundings(context, head, out, True, False, None, compile_function, returns)
-        head = Supervisor(compiler, mappings, around).sink
+        around = Surroundings(context, out, True, False, None, compile_function, returns)
+        machine = Supervisor(compiler, mappings, around).machine
+        head = CompiledMapper(context.meter, machine, head)
     for key, value in records:
         head.put(key, value)
         out.flush()
     if compiler:
-        head.release()
-    return (events, context.writes, context.counters()), getattr(head, "compiled_records", 0), returns
+        machine.release()
+    return (events, context.writes, context.counters()), machine.compiled_records if compiler else 0, returns
 
 
 def compare(make_mappers, records, sources=None):

@@ -32,7 +32,7 @@ from engine.jit.frontend.types import (
 )
 from engine.jit.program import Constant, Site
 from engine.jit.runtime import tagged as tags
-from engine.jit.runtime.sink import FIRST_SITE
+from engine.jit.runtime.machine import FIRST_SITE
 
 # A record that loops longer goes to the interpreter, where it can be timed out and cancelled.
 _MAX_TURNS = 1 << 20

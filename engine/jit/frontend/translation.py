@@ -15,7 +15,7 @@ from engine.jit.frontend.symbols import Callee, Fields, Known, Lazy, Symbol, Tup
 from engine.jit.frontend.types import LIST, NONE, TUPLE, Type
 from engine.jit.program import Mapping, Program, Site
 from engine.jit.runtime.lookups import FIELD, ITEM
-from engine.jit.runtime.sink import DONE, OTHER_TYPES
+from engine.jit.runtime.machine import DONE, OTHER_TYPES
 
 _MAX_PASSES = 20
 

@@ -10,10 +10,13 @@ from .tagged cimport Frame, Value
 
 cdef class Source:
     cdef size_t count
+    cdef bint always_drains  # No pair may stay in the next sink's batch, where its failure would lose its record.
 
     # Gives the record as compiled code takes it, in the frame's arena. False if only the interpreter can have it.
     cdef bint load(self, Frame* frame, size_t index, Value* key, Value* value) noexcept
     cdef tuple objects(self, size_t index)  # Gives it as the interpreter takes it.
+    cdef tuple sample(self, size_t index)  # Objects of its types, to compile for.
+    cdef int interpret(self, size_t index, Sink interpreter) except -1
     cdef int64_t offset(self, size_t index) noexcept  # In its file; -1 if that is not known.
 
 

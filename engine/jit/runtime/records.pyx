@@ -28,6 +28,18 @@ cdef class Source:
     cdef tuple objects(self, size_t index):
         raise NotImplementedError
 
+    cdef tuple sample(self, size_t index):
+        return self.objects(index)
+
+    cdef int interpret(self, size_t index, Sink interpreter) except -1:
+        cdef size_t later = self.count - index - 1
+        interpreter.meter.records_read -= later  # A mapper that reads this counter must not see the later records.
+        interpreter.meter.offset = self.offset(index)
+        key, value = self.objects(index)
+        interpreter.put(key, value)
+        interpreter.meter.records_read += later
+        return 0
+
     cdef int64_t offset(self, size_t index) noexcept:
         return -1
 

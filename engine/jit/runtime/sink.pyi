@@ -1,37 +1,9 @@
-from typing import Self, final
+from typing import final
 
 from engine._core.base.meter import Meter
 from engine._core.sinks.sink import Sink
-
-DONE: int
-OTHER_TYPES: int
-FIRST_SITE: int
-COUNTER_LIMIT: int
-
-@final
-class Workspace:
-    def __new__(cls, size: int) -> Self: ...
+from engine.jit.runtime.machine import Machine
 
 @final
 class CompiledMapper(Sink):
-    is_paused: bool
-    def __init__(
-        self,
-        meter: Meter,
-        interpreter: Sink,
-        out: Sink,
-        is_last: bool,
-        only_numbers: bool,
-        supervisor: object,
-        workspace: Workspace,
-    ) -> None: ...
-    @property
-    def records(self) -> int: ...
-    @property
-    def compiled_records(self) -> int: ...
-    @property
-    def python_calls(self) -> int: ...
-    def install(
-        self, address: int, constants: list[tuple[object, bool]], watched: list[tuple[int, object, object, object]]
-    ) -> bool: ...
-    def release(self) -> None: ...
+    def __init__(self, meter: Meter, machine: Machine, interpreter: Sink) -> None: ...

@@ -1,176 +1,46 @@
-"""The sink that runs a compiled mapper, and hands to the interpreter each record that the compiled code gives up."""
+"""The sink that runs a compiled mapper."""
 cimport cython
-from cpython.object cimport PyObject
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t
 
-from engine._core.base.memory cimport Buffer, append, free_buffer, reserve
-from engine._core.base.meter cimport USER_CODE, Phase
 from engine._core.sinks.cells cimport Block
 from engine._core.sinks.columns cimport Columns, ColumnSink
-from engine._core.sinks.sink cimport BATCH_BYTES, BATCH_PAIRS, Pair, Records, Sink, end_pairs
+from engine._core.sinks.sink cimport BATCH_PAIRS, Records, Sink
 
-from .bridge cimport from_object, to_object
-from .output cimport MAX_COUNTERS, Count, Increment, Output
+from .machine cimport Machine
 from .records cimport Source, of_batch, of_columns, of_lines, of_objects, of_rows
-from .tables cimport MAX_MIRRORS, Mirrors, forget_mirrors, is_python_table, new_table
-from .tagged cimport DICT, OBJECT, Entry, Frame, Table, Value, absent, has_failed, integer, make
-
-from engine.errors import EngineError, TaskError
-from engine.jit.runtime.lookups import are_unchanged
-
-cpdef enum:
-    # What compiled code returns. A greater number names the place where it gave up.
-    DONE = 0
-    OTHER_TYPES = 1  # The record's types are not those that the code was made for.
-    TOO_LARGE = 2
-    FIRST_SITE = 3
-
-    REVIEW_RECORDS = 2048
-
-cdef enum:
-    RECORDS_BETWEEN_POLLS = 64
-    MAX_PAIRS = 1 << 15  # Of one record.
-
-ctypedef int (*EntryPoint)(Frame* frame, const Value* constants, Value key, Value value) noexcept
-
-COUNTER_LIMIT = MAX_COUNTERS
-
-
-@cython.final
-cdef class Workspace:
-    """The memory of compiled mappers: `size` bytes in all, of which only those that are touched cost anything."""
-
-    cdef Buffer arena, pairs, data, lasting, mirrors
-
-    def __cinit__(self, size_t size):
-        set_aside(&self.arena, size // 4)
-        set_aside(&self.data, size // 8)
-        set_aside(&self.pairs, (MAX_PAIRS + BATCH_PAIRS) * sizeof(Pair))
-        set_aside(&self.lasting, size // 8)
-        set_aside(&self.mirrors, size // 2)
-
-    def __dealloc__(self):
-        free_buffer(&self.arena)
-        free_buffer(&self.data)
-        free_buffer(&self.pairs)
-        free_buffer(&self.lasting)
-        free_buffer(&self.mirrors)
-
-
-cdef int set_aside(Buffer* part, size_t size) except -1:
-    reserve(part, size)
-    part.capacity &= ~<size_t>7
-    return 0
 
 
 @cython.final
 cdef class CompiledMapper(ColumnSink):
-    """Maps records into `out` as `interpreter` would, through the program that `supervisor` installs.
+    """Takes records in every form that readers have, and maps them as `interpreter` would."""
 
-    For each record:
-    1. The program runs. Its pairs, counts and writes wait in `output`.
-    2. If it finishes, they stand. The pairs go on to `out` in batches.
-    3. Otherwise they are dropped, all that stands is passed on, and the interpreter maps the record from its start.
-    4. The interpreter may have changed anything, so the names that the program rests on are then looked up again.
-    """
-
-    cdef Sink interpreter, out
-    cdef bint is_last  # No native mapper comes next.
-    cdef object supervisor
-    cdef Workspace workspace
-    cdef Frame frame
-    cdef Output output
-    cdef Mirrors mirrors
+    cdef Machine machine
+    cdef Sink interpreter
     cdef int64_t[BATCH_PAIRS] batch_offsets
-    cdef list kept, mirrored, writes  # The lists that the frame, the mirrors and the output borrow.
-    cdef object may_count
 
-    cdef EntryPoint program  # Or NULL, while there is none.
-    cdef const Value* constants
-    cdef list constant_objects, watched
-    cdef bint is_checked  # Nothing but compiled code has run since `watched` was checked.
-
-    cdef public bint is_paused  # Records go straight to the interpreter.
-    cdef readonly uint64_t compiled_records, records
-    cdef uint64_t next_review
-
-    def __init__(self, meter, Sink interpreter not None, Sink out not None, bint is_last, bint only_numbers,
-                 supervisor, Workspace workspace not None):
-        self.is_last = is_last
-        self.interpreter, self.out, self.supervisor, self.workspace = interpreter, out, supervisor, workspace
-        self.offsets = self.batch_offsets
-        self.kept, self.mirrored, self.writes, self.may_count = [], [], [], supervisor.may_count
-        self.frame.kept, self.frame.mirrors, self.frame.output = <PyObject*>self.kept, &self.mirrors, &self.output
-        self.frame.end = workspace.arena.data + workspace.arena.capacity
-        self.mirrors.memory, self.mirrors.kept = workspace.mirrors, <PyObject*>self.mirrored
-        self.output.data, self.output.capacity = workspace.data.data, workspace.data.capacity
-        self.output.pairs, self.output.max_pairs = <Pair*>workspace.pairs.data, MAX_PAIRS + BATCH_PAIRS
-        self.output.only_numbers = only_numbers
-        self.output.may_count, self.output.writes = <PyObject*>self.may_count, <PyObject*>self.writes
-        self.next_review = REVIEW_RECORDS
+    def __init__(self, meter, Machine machine not None, Sink interpreter not None):
+        self.machine, self.interpreter, self.offsets = machine, interpreter, self.batch_offsets
         self.forget_batch_offsets()
-
-    def __dealloc__(self):
-        free_buffer(&self.output.scratch)
-
-    def release(self):
-        """No more records will come. This frees what the sink and its supervisor would keep alive for each other."""
-        self.program, self.is_paused = NULL, False
-        self.supervisor = self.may_count = self.interpreter = self.out = self.constant_objects = self.watched = None
-
-    @property
-    def python_calls(self):
-        """How often compiled code has had Python do something for it."""
-        return self.frame.python_calls
-
-    def install(self, size_t address, list constants not None, list watched not None):
-        """Use that machine code from now on. Returns false if its constants do not fit.
-
-        Each constant is a pair of an object and whether it is to stay an OBJECT, whatever its type.
-        """
-        cdef Frame* lasting = &self.output.lasting
-        cdef Value* slots = <Value*>self.workspace.lasting.data
-        cdef Value table
-        self.program, self.constant_objects, self.watched = NULL, [constants], watched
-        lasting.top, lasting.kept = <uint8_t*>(slots + len(constants)), <PyObject*>self.constant_objects
-        lasting.end = self.workspace.lasting.data + self.workspace.lasting.capacity
-        if lasting.top > lasting.end:
-            return False
-        self.constants, self.mirrors.count = slots, 0
-        for constant, stays_object in constants:
-            slots[0] = make(OBJECT, <uint64_t><PyObject*>constant) if stays_object else from_object(lasting, constant)
-            if has_failed(slots[0]):
-                return False
-            if (is_python_table(constant) or type(constant) is list) and self.mirrors.count < MAX_MIRRORS:
-                self.mirrors.each[self.mirrors.count].original = <PyObject*>constant
-                self.mirrors.count += 1
-            slots += 1
-        forget_mirrors(&self.mirrors)
-        table = new_table(lasting, integer(DICT), absent())
-        if has_failed(table):
-            return False
-        self.output.counts, self.program, self.is_checked = <Table*>table.word, <EntryPoint>address, True
-        return True
 
     cpdef int put(self, key, value) except -1:
         self.drain()
-        if self.is_paused:
+        if self.machine.is_paused:
             self.interpreter.put(key, value)
-            return self.count_records(1)
-        self.distrust()  # A reader in Python may share the mapper's globals.
+            return self.machine.count_records(1)
+        self.machine.distrust()  # A reader in Python may share the mapper's globals.
         return self.map_all(of_objects(key, value, self.meter.offset))
 
     cdef int take_records(self, const Records* records) except -1 nogil:
-        if self.is_paused:
+        if self.machine.is_paused:
             self.interpreter.take_records(records)
             with gil:
-                return self.count_records(records.count)
+                return self.machine.count_records(records.count)
         with gil:
             return self.map_all(of_lines(records))
 
     cdef int take_rows(self, const Block* block, bint is_text) except -1 nogil:
         cdef size_t i
-        if self.is_paused:
+        if self.machine.is_paused:
             return 0
         for i in range(block.count):
             if block.rows[i].is_empty:
@@ -196,154 +66,5 @@ cdef class CompiledMapper(ColumnSink):
         for i in range(<size_t>BATCH_PAIRS):
             self.batch_offsets[i] = -1
 
-    cdef void distrust(self) noexcept:
-        self.is_checked = False
-        forget_mirrors(&self.mirrors)
-
     cdef int map_all(self, Source source) except -1:
-        cdef Phase outer = self.meter.enter(USER_CODE)
-        cdef int64_t outer_offset = self.meter.offset
-        cdef size_t index = 0
-        cdef int outcome
-        self.is_checked = False  # The task may have gone on to another split.
-        while index < source.count:
-            if self.is_paused:
-                pass
-            elif self.program == NULL or not (self.is_checked or are_unchanged(self.watched)):
-                self.supervisor.prepare(source.objects(index), False)
-                continue
-            else:
-                self.is_checked = True
-                outcome = self.run_program(source, &index)
-                if outcome == DONE:
-                    continue
-                if outcome == OTHER_TYPES and self.supervisor.prepare(source.objects(index), True):
-                    continue
-                self.supervisor.returned(outcome)
-            self.interpret(source, index)
-            index += 1
-        self.meter.offset = outer_offset
-        self.meter.enter(outer)
-        return self.count_records(source.count)
-
-    cdef int count_records(self, size_t count) except -1:
-        self.records += count
-        if self.records >= self.next_review:
-            if self.is_paused:
-                self.distrust()
-            self.supervisor.review()
-            self.next_review = self.records + REVIEW_RECORDS
-        return 0
-
-    cdef int interpret(self, Source source, size_t index) except -1:
-        cdef uint64_t later = source.count - index - 1
-        self.meter.records_read -= later  # A mapper that reads this counter must not see the later records.
-        self.meter.offset = source.offset(index)
-        key, value = source.objects(index)
-        self.interpreter.put(key, value)
-        self.meter.records_read += later
-        self.distrust()
-        return 0
-
-    cdef int run_program(self, Source source, size_t* position) except -1:
-        # Maps records from `position` on, and moves it past those that are done. Nothing waits when this returns.
-        cdef Frame* frame = &self.frame
-        cdef Output* output = &self.output
-        cdef uint8_t* arena = self.workspace.arena.data
-        cdef size_t first = position[0], index = first, size, count
-        cdef Value key, value
-        cdef int outcome = DONE
-        while index < source.count:
-            frame.top, size, count = arena, output.size, output.count
-            outcome = self.program(frame, self.constants, key, value) if source.load(
-                frame, index, &key, &value
-            ) else TOO_LARGE
-            if frame.has_effects:
-                outcome = self.end_effects(outcome, source.offset(index))
-            if outcome != DONE:
-                output.size, output.count = size, count
-                break
-            index += 1
-            if self.out.offsets != NULL or output.count >= BATCH_PAIRS or output.size >= BATCH_BYTES:
-                self.pass_pairs(source, first, index, False)
-                first = index
-            if not index % RECORDS_BETWEEN_POLLS:
-                with nogil:  # The thread that reports on the task needs the GIL now and then.
-                    self.meter.check()
-        self.pass_pairs(source, first, index, source.count > 1)
-        self.pass_counts()
-        self.compiled_records += index - position[0]
-        position[0] = index
-        return outcome
-
-    cdef int end_effects(self, int outcome, int64_t offset) except -1:
-        # Lets a finished record's counts and writes stand, and drops those of any other.
-        cdef Increment* increment = self.output.increments
-        self.frame.has_effects, self.output.increments = False, NULL
-        if self.kept:
-            latest = self.kept[len(self.kept) - 1]
-            self.kept.clear()
-            if outcome != DONE and isinstance(latest, BaseException) and not isinstance(latest, Exception):
-                raise latest
-        if self.writes:
-            self.meter.offset = offset
-            if outcome == DONE and not self.supervisor.write(self.writes):
-                outcome = TOO_LARGE
-            self.writes.clear()
-        while increment != NULL and outcome == DONE:
-            increment.count.total += increment.amount
-            increment.count.is_touched = True
-            increment = increment.earlier
-        return outcome
-
-    cdef int pass_counts(self) except -1:
-        cdef Entry* entry
-        cdef Count* count
-        cdef size_t i
-        for i in range(self.output.counts.used):
-            entry = &self.output.counts.entries[i]
-            count = <Count*>entry.value.word
-            if count.is_touched:
-                self.supervisor.count(*to_object(entry.key), count.total)
-                count.total, count.is_touched = 0, False
-        return 0
-
-    cdef int pass_pairs(self, Source source, size_t first, size_t end, bint drains) except -1:
-        # The pairs that wait are those of the records from `first` up to `end`.
-        cdef size_t index
-        try:
-            copy_pairs(&self.output, self.out, source.offset(first) if first < end else -1)
-            if drains:
-                self.out.drain()
-        except (TypeError, ValueError, EngineError) as error:
-            if isinstance(error, TaskError) or not self.is_last:
-                raise
-            refusal = error
-        else:
-            return 0
-        # A writer refused a pair. The job has failed, and the interpreter finds the record to blame.
-        self.out.discard()
-        for index in range(first, end):
-            self.interpret(source, index)
-        raise refusal
-
-
-cdef int copy_pairs(Output* output, Sink out, int64_t offset) except -1:
-    # If `out` wants offsets, all the pairs are of one record.
-    cdef const Pair* pairs = output.pairs
-    cdef size_t i, taken, start, end, left = output.count, size = output.size
-    cdef Pair* copies
-    output.count = output.size = 0
-    while left:
-        taken = min(left, BATCH_PAIRS - out.pending)
-        start, end = pairs[0].start, pairs[taken].start if taken < left else size
-        copies = out.pairs + out.pending
-        for i in range(taken):
-            copies[i] = pairs[i]
-            copies[i].start += out.data.size - start
-        for i in range(0 if out.offsets == NULL else taken):
-            out.offsets[out.pending + i] = offset
-        append(&out.data, output.data + start, end - start)
-        end_pairs(out, taken)
-        pairs, left = pairs + taken, left - taken
-    return 0
+        return self.machine.run_all(source, self.interpreter)

@@ -38,21 +38,23 @@ def compiled(
         return
 
     from engine.jit.program import Mapping
+    from engine.jit.runtime.sink import CompiledMapper
     from engine.jit.supervisor import Compiler, Supervisor, Surroundings
 
     compiler = _compilers.get(template) or _compilers.setdefault(template, Compiler(context.plan.jit))
     fold = context.plan.shuffle.fold(context.meter)
     only_numbers = is_last and fold is not None and fold.takes_only_numbers
     compile_function, returns = context.host.compile_function, context.jit_returns
-    around = Surroundings(context, interpreter, out, is_last, only_numbers, settle, compile_function, returns)
+    around = Surroundings(context, out, is_last, only_numbers, settle, compile_function, returns)
     supervisor = Supervisor(compiler, [Mapping(*call) for call in calls], around)
-    sink, earlier = supervisor.sink, context.gauges.get("JIT_MAP_RECORDS", int)()
-    context.gauges["JIT_MAP_RECORDS"] = lambda: earlier + sink.compiled_records
+    machine, earlier = supervisor.machine, context.gauges.get("JIT_MAP_RECORDS", int)()
+    context.gauges["JIT_MAP_RECORDS"] = lambda: earlier + machine.compiled_records
+    sink = CompiledMapper(context.meter, machine, interpreter)
     try:
         yield sink
         sink.flush()
         supervisor.review()
     finally:
-        sink.release()
+        machine.release()
         if compiler.faults:
             context.built_in["JIT_FAULTS"] = compiler.faults
