@@ -1,7 +1,11 @@
 import os
 import signal
+from types import SimpleNamespace
 
 import pytest
+
+from engine import Result
+from engine.monitor.compiled_share import most_returned
 
 
 @pytest.fixture(autouse=True)
@@ -11,6 +15,22 @@ def scratch(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(folder))
     monkeypatch.setenv("MRENGINE_HISTORY", "off")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def no_compiler_faults(monkeypatch):
+    """Users get the interpreter when the compiler fails. A test fails, unless it sets `expected`."""
+    faults = SimpleNamespace(reasons=[], expected=False)
+    start = Result.__init__
+
+    def note_faults(result, *arguments):
+        start(result, *arguments)
+        if result.counters["task"]["JIT_FAULTS"]:
+            faults.reasons += map(most_returned, result.stages)
+
+    monkeypatch.setattr(Result, "__init__", note_faults)
+    yield faults
+    assert bool(faults.reasons) == faults.expected, faults.reasons
 
 
 @pytest.fixture

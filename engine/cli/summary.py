@@ -4,6 +4,7 @@ from typing import Any
 
 from engine.context import TASK_GROUP
 from engine.monitor.amounts import counted, duration, size
+from engine.monitor.compiled_share import compiled_share, most_returned
 from engine.monitor.memory import job_peak_memory
 from engine.printable import printable
 from engine.result import Result
@@ -21,6 +22,9 @@ def summary(result: Result[Any, Any], seconds: float) -> str:
         f"  records: {first['MAP_INPUT_RECORDS']:,} read, {built_in['MAP_SKIPPED_RECORDS']:,} skipped, "
         f"{first['MAP_OUTPUT_RECORDS']:,} from the mapper, {written:,} written",
     ]
+    for number, stage in enumerate(result.stages, 1):
+        if share := compiled_share(stage.counters[TASK_GROUP], most_returned(stage)):
+            lines.append(f"  {f'stage {number}: ' if len(result.stages) > 1 else ''}{printable(share)}")
     own = [
         f"  {printable(group)}: {printable(name)} = {amount:,}"
         for group, amounts in sorted(result.counters.items())

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from engine.context import TASK_GROUP
+from engine.monitor.compiled_share import compiled_share
 from engine.monitor.record import JobRecord, StageRecord
 
 ACTIVITIES = ("reading", "user_code", "sorting", "spilling", "merging", "writing")
@@ -54,11 +55,13 @@ def _of_stage(stage: StageRecord, total: float) -> Iterator[Finding]:
             f"The key {key['key']} has {key['values']:,} values, {share:.0%} of all that were reduced, and one core "
             "has to read them. A combiner or a native reducer such as Sum would shrink them in the map tasks.",
         )
+    if share := compiled_share(stage["counters"].get(TASK_GROUP, {}), stage.get("most_returned", "")):
+        yield Finding("Python code was compiled", f"{share}.")
     mapper = sum(phase["times"].get("user_code", 0) for phase in stage["phases"] if phase["name"] == "map")
     if stage["python_mapper"] and mapper > max(_WORTH_A_FINDING, total / 2):
         who = "It and the combiner take" if "combiner" in stage["settings"] else "It takes"
         yield Finding(
             "The Python mapper dominates",
             f"{who} {mapper / total:.0%} of the tasks' time. More memory will not help. "
-            "More cores, a BatchMapper or a native mapper from engine.lib will.",
+            "More cores will, and so will keeping its usual path to what compiles, which `job.explain()` shows.",
         )

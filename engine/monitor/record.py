@@ -3,7 +3,7 @@
 Times are seconds since 1970. A change that an older reader would misread needs a new `folders.FORMAT`.
 """
 
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Literal, NotRequired, TypedDict
 
 from msgspec import Meta
 
@@ -54,6 +54,8 @@ class StageRecord(TypedDict):
     name: str
     settings: dict[str, str]
     python_mapper: bool
+    most_returned: NotRequired[str]
+    """Why compiled code left the most records to the interpreter."""
     phases: Annotated[list[PhaseRecord], Meta(min_length=1)]
     counters: CounterRecord
     partition_count: Amount

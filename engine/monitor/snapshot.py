@@ -15,6 +15,7 @@ from engine.context import TASK_GROUP, Counters
 from engine.errors import Cancelled, EngineError, OutputError, describe
 from engine.mapper import parts_of
 from engine.monitor.amounts import size
+from engine.monitor.compiled_share import most_returned
 from engine.monitor.folders import FORMAT
 from engine.monitor.logs import Logs
 from engine.monitor.memory import job_peak_memory
@@ -151,6 +152,7 @@ def _stage(stage: Stage, state: StageState, kept: Collection[AttemptState], logs
         "name": _text(state.name, 200),
         "settings": _stage_settings(stage),
         "python_mapper": any(map(_is_users_python, parts_of(stage.mapper))),
+        "most_returned": _text(most_returned(state), 500),
         "phases": phases,
         "counters": _plain(counters),
         "partition_count": 0 if stage.map_only else stage.partitions,

@@ -428,3 +428,14 @@ def test_an_unreachable_master(write):
         closed.bind((HOST, 0))
         done = mrengine("wordcount", write("a"), "--spark", f"spark://{HOST}:{closed.getsockname()[1]}")
     assert done.returncode and b"cannot reach the Spark master" in done.stderr
+
+
+def test_a_python_mapper_is_compiled_on_the_executors(text, runner):
+    def lengths(offset, line):
+        for word in line.split():
+            yield word.lower(), len(word)
+
+    job = Job(lengths, Sum())
+    result = job.run(text, runner=runner, jit=True)
+    assert list(result) == list(job.run(text, jit=False))
+    assert result.counters["task"]["JIT_MAP_RECORDS"] == result.counters["task"]["MAP_INPUT_RECORDS"] > 0

@@ -187,7 +187,7 @@ def _of_ints(flow: Flow, op: type, a: Data, b: Data) -> Symbol:
     if op is ast.MatMult:
         flow.fail(TypeError)
     flow.fail_unless(code.compare("ne", b.word, 0), ZeroDivisionError)
-    flow.require(code.compare("ne", b.word, -1))  # The processor traps on the least integer divided by -1.
+    flow.require(code.compare("ne", a.word, -(2**63)))  # The processor traps on the least integer divided by -1.
     remainder = code.calculate("srem", a.word, b.word)
     # The processor rounds towards zero, and Python rounds down.
     signs_differ = code.compare("slt", code.calculate("xor", remainder, b.word), 0)

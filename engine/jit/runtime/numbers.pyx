@@ -17,6 +17,14 @@ from .tagged cimport (
 
 cdef extern from "numbers.h":
     """
+    /* The first case of mr_parse_int(), which calls nothing. */
+    static inline int mr_parse_short_int(const uint8_t *text, size_t size, int64_t *number) {
+        const uint64_t negative = *text == '-', count = size - negative;
+        const uint64_t digits = (mr_load64(text + negative) ^ MR_ZEROS) << ((64 - 8 * count) & 63);
+        *number = (int64_t)((mr_join_digits(digits) ^ -negative) + negative);
+        return count - 1 < 8 && !mr_non_digits(digits);
+    }
+
     /* Stores |number| * 10^places, rounded half to even as Python rounds: from the exact value of the double.
      * Returns 0 unless places <= 15 and the result is below 2^53. */
     static inline int mr_scale_exactly(double number, int places, uint64_t *scaled) {
@@ -33,6 +41,7 @@ cdef extern from "numbers.h":
     }
     """
     bint mr_parse_int(const uint8_t* text, size_t size, int64_t* number) noexcept
+    bint mr_parse_short_int(const uint8_t* text, size_t size, int64_t* number) noexcept
     bint mr_parse_float(const uint8_t* text, size_t size, double* number) noexcept
     bint mr_scale_exactly(double number, int places, uint64_t* scaled) noexcept
     bint multiply_overflows "__builtin_mul_overflow"(int64_t a, int64_t b, int64_t* product) noexcept
@@ -66,6 +75,9 @@ cdef bint is_no_number(Value text, bint of_float) noexcept:
 
 
 cdef Value to_other_int(Frame* frame, Value source) noexcept:
+    cdef int64_t number
+    if is_text(source) and mr_parse_int(text_of(source), size_of(source), &number):
+        return integer(number)
     if is_int(source):
         return integer(source.word)
     if tag_of(source) == FLOAT and fabs(float_of(source)) < INT64_END:
@@ -75,11 +87,15 @@ cdef Value to_other_int(Frame* frame, Value source) noexcept:
     return by_function(frame, "int", source, absent(), absent())
 
 
+cdef Value (*slowly_to_int)(Frame*, Value) noexcept
+slowly_to_int = to_other_int  # Through a pointer it is not inlined, so that to_int() has no registers to save.
+
+
 cdef Value to_int(Frame* frame, Value source, Value _) noexcept:
     cdef int64_t number
-    if is_text(source) and mr_parse_int(text_of(source), size_of(source), &number):
+    if tag_of(source) == STR and mr_parse_short_int(text_of(source), size_of(source), &number):
         return integer(number)
-    return to_other_int(frame, source)
+    return slowly_to_int(frame, source)
 
 
 cdef Value to_float(Frame* frame, Value source, Value _) noexcept:

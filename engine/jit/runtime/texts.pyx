@@ -112,25 +112,32 @@ cdef Value join(Frame* frame, Value separator, Value texts) noexcept:
     return by_method(frame, "join", separator, texts, absent()) if has_failed(joined) else joined
 
 
+cdef inline uint32_t* allocate_positions(Frame* frame, size_t count) noexcept:
+    # They start on a cache line, with room for one more before them. Vector stores that straddle two are slow.
+    cdef size_t start = <size_t>allocate(frame, count * sizeof(uint32_t) + 64)
+    return <uint32_t*>((start + 64) & ~<size_t>63) if start else NULL
+
+
 cdef Value find_fields(Frame* frame, Value text, Value separator) noexcept:
     # Splits at one ASCII byte, given as an INT, but makes no list. Field i lies between positions i and i + 1, and
     # touches neither. The result has the positions' address and the number of fields. The search may stop once it
     # has found as many separators as the third argument says, and the last field is then the rest of the text.
     cdef size_t at = 0, count, room = size_of(text) + SPARE_POSITIONS
-    cdef uint32_t* positions = <uint32_t*>allocate(frame, room * sizeof(uint32_t))
+    cdef uint32_t* positions = allocate_positions(frame, room)
     if positions == NULL:
         return give_up()
+    positions -= 1
     cdef size_t limit = min(room - 2, frame.third.word + 63)
     count = mr_find_bytes(text_of(text), &at, size_of(text), separator.word, separator.word, positions + 1, limit)
     positions[0], positions[count + 1] = <uint32_t>-1, size_of(text)
-    shorten(frame, positions, (count + 2) * sizeof(uint32_t))
+    shorten(frame, positions + 1, (count + 1) * sizeof(uint32_t))
     return sized(TUPLE, positions, count + 1)
 
 
 cdef Value find_words(Frame* frame, Value text, Value _) noexcept:
     # Like find_fields(), but word i runs from position 2 * i up to position 2 * i + 1.
     cdef size_t at = 0, count, room = size_of(text) + SPARE_POSITIONS
-    cdef uint32_t* positions = <uint32_t*>allocate(frame, room * sizeof(uint32_t))
+    cdef uint32_t* positions = allocate_positions(frame, room)
     if positions == NULL:
         return give_up()
     count = mr_find_words(text_of(text), &at, size_of(text), tag_of(text) == STR, positions, room)
