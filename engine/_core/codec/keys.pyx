@@ -11,6 +11,9 @@ from engine._core.base.kernels cimport (
     MR_ORDERED_SIZE, MR_SLACK, Key, mr_find_any, mr_get_ordered, mr_load64, mr_load_be64, mr_put_ordered, mr_store_be64,
 )
 from engine._core.base.memory cimport Buffer, append, append_byte, at_hand, free_buffer, reserve
+from engine._core.codec.times cimport (
+    A_TIMEDELTA, SECOND, TIME_BYTES, TIMEDELTA, ZONED, Time, load_time, store_time, time_of,
+)
 from engine._core.codec.values cimport (
     AS_KEY, BYTES, DATE, DATETIME, DESCENDING, FALSE, FLOAT, MAX_NESTING, NONE, STR, TRUE, TUPLE, append_padded,
     append_text, body_at, close_body, decode_next, decode_padded_text, decode_value, encode_value, float_at, int_at,
@@ -21,6 +24,9 @@ cdef enum:
     EXACT = 0
     ABOVE = 1
     ESCAPE = 1  # in nested text, bytes 0 and 1 are ESCAPE and the byte plus one
+
+    KEY_TIMEDELTA = KEY_DESCENDING + 1  # the days, and then the microseconds
+    TIMEDELTA_KEY_BYTES = 17
 
 cdef uint64_t SIGN = <uint64_t>1 << 63
 
@@ -124,8 +130,19 @@ cdef inline void invert(uint8_t* p, size_t size) noexcept nogil:
         p[i] = ~p[i]
 
 
+cdef int put_time_key(Buffer* out, Time time) except -1 nogil:
+    # Returns 1 if it needs a spelling.
+    if time.kind != A_TIMEDELTA:
+        put_ordered(out, KEY_MOMENT, <uint64_t>(time.count - time.extra * SECOND) ^ SIGN)
+        return 1
+    put_ordered(out, KEY_TIMEDELTA, <uint64_t><int64_t>time.extra ^ SIGN)
+    mr_store_be64(reserve(out, 8), time.count)
+    out.size += 8
+    return 0
+
+
 cdef int put_rare_key(Buffer* out, const uint8_t** position, bint nested, int depth) except -1 with gil:
-    # Big integers, decimals, datetimes with a zone, and subclasses such as named tuples and enums.
+    # Big integers, decimals, datetimes with an unusual zone, and subclasses such as named tuples and enums.
     from engine._core.codec import objects
 
     cdef Buffer plain = Buffer(NULL, 0, 0)
@@ -180,6 +197,9 @@ cdef int put_key(Buffer* out, const uint8_t** position, bint nested, int depth) 
         if tag == NONE:
             return append_byte(out, KEY_NONE)
         return put_ordered(out, KEY_DATE if tag == DATE else KEY_DATETIME, mr_load64(p + 1))
+    if tag == ZONED or tag == TIMEDELTA:
+        position[0] = skip_value(p)
+        return put_time_key(out, load_time(tag, body_at(p, &size)))
     if tag != TUPLE and tag != DESCENDING:
         put_rare_key(out, position, nested, depth)
         return 1
@@ -266,7 +286,7 @@ cdef const uint8_t* skip_masked(const uint8_t* p, uint8_t mask) noexcept nogil:
     if tag == KEY_DESCENDING:
         return skip_masked(p + 1, ~mask)
     if tag != KEY_TUPLE:
-        return p + 9
+        return p + (TIMEDELTA_KEY_BYTES if tag == KEY_TIMEDELTA else 9)
     p += 1
     while p[0] != mask:
         p = skip_masked(p, mask)
@@ -325,6 +345,7 @@ cdef const uint8_t* put_nested_value(Buffer* out, const uint8_t* p) except NULL 
     cdef const uint8_t* end
     cdef uint8_t tag = p[0]
     cdef size_t start, count = 0
+    cdef Time time
     if tag == KEY_NUMBER:
         return put_number_value(out, p + 1)
     if tag == KEY_TUPLE:
@@ -342,6 +363,10 @@ cdef const uint8_t* put_nested_value(Buffer* out, const uint8_t* p) except NULL 
     elif tag == KEY_DESCENDING:
         append_byte(out, DESCENDING)
         put_descending(out, p + 1, end - p - 1)
+    elif tag == KEY_TIMEDELTA:
+        put_header(out, TIMEDELTA, TIME_BYTES)
+        time = time_of(A_TIMEDELTA, mr_load_be64(p + 9), <int64_t>(mr_load_be64(p + 1) ^ SIGN))
+        out.size = store_time(reserve(out, TIME_BYTES), time) - out.data
     else:
         put_word(out, DATE if tag == KEY_DATE else DATETIME, mr_load_be64(p + 1))
     return end

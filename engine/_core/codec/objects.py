@@ -14,7 +14,7 @@ __all__ = ["Decimal", "date", "datetime", "from_numpy", "loads"]
 _MICROSECOND = timedelta(microseconds=1)
 _PLAIN = Context()
 _COMPLEMENT = bytes.maketrans(b"0123456789", b"9876543210")
-_KEY_TYPES = (int, float, Decimal, str, bytes, date, tuple, Descending)
+_KEY_TYPES = (int, float, Decimal, str, bytes, date, timedelta, tuple, Descending)
 
 
 class Inexact(NamedTuple):
@@ -46,20 +46,11 @@ def spell_decimal(number: Decimal) -> bytes:
     return _PLAIN.to_sci_string(number).encode()
 
 
-def microseconds(moment: datetime) -> int:
-    """Since the start of the year 1, by the datetime's own clock."""
-    return (datetime.combine(moment, moment.time()) - datetime.min) // _MICROSECOND
-
-
-def from_microseconds(count: int) -> datetime:
-    return datetime.min + timedelta(microseconds=count)
-
-
 def check_key(key: object) -> None:
     if not isinstance(key, _KEY_TYPES):
         raise TypeError(
             f"a {type(key).__name__} cannot be a key, or a value to sort by; those are None, bool, int, float, "
-            "Decimal, str, bytes, date, datetime and tuples of these"
+            "Decimal, str, bytes, date, datetime, timedelta and tuples of these"
         )
 
 
@@ -69,16 +60,17 @@ def plain_key(key: Any) -> object:
     check_key(key)
     if isinstance(key, int | Decimal):
         return _plain_number(Decimal(key))
+    # These are of pandas, whose NaT has NaN here. Distinct times must not become one key.
+    if isinstance(key, datetime | timedelta) and (getattr(key, "nanosecond", 0) or getattr(key, "nanoseconds", 0)):
+        raise TypeError(
+            f"the time {key} cannot be a key, or a value to sort by, since those are exact to a microsecond; "
+            "use its .value or its .floor('us'), and None for a missing one"
+        )
     if isinstance(key, datetime):
-        if getattr(key, "nanosecond", 0):  # Of pandas, whose NaT has NaN here. Distinct times must not become one key.
-            raise TypeError(
-                f"the time {key} cannot be a key, or a value to sort by, since those are exact to a microsecond; "
-                "use its .value or its .floor('us'), and None for a missing one"
-            )
-        offset = key.utcoffset()
-        if offset is None:
-            return from_microseconds(microseconds(key))
-        return Moment(microseconds(key) - offset // _MICROSECOND)
+        clock, offset = datetime.combine(key, key.time()).replace(fold=0), key.utcoffset()
+        return clock if offset is None else Moment((clock - datetime.min - offset) // _MICROSECOND)
+    if isinstance(key, timedelta):
+        return timedelta(key.days, key.seconds, key.microseconds)
     if isinstance(key, date):
         return date.fromordinal(key.toordinal())
     if isinstance(key, str):

@@ -11,6 +11,10 @@ from libc.string cimport memcmp, memcpy
 
 from engine._core.base.kernels cimport mr_ascii_prefix, mr_load64, mr_put_utf8
 from engine._core.base.memory cimport Buffer, append, append_byte, free_buffer, reserve
+from engine._core.codec.times cimport (
+    A_DATE, A_NAIVE, A_ZONED, NO_TIME, TIME_BYTES, TIMEDELTA, ZONED, Time, load_time, put_together, store_time,
+    take_apart, time_of,
+)
 
 from gc import get_referents
 
@@ -236,7 +240,23 @@ cdef int encode_nested(Buffer* out, object value, Purpose purpose, int depth) ex
     return encode_rare(out, value, purpose, depth)
 
 
+cdef bint put_time(Buffer* out, object value) except -1:
+    # Returns false, and appends nothing, for any other object.
+    cdef Time time
+    cdef bytes label = take_apart(value, &time)
+    if time.kind == A_DATE or time.kind == A_NAIVE:
+        put_word(out, DATE if time.kind == A_DATE else DATETIME, time.count)
+    elif time.kind != NO_TIME:
+        put_header(out, ZONED if time.kind == A_ZONED else TIMEDELTA, TIME_BYTES + (len(label) if label else 0))
+        out.size = store_time(reserve(out, TIME_BYTES), time) - out.data
+        if label:
+            append(out, PyBytes_AS_STRING(label), len(label))
+    return time.kind != NO_TIME
+
+
 cdef int encode_rare(Buffer* out, object value, Purpose purpose, int depth) except -1:
+    if purpose != AS_TEXT and put_time(out, value):
+        return 0
     shape = _shapes.get(type(value), False)
     cdef bint tried = purpose == AS_VALUE and shape is not False  # a known class need not pass the tests below
     if tried and put_flat(out, value, shape):
@@ -246,10 +266,6 @@ cdef int encode_rare(Buffer* out, object value, Purpose purpose, int depth) exce
         return encode_nested(out, printable(value, rare), purpose, depth)
     if type(value) is rare.Decimal:
         return put_python_bytes(out, DECIMAL, rare.spell_decimal(value))
-    if type(value) is rare.date:
-        return put_word(out, DATE, value.toordinal())
-    if type(value) is rare.datetime and value.tzinfo is None and not value.fold:
-        return put_word(out, DATETIME, <int64_t>rare.microseconds(value))
     if purpose == AS_KEY:
         plain = rare.from_numpy(value)
         if plain is not value:
@@ -294,9 +310,7 @@ cdef object decode_next(const uint8_t** position):
             return float_at(p)
         if tag <= TRUE:
             return None if tag == NONE else tag == TRUE
-        if tag == DATE:
-            return objects().date.fromordinal(mr_load64(p + 1))
-        return objects().from_microseconds(mr_load64(p + 1))
+        return put_together(time_of(A_DATE if tag == DATE else A_NAIVE, mr_load64(p + 1), 0), None)
     if tag == DESCENDING:
         position[0] = p + 1
         return Descending(decode_next(position))
@@ -308,6 +322,8 @@ cdef object decode_next(const uint8_t** position):
             return decode_padded_text(p, size)
         if tag == FLAT:
             return decode_flat(p, p + size)
+        if tag == ZONED or tag == TIMEDELTA:
+            return put_together(load_time(tag, p), (<const char*>p)[TIME_BYTES:size] if size > TIME_BYTES else None)
         if tag == DECIMAL:
             return objects().Decimal(decode_text(p, size))
         data = PyBytes_FromStringAndSize(<const char*>p, size)

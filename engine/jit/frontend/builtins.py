@@ -37,6 +37,7 @@ from engine.jit.frontend.types import (
     OBJECT,
     SET,
     STR,
+    TIMES,
     TUPLE,
     Type,
 )
@@ -153,7 +154,7 @@ def _isinstance(flow: Flow, source: Symbol, classes: Symbol, /) -> Symbol:
         flow.give_up("`isinstance` with anything but plain classes")
     kinds = sum(kind for cls, kind in KIND_OF_CLASS.items() if issubclass(cls, known))
     return flow.choose(
-        flow.has_kind(data, OBJECT),
+        flow.has_kind(data, OBJECT | TIMES),
         lambda: call_python(flow, isinstance, [data, classes], gives=Type(BOOL)),
         lambda: flow.boolean(flow.has_kind(assume(data, ~OBJECT), kinds)),
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeAlias
 
 from engine.jit.frontend.ir import Operand
-from engine.jit.frontend.types import SIZED, Type
+from engine.jit.frontend.types import SIZED, ZONED, Type
 
 UNKNOWN: Any = object()
 ALL_FIELDS = 1 << 32
@@ -25,7 +25,7 @@ class Data(Symbol):
     """The class of an OBJECT that a name of the user's stands for."""
 
     def __init__(self, type: Type, head: Operand, word: Operand, constant: Callable[[], Any] | None = None) -> None:
-        has_one_head = type.kinds.bit_count() == 1 and not type.kinds & SIZED
+        has_one_head = type.kinds.bit_count() == 1 and not type.kinds & (SIZED | ZONED)
         self.type, self.word, self.constant = type, word, constant
         self.head = type.kinds.bit_length() - 1 if has_one_head else head
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import engine.jit.runtime.tagged as tags
 
 # A set of kinds is a mask with one bit for each tag of runtime/tagged.pxd.
-ABSENT, NONE, BOOL, INT, FLOAT, STR, BYTES, TUPLE, LIST, DICT, SET, OBJECT, FAILED = (
+ABSENT, NONE, BOOL, INT, FLOAT, STR, BYTES, TUPLE, LIST, DICT, SET, DATE, DATETIME, ZONED, TIMEDELTA, OBJECT, FAILED = (
     1 << tag for tag in range(tags.FAILED + 1)
 )
 INTS = BOOL | INT
@@ -13,7 +13,8 @@ NUMBERS = INTS | FLOAT
 TEXTS = STR | BYTES
 SIZED = TEXTS | TUPLE
 CHANGEABLE = LIST | DICT | SET
-ANY_KIND = NONE | NUMBERS | SIZED | CHANGEABLE | OBJECT
+TIMES = DATE | DATETIME | ZONED | TIMEDELTA
+ANY_KIND = NONE | NUMBERS | SIZED | CHANGEABLE | TIMES | OBJECT
 KIND_OF_CLASS: dict[type, int] = {
     type(None): NONE,
     bool: BOOL,
@@ -26,6 +27,8 @@ KIND_OF_CLASS: dict[type, int] = {
     dict: DICT,
     set: SET,
 }
+# By name, so that only jobs that use datetime import it. An unusual one, such as with a fold, stays an OBJECT.
+_KINDS_OF_TIMES = {"date": DATE | OBJECT, "datetime": DATETIME | ZONED | OBJECT, "timedelta": TIMEDELTA | OBJECT}
 
 _MAX_DEPTH = 3
 _MAX_FIELDS = 64
@@ -69,7 +72,9 @@ def tuple_type(fields: list[Type]) -> Type:
 
 
 def kind_of(value: object) -> int:
-    """The kind that a Python object has in compiled code. A list, dict or set of Python's own stays an OBJECT."""
+    """The kinds that a Python object may have in compiled code. A list, dict or set of Python's own stays an OBJECT."""
+    if type(value).__module__ == "datetime":
+        return _KINDS_OF_TIMES.get(type(value).__name__, OBJECT)
     kind = KIND_OF_CLASS.get(type(value), OBJECT)
     return OBJECT if kind & CHANGEABLE or (type(value) is int and not -(2**63) <= value < 2**63) else kind
 

@@ -7,14 +7,16 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from engine._core.base.memory cimport Buffer, at_hand
+from engine._core.codec.times cimport Time, put_together, take_apart
 from engine._core.codec.values cimport (
     PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_IS_COMPACT_ASCII, append_text, decode_padded_text,
 )
 
+from .moments cimport from_time, to_time
 from .tagged cimport (
     ABSENT, BOOL, BYTES, DICT, FLOAT, INT, LIST, MAX_DEPTH, NARROW, NONE, OBJECT, STR, TUPLE, Frame, Table, Value,
-    allocate, boolean, count_of, float_of, give_up, has_failed, integer, is_nan, items_of, make, new_sequence, none,
-    raised, real, shorten, size_of, sized, tag_of, text_of,
+    allocate, boolean, count_of, float_of, give_up, has_failed, integer, is_nan, is_time, items_of, make,
+    new_sequence, none, raised, real, shorten, size_of, sized, tag_of, text_of,
 )
 
 import builtins
@@ -80,6 +82,8 @@ cdef object copy_out(Value value, int depth, bint* copied_mutable):
         return <bint>value.word
     if tag == BYTES:
         return PyBytes_FromStringAndSize(<const char*>text_of(value), size_of(value))
+    if is_time(value):
+        return put_together(to_time(value), None)
     if tag == OBJECT and is_plain(<object><PyObject*>value.word):
         return <object><PyObject*>value.word
     copied_mutable[0] |= tag != TUPLE
@@ -163,6 +167,17 @@ cdef Value copy_in(Frame* frame, object source, int depth) noexcept:
         return copy_bytes(frame, BYTES, PyBytes_AS_STRING(source), len(source))
     elif type(source) is tuple:
         return copy_items(frame, TUPLE, source, depth) if depth < MAX_DEPTH else give_up()
+    return copy_other(frame, source)
+
+
+cdef Value copy_other(Frame* frame, object source) noexcept:
+    cdef Time time
+    try:
+        if take_apart(source, &time) is None and tag_of(from_time(time)) != ABSENT:
+            return from_time(time)
+    except BaseException as error:
+        failure(frame, error)
+        return give_up()
     return keep(frame, source)
 
 

@@ -6,8 +6,8 @@ from engine._core.base.kernels cimport mr_compare, mr_equal, mr_hash_bytes, mr_h
 
 from .bridge cimport by_function
 from .tagged cimport (
-    BOOL, DICT, FLOAT, INT, LIST, MAX_DEPTH, NONE, OBJECT, SET, TUPLE, Frame, Table, Value, absent, are_texts, boolean,
-    count_of, float_of, is_int, is_sequence, is_text, items_of, size_of, tag_of, text_of,
+    BOOL, DICT, FLOAT, INT, LIST, MAX_DEPTH, NONE, OBJECT, SET, TIMEDELTA, TUPLE, Frame, Table, Value, absent,
+    are_texts, boolean, count_of, float_of, is_int, is_sequence, is_text, is_time, items_of, size_of, tag_of, text_of,
 )
 
 import os
@@ -26,13 +26,17 @@ cdef inline bint as_exact_double(Value value, double* number) noexcept:
     return is_int(value) and -LARGEST_EXACT <= <int64_t>value.word <= LARGEST_EXACT
 
 
+cdef inline bint are_counts(Value a, Value b) noexcept:
+    return (is_int(a) and is_int(b)) or (is_time(a) and tag_of(a) == tag_of(b))
+
+
 cdef int equality(Value a, Value b, int depth) noexcept:
     cdef int64_t i
     cdef int same
     cdef double x, y
     if are_texts(a, b):
         return size_of(a) == size_of(b) and mr_equal(text_of(a), text_of(b), size_of(a)) != 0
-    if is_int(a) and is_int(b):
+    if are_counts(a, b):
         return a.word == b.word
     if tag_of(a) == OBJECT or tag_of(b) == OBJECT:
         return UNSURE
@@ -55,7 +59,7 @@ cdef int order(Value a, Value b, int depth) noexcept:
     cdef int64_t i
     cdef int found
     cdef double x, y
-    if is_int(a) and is_int(b):
+    if are_counts(a, b):
         return (<int64_t>a.word > <int64_t>b.word) - (<int64_t>a.word < <int64_t>b.word)
     if are_texts(a, b):
         found = mr_compare(text_of(a), size_of(a), text_of(b), size_of(b))
@@ -77,7 +81,7 @@ cdef bint find_hash(Value key, uint64_t* found, int depth) noexcept:
     cdef double number
     if is_text(key):
         found[0] = mr_hash_bytes(text_of(key), size_of(key), seed)
-    elif is_int(key) or tag_of(key) == NONE:
+    elif is_int(key) or tag_of(key) == NONE or is_time(key):
         found[0] = mr_hash_words(key.word, 0, seed)
     elif tag_of(key) == FLOAT:
         number = float_of(key)
@@ -120,6 +124,8 @@ cdef Value truth(Frame* frame, Value value, Value _) noexcept:
         return boolean(count_of(value) != 0)
     if tag == DICT or tag == SET:
         return boolean((<Table*>value.word).count != 0)
+    if is_time(value):
+        return boolean(tag != TIMEDELTA or value.word != 0)
     source = <object><PyObject*>value.word
     if type(source) is dict or type(source) is list or type(source) is set:
         return boolean(len(source) != 0)

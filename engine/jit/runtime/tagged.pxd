@@ -36,8 +36,12 @@ cpdef enum:
     LIST = 8     # The address of a List.
     DICT = 9     # The address of a Table.
     SET = 10
-    OBJECT = 11  # Any other Python object, borrowed. Compiled code never changes one.
-    FAILED = 12  # The class of the exception that Python would raise here; 0 if only the interpreter can tell.
+    DATE = 11       # The ordinal. Two times of one tag compare as their words do, taken as signed.
+    DATETIME = 12   # The microseconds since the year 1. It has no zone and no fold.
+    ZONED = 13      # Likewise in UTC, for a datetime with a nameless fixed offset, whose seconds stand for the size.
+    TIMEDELTA = 14  # The microseconds.
+    OBJECT = 15  # Any other Python object, borrowed. Compiled code never changes one.
+    FAILED = 16  # The class of the exception that Python would raise here; 0 if only the interpreter can tell.
 
     NARROW = 256  # A flag beside the tag: each character is known to be one byte. Bytes always have it.
     MAX_DEPTH = 16  # Of containers within each other. This also ends the walk of a list that holds itself.
@@ -104,6 +108,10 @@ cdef inline bint is_int(Value value) noexcept:
 
 cdef inline bint is_nan(Value value) noexcept:
     return tag_of(value) == FLOAT and float_of(value) != float_of(value)
+
+
+cdef inline bint is_time(Value value) noexcept:
+    return DATE <= tag_of(value) <= TIMEDELTA
 
 
 cdef inline bint is_text(Value value) noexcept:

@@ -121,7 +121,7 @@ cdef int put_literal(Buffer* out, const uint8_t* value) except -1 nogil:
         return put_literal(out, value + 1)
     if put_large_integer(out, value):
         return 0
-    if tag == FLAT:
+    if tag >= FLAT:
         return put_as_pickle(out, value)
     value = body_at(value, &size)
     if tag >= STR:
