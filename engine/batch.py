@@ -13,6 +13,7 @@ from engine.context import Context
 from engine.errors import EngineError, JobError, TaskError, blame
 from engine.formats.file_split import FileSplit
 from engine.mapper import SinkMapper
+from engine.traits import RunsAs, Traits
 
 
 class Batch(Sequence[Any]):
@@ -61,8 +62,7 @@ class TableBatch(Batch):
 class BatchMapper(SinkMapper[Any, Any, Any, Any]):
     """Turns each batch of records into any number of pairs."""
 
-    native = False
-    one_at_a_time = False
+    __mrengine_traits__ = Traits(RunsAs.PYTHON, "called for each batch", per_split=True, finishes_each_record=False)
     batch_size = 32768
     """The most records in a batch. One also ends with its split, and at about 8 MB."""
 
@@ -73,7 +73,7 @@ class BatchMapper(SinkMapper[Any, Any, Any, Any]):
         That stands for a pair for each row of the arrays, with scalars repeated and masked entries as None.
         """
 
-    def open(self, out: Sink, context: Context) -> Sink:
+    def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
         if not isinstance(self.batch_size, int) or not 0 < self.batch_size < 1 << 31:
             raise JobError(f"batch_size must be a number of records above zero, not {self.batch_size!r}")
         calls = _Calls(self, out, context)

@@ -10,6 +10,7 @@ from engine._core.sinks.sink import Sink
 from engine.context import Context
 from engine.mapper import SinkMapper
 from engine.reducer import SinkReducer
+from engine.traits import Traits
 
 __version__ = VERSION  # `include/mrengine.h` states it, for compiled stages and the package alike
 
@@ -27,7 +28,8 @@ class _Compiled:
         self._place = module, len(_defined[module])
         self._functions = each, finish, state_size
         self._parameter: object = None
-        self.per_split = bool(finish or state_size)
+        has_state = bool(finish or state_size)
+        self.__mrengine_traits__ = Traits(why="compiled against mrengine.h", per_split=has_state, combines=False)
         _defined[module].append(self)
 
     def with_parameter(self, parameter: object) -> Self:
@@ -44,14 +46,12 @@ class _Compiled:
 
 
 class CompiledMapper(_Compiled, SinkMapper[Any, Any, Any, Any]):
-    def open(self, out: Sink, context: Context) -> Sink:
+    def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
         return ForeignMapper(context.meter, self._caller(out, context))
 
 
 class CompiledReducer(_Compiled, SinkReducer[Any, Any, Any, Any]):
-    combines = False
-
-    def open(self, out: Sink, context: Context) -> Sink:
+    def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
         return ForeignReducer(context.meter, self._caller(out, context))
 
 

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeAlias, TypeVar, overload
 
 from engine._core.sinks.sink import CallingSink, Sink
+from engine.callables import bind, checked
 from engine.context import Context
-from engine.plan.callables import bind, checked
+from engine.traits import Traits
 
 K_contra = TypeVar("K_contra", contravariant=True)
 V_contra = TypeVar("V_contra", contravariant=True)
@@ -41,30 +42,20 @@ class Mapper(Step[K_co, V_co], ABC, Generic[K_contra, V_contra, K_co, V_co]):
 class SinkMapper(Mapper[K_contra, V_contra, K_co, V_co]):
     """A mapper that takes whole batches, as a `Sink` (see `_core/sinks/sink.pxd`)."""
 
-    native = True
-    """Whether it runs no Python code per record, and may therefore run on threads of the calling process."""
-    per_split = False
-    """Whether each split needs a sink of its own."""
-    one_at_a_time = True
-    """Whether it gives all of a record's pairs before it takes the next, if it is asked to."""
+    __mrengine_traits__ = Traits()
 
     @abstractmethod
-    def open(self, out: Sink, context: Context) -> Sink:
+    def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
         """A sink for records that puts their pairs into `out`. The task closes it, or discards it after an error."""
 
     def map(self, key: K_contra, value: V_contra, context: Context) -> Iterable[tuple[K_co, V_co]]:
         pairs: list[tuple[K_co, V_co]] = []
         out = CallingSink(context.meter, lambda *pair: pairs.append(pair))
-        sink = self.open(out, context)
+        sink = self.__mrengine_open__(out, context)
         sink.put(key, value)
         sink.close()
         out.close()
         return pairs
-
-
-def takes_batches(mapper: object) -> bool:
-    """Whether it is a SinkMapper whose `map` no subclass has replaced."""
-    return isinstance(mapper, SinkMapper) and type(mapper).map is SinkMapper.map
 
 
 MapperLike: TypeAlias = (

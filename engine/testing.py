@@ -95,7 +95,7 @@ class _ListSplit(InputSplit):
 
 
 class _ListFormat(InputFormat[Any, Any]):
-    native = True  # it runs none of the user's code, so no failure is put down to it
+    __mrengine_native__ = True  # it runs none of the user's code, so no failure is put down to it
 
     def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[Any]:
         return inputs

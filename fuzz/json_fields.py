@@ -11,7 +11,7 @@ from fuzz.harness import run
 FIELDS = {"a": Any, "s": str, "i": int, "f": float, "b": bool}
 NATIVE = JsonLinesInputFormat(FIELDS)
 LIBRARY = JsonLinesInputFormat(FIELDS)
-LIBRARY.native = False
+LIBRARY.__mrengine_native__ = False
 
 
 def outcome(format: JsonLinesInputFormat, path: Path) -> str:

@@ -17,12 +17,12 @@ from engine.lib._pruning import Pruner
 class _SumAtLeast(Sum):
     """Drops the rare keys as soon as their sums are whole, so that the next stage never sees them."""
 
-    combines = False
+    __mrengine_traits__ = Sum.__mrengine_traits__._replace(combines=False)
 
     def __init__(self, least: int) -> None:
         self.least = min(least, sys.maxsize)
 
-    def open(self, out: Sink, context: Context) -> Sink:
+    def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
         return Pruner(context.meter, out, self.least) if self.least > 1 else out
 
 

@@ -50,17 +50,12 @@ class RecordReader(ABC, Generic[K_co, V_co]):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        if "__iter__" in vars(cls) and "feed" not in vars(cls):  # an inherited feed() would pass it by
-            cls.feed = RecordReader.feed  # type: ignore[method-assign]
-
 
 class InputFormat(ABC, Generic[K_co, V_co]):
     """Cuts the input into splits, and reads the records of each."""
 
-    native = False
-    """Whether its reader runs no Python code per record. A subclass with its own `reader` must say so again."""
+    __mrengine_native__ = False
+    """Whether its reader runs no Python code per record."""
     packs_splits = False
     """Whether a split's `length` tells how much work it is, so that short ones may share a task."""
 
@@ -74,11 +69,6 @@ class InputFormat(ABC, Generic[K_co, V_co]):
 
     def check_whole_input(self, counters: Counters) -> None:
         """Raise for a fault that no one split shows. It is called with the stage's counters, if all was read."""
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        if "reader" in vars(cls) and "native" not in vars(cls):
-            cls.native = False
 
 
 class Input(NamedTuple):

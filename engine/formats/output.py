@@ -71,7 +71,7 @@ class OutputFormat(ABC):
     """Whether a task may run again after an attempt died halfway."""
     joinable = False
     """Whether a part may be written in pieces, on all cores, and their files joined end to end."""
-    native = False
+    __mrengine_native__ = False
     """Whether its writer runs no Python code per pair."""
     marks_success = True
     """Whether the output folder gets a `_SUCCESS` file."""
@@ -89,15 +89,16 @@ class OutputFormat(ABC):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        if "writer" in vars(cls):  # what held for the inherited writer may not hold for this one
-            for promise in {"joinable", "native"} - vars(cls).keys():
-                setattr(cls, promise, False)
+        # What held for an inherited writer may not hold for a new one, even if that comes from a mixin.
+        nearest = next(vars(kind) for kind in cls.__mro__ if vars(kind).keys() & {"writer", "joinable"})
+        if "joinable" not in nearest:
+            cls.joinable = False
 
 
 class NullOutputFormat(OutputFormat):
     """Writes nothing, for jobs that are run for their counters."""
 
-    retry_safe = joinable = native = True
+    retry_safe = joinable = __mrengine_native__ = True
 
     def writer(self, task: OutputTask) -> RecordWriter:
         return SinkWriter(NullSink(task.meter))

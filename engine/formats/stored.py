@@ -14,7 +14,7 @@ from engine.formats.output import OutputTask, RecordWriter, SinkWriter
 
 
 class StoredOutputFormat(FileOutputFormat):
-    joinable = native = True
+    joinable = __mrengine_native__ = True
 
     def writer(self, task: OutputTask) -> RecordWriter:
         stream = self.open(task)
@@ -31,7 +31,7 @@ class StoredSplit:
 
 
 class StoredInputFormat(InputFormat[Any, Any]):
-    native = packs_splits = True
+    __mrengine_native__ = packs_splits = True
 
     def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[StoredSplit]:
         for file in map(os.fspath, inputs):

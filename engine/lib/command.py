@@ -25,6 +25,7 @@ from engine.programs.task_variables import task_variables
 from engine.programs.work_folders import WorkFolders
 from engine.reducer import SinkReducer
 from engine.runtime.tasks.task import TaskContext
+from engine.traits import RunsAs, Traits
 
 Write = Callable[[memoryview], object]
 
@@ -44,11 +45,11 @@ class Command(SinkMapper[Any, Any, Any, Any], SinkReducer[Any, Any, Any, Any]):
     What it writes there is dropped, so a file that is to last needs an absolute path.
     """
 
-    per_split = per_partition = True
-    one_at_a_time = parallel = False
-    runs_program = True
-    is_combiner = False
-    report_prefix = b"reporter:"
+    __mrengine_traits__ = Traits(
+        RunsAs.PROGRAM, "fed through pipes", per_split=True, finishes_each_record=False, parallel=False
+    )
+    _is_combiner = False
+    _report_prefix = b"reporter:"
 
     def __init__(
         self,
@@ -62,10 +63,10 @@ class Command(SinkMapper[Any, Any, Any, Any], SinkReducer[Any, Any, Any, Any]):
         env: Mapping[str, str] | None = None,
         check: bool = True,
     ) -> None:
-        self.words = split_words(command) if isinstance(command, str) else [os.fspath(word) for word in command]
-        self.shown = command if isinstance(command, str) else shlex.join(self.words)
+        self.argv = split_words(command) if isinstance(command, str) else [os.fspath(word) for word in command]
+        self.shown = command if isinstance(command, str) else shlex.join(self.argv)
         self.separator = separator.encode("utf-8", "surrogateescape") if isinstance(separator, str) else separator
-        if not self.words:
+        if not self.argv:
             raise JobError("the command is empty")
         if not self.separator:
             raise JobError("the separator is empty")
@@ -78,34 +79,34 @@ class Command(SinkMapper[Any, Any, Any, Any], SinkReducer[Any, Any, Any, Any]):
         self.key_fields, self.errors, self.raw = key_fields, errors if text else None, raw
         self.env, self.check = dict(env or {}), check
 
-    def as_combiner(self) -> Self:
+    def __mrengine_combiner__(self) -> Self:
         combiner = copy(self)
-        combiner.is_combiner = True
+        combiner._is_combiner = True
         return combiner
 
-    def open(self, out: Sink, context: Context) -> Sink:
+    def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
         run = _Run(self, out, context)
         return Relay(context.meter, run.start, run.finish, run.stop)
 
-    def writer(self, write: Write, context: Context) -> Sink:
+    def _input_sink(self, write: Write, context: Context) -> Sink:
         """The sink that turns pairs into the program's input."""
         advice = f"escape it before it reaches `{self.shown}`, or use Command(..., raw=True) to send it as it is"
         pairs = TextWriter(context.meter, write, self.separator, self.raw, advice)
         return LineWriter(context.meter, write, pairs, True, True)
 
-    def reader(self, out: Sink) -> PairReader:
+    def _output_reader(self, out: Sink) -> PairReader:
         """What turns the program's output into pairs."""
-        return LineReader(out, self.separator, self.key_fields, self.errors, self.is_combiner)
+        return LineReader(out, self.separator, self.key_fields, self.errors, self._is_combiner)
 
-    def work_folders(self, context: TaskContext) -> WorkFolders:
+    def _work_folders(self, context: TaskContext) -> WorkFolders:
         """What lends the working directories. The job's side files are in them by name."""
         files = {name: str(path) for name, path in context.plan.files.items() if os.sep not in name}
-        words = [*self.words, *self.env.values()]
+        words = [*self.argv, *self.env.values()]
         identity = crc32(ascii((files, words)).encode())  # the same in every worker
         root = context.plan.folders.scratch / f"command-{identity}"
         return WorkFolders(root, context.working_folder or "/deleted", files, words)  # it has no name once deleted
 
-    def environment(self, context: Context, places: dict[str, str]) -> dict[str, str]:
+    def _environment(self, context: Context, places: dict[str, str]) -> dict[str, str]:
         """Of one run. `places` has the variables that name its folders."""
         return os.environ | task_variables(context) | places | self.env
 
@@ -113,11 +114,11 @@ class Command(SinkMapper[Any, Any, Any, Any], SinkReducer[Any, Any, Any, Any]):
 class _Run:
     def __init__(self, command: Command, out: Sink, context: Context) -> None:
         self._command, self._context = command, context
-        self._role = "combiner" if command.is_combiner else "mapper" if context.partition is None else "reducer"
-        self._pairs = command.reader(out)
-        self._reports = Reports(context, command.report_prefix)
+        self._role = "combiner" if command._is_combiner else "mapper" if context.partition is None else "reducer"
+        self._pairs = command._output_reader(out)
+        self._reports = Reports(context, command._report_prefix)
         self._child = Child(context.meter, self._pairs, self._reports)
-        self._writer = command.writer(self._write, context)
+        self._writer = command._input_sink(self._write, context)
         self._cleanup = ExitStack()
         self._status: int | None = None
         self._left_out: list[str] = []
@@ -125,7 +126,7 @@ class _Run:
     def start(self) -> Sink:
         try:
             words, folder, places = self._enter_folder()
-            environment = self._command.environment(self._context, places)
+            environment = self._command._environment(self._context, places)
             self._cleanup.callback(self._child.stop)
             program, arguments = launch_for(words, folder, environment.get("PATH", os.defpath))
             self._child.start(program, arguments, folder, environment)
@@ -138,10 +139,10 @@ class _Run:
         """The command's words, its working directory, and the variables that name its folders."""
         command, context = self._command, self._context
         if (isinstance(context, ReportingContext) and not context.plan.files) or not isinstance(context, TaskContext):
-            return command.words, os.getcwd(), {}  # whatever runs `mrengine task` has chosen the folder
-        folders = command.work_folders(context)
+            return command.argv, os.getcwd(), {}  # whatever runs `mrengine task` has chosen the folder
+        folders = command._work_folders(context)
         folder, temporary, self._left_out = self._cleanup.enter_context(folders.lend())
-        return folders.located(command.words), folder, {"PWD": folder, "TMPDIR": temporary}
+        return folders.located(command.argv), folder, {"PWD": folder, "TMPDIR": temporary}
 
     def _write(self, data: memoryview) -> None:
         try:

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from engine._core.shuffle.groups import Groups
-from engine._core.sinks.sink import Sink
-from engine.context import Context
 from engine.reducer import SameKeyReducer
+from engine.traits import Traits
 
 
 class Distinct(SameKeyReducer[Any]):
@@ -14,14 +12,7 @@ class Distinct(SameKeyReducer[Any]):
     The values must be fit to be keys. They are sorted, not held in a set, so they may exceed memory.
     """
 
-    distinct = True
+    __mrengine_traits__ = Traits(distinct=True)
 
     def __init__(self, count: bool = False) -> None:
-        self.count = count
-        self.combines = not count
-
-    def feed(self, groups: Groups, out: Sink, context: Context) -> None:
-        if self.count:
-            groups.feed_counts(out)
-        else:
-            super().feed(groups, out, context)
+        self.__mrengine_traits__ = Traits(distinct=True, counts=count, combines=not count)

@@ -45,7 +45,7 @@ class Fields(SinkMapper[Any, Any, Any, Any]):
             if not (is_label(field) or _is_range(field)):
                 raise JobError(f"a field is a name, an index from 0 or a slice of such indexes; not {field!r:.80}")
 
-    def open(self, out: Sink, context: Context) -> Sink:
+    def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
         by_name = any(isinstance(field, str) for field in (*_listed(self.key), *_listed(self.value)))
         last: Layout | None = None
 

@@ -3,12 +3,13 @@
 As in SQL, all but `Count` pass over None, and give None for a key that has nothing else.
 """
 
+from functools import partial
 from typing import Any
 
-from engine._core.base.meter import Meter
-from engine._core.shuffle.folds import CountFold, ExtremeFold, Fold
+from engine._core.shuffle.folds import CountFold, ExtremeFold
 from engine.lib._sums import SumFold
 from engine.reducer import SameKeyReducer, SameTypeReducer
+from engine.traits import Traits
 
 
 class Sum(SameTypeReducer):
@@ -17,37 +18,28 @@ class Sum(SameTypeReducer):
     It passes over None, in a field too. Named tuples keep their class.
     """
 
-    def fold(self, meter: Meter) -> Fold:
-        return SumFold(meter)
+    __mrengine_traits__ = Traits(fold=SumFold)
 
 
 class Mean(SameKeyReducer[Any]):
     """`Sum` divided by the number of values that are not None."""
 
-    combines = False
-
-    def fold(self, meter: Meter) -> Fold:
-        return SumFold(meter, mean=True)
+    __mrengine_traits__ = Traits(fold=partial(SumFold, mean=True), combines=False)
 
 
 class Count(SameKeyReducer[int]):
     """How many values there are, None included."""
 
-    combines = False
-
-    def fold(self, meter: Meter) -> Fold:
-        return CountFold(meter)
+    __mrengine_traits__ = Traits(fold=CountFold, combines=False)
 
 
 class Min(SameTypeReducer):
     """What `min` gives of the values that are not None, with NaN after the other numbers."""
 
-    def fold(self, meter: Meter) -> Fold:
-        return ExtremeFold(meter, greatest=False)
+    __mrengine_traits__ = Traits(fold=partial(ExtremeFold, greatest=False))
 
 
 class Max(SameTypeReducer):
     """What `max` gives of the values that are not None, with NaN after the other numbers."""
 
-    def fold(self, meter: Meter) -> Fold:
-        return ExtremeFold(meter, greatest=True)
+    __mrengine_traits__ = Traits(fold=partial(ExtremeFold, greatest=True))

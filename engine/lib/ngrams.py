@@ -26,7 +26,7 @@ class NGrams(SinkMapper[object, str | bytes, Any, int]):
             raise JobError(f"the phrase {start!r} has {length} words, so no {n}-gram can start with it")
         self.n, self.start, self.lower = n, start, lower
 
-    def open(self, out: Sink, context: Context) -> Sink:
+    def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
         text = self.start if isinstance(self.start, str) else self.start.decode(errors="surrogateescape")
         raw = text.encode(errors="surrogateescape")
         if self.lower:

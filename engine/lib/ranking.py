@@ -10,6 +10,7 @@ from engine.job import Job
 from engine.lib._ranking import Ranker, StableRanker, StableUnranker, Unranker
 from engine.mapper import SinkMapper
 from engine.reducer import SinkReducer
+from engine.traits import Traits
 
 
 class SortByValue(Job[Any, Any]):
@@ -39,7 +40,7 @@ class _Rank(SinkMapper[Any, Any, Any, Any]):
     def __init__(self, descending: bool, limit: int | None, stable: bool = False) -> None:
         self.descending, self.limit, self.stable = descending, limit, stable
 
-    def open(self, out: Sink, context: Context) -> Sink:
+    def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
         if self.stable:
             return StableRanker(context.meter, out, self.descending)
         return Ranker(context.meter, out, self.descending, self.limit)
@@ -48,9 +49,9 @@ class _Rank(SinkMapper[Any, Any, Any, Any]):
 class _Unrank(SinkReducer[Any, Any, Any, Any]):
     def __init__(self, descending: bool, limit: int | None, stable: bool = False) -> None:
         self.descending, self.limit, self.stable = descending, limit, stable
-        self.parallel = limit is None
+        self.__mrengine_traits__ = Traits(parallel=limit is None)
 
-    def open(self, out: Sink, context: Context) -> Sink:
+    def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
         if self.stable:
             return StableUnranker(context.meter, out, self.descending)
         return Unranker(context.meter, out, self.descending, self.limit)

@@ -10,12 +10,13 @@ from engine.context import Context
 from engine.errors import JobError
 from engine.lib._matches import RegexMapper
 from engine.mapper import SinkMapper
+from engine.traits import RunsAs, Traits
 
 
 class Regex(SinkMapper[object, str | bytes, Any, int]):
     """(match[group], 1) for each match of `re.finditer` in a value, unless that group took no part in it."""
 
-    native = False
+    __mrengine_traits__ = Traits(RunsAs.PYTHON, "built in, but it calls Python's re", per_split=True)
 
     def __init__(self, pattern: str | bytes | re.Pattern[Any], group: int | str = 0, flags: int = 0) -> None:
         try:
@@ -27,7 +28,7 @@ class Regex(SinkMapper[object, str | bytes, Any, int]):
         self.group = group
         self._needed = _needed_bytes(self.pattern)
 
-    def open(self, out: Sink, context: Context) -> Sink:
+    def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
         return RegexMapper(context.meter, out, self.pattern, self.group, self._needed)
 
 

@@ -15,12 +15,12 @@ class Words(SinkMapper[object, str | bytes, Any, int]):
     def __init__(self, lower: bool = False) -> None:
         self.lower = lower
 
-    def open(self, out: Sink, context: Context) -> Sink:
+    def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
         return WordsMapper(context.meter, out, self.lower)
 
 
 class ValueAsKey(SinkMapper[object, Any, Any, None]):
     """(value, None) for each record, so that a job with no reducer sorts the records."""
 
-    def open(self, out: Sink, context: Context) -> Sink:
+    def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
         return ValuesAsKeys(context.meter, out)

@@ -3,12 +3,12 @@
 import os
 from typing import Any
 
+from engine.callables import checked
 from engine.errors import InputError, JobError
 from engine.formats.file_input import FileInputFormat
 from engine.formats.input import Input, InputFormat
 from engine.formats.text.input import TextInputFormat
 from engine.mapper import Mapper
-from engine.plan.callables import checked
 from engine.plan.stage import Stage
 from engine.storage.listing import STANDARD_INPUT
 from engine.storage.urls import is_url, parsed_path
@@ -44,6 +44,11 @@ def are_files_up_to(inputs: list[Input], size: int) -> bool:
     except (OSError, TypeError):  # the listing will say what is wrong
         return False
     return all(sizes) and sum(sizes) + len(sizes) <= size
+
+
+def working_folder() -> str:
+    """The current folder, or "" if it has been deleted."""
+    return os.getcwd() if os.path.exists(os.curdir) and os.stat(os.curdir).st_nlink else ""
 
 
 def pinned(path: Any) -> Any:

@@ -4,8 +4,8 @@ import os
 from typing import Any, NamedTuple, Self, TypedDict
 
 from engine.errors import JobError
-from engine.jit.policy import chosen
 from engine.plan.budget import total_memory, worker_count
+from engine.plan.compiling import jit_option
 from engine.sizes import Size, parse_size
 from engine.storage.urls import is_url, parsed_path
 
@@ -68,7 +68,7 @@ class Settings(NamedTuple):
             task_timeout=timeout,
             progress=options.get("progress"),
             runner=runner,
-            jit=chosen(options.get("jit"), in_calling_thread=workers == 0),
+            jit=jit_option(options.get("jit"), in_calling_thread=workers == 0),
         )
 
 

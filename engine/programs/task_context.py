@@ -6,7 +6,7 @@ from collections import Counter
 
 from engine.context import TASK_GROUP
 from engine.errors import EngineError, JobError
-from engine.plan.plan import Plan
+from engine.plan.plan import StagePlan
 from engine.runtime.tasks.task import Host, Outcome, Task, TaskContext
 from engine.storage.listing import STANDARD_INPUT
 
@@ -17,7 +17,7 @@ _ONE_FIELD = str.maketrans("\r\n,", "  ;")
 
 
 class ReportingContext(TaskContext):
-    def __init__(self, plan: Plan, task: Task, host: Host) -> None:
+    def __init__(self, plan: StagePlan, task: Task, host: Host) -> None:
         super().__init__(plan, task, 0, host)
         self._reported: Counter[tuple[str, str]] = Counter()
 

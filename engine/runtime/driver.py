@@ -10,17 +10,18 @@ from typing import Any, NamedTuple
 from engine.context import MAX_COUNTERS
 from engine.errors import EngineError, JobError, OutputError, blame, explain
 from engine.formats.file_output import FileOutputFormat
-from engine.formats.input import Input, InputFormat
+from engine.formats.input import Input
 from engine.formats.output import OutputFormat, OutputTask
-from engine.formats.stored import StoredInputFormat, StoredOutputFormat
+from engine.formats.stored import StoredOutputFormat
 from engine.formats.text.output import TextOutputFormat
-from engine.jit.policy import JitPlan, When, plan_jit
-from engine.mapper import Mapper, parts_of, takes_batches
+from engine.jit.policy import When
 from engine.plan.budget import Budget
-from engine.plan.inputs import are_files_up_to, grouped, pinned, with_pinned_paths
-from engine.plan.plan import Folders, Plan, Source, Template, is_native, pickled, unpickled
+from engine.plan.compiling import plan_jit
+from engine.plan.copying import pickled, unpickled
+from engine.plan.inputs import are_files_up_to, grouped, pinned, with_pinned_paths, working_folder
+from engine.plan.plan import OUTPUT_STAGE, Folders, JobPlan, StagePlan, plan_job
 from engine.plan.settings import Settings
-from engine.plan.stage import Shuffle, Stage
+from engine.plan.stage import Stage
 from engine.process.printing import show
 from engine.process.signals import holding_interrupts
 from engine.runtime.local.runner import SMALL_JOB, LocalRunner, needs_workers
@@ -30,7 +31,6 @@ from engine.runtime.runner import Runner, StageRun
 from engine.runtime.state import JobState, StageState
 from engine.runtime.tasks.side_files import place_side_files
 from engine.runtime.tasks.splitting import Splitting, split_inputs
-from engine.runtime.tasks.steps import is_quick
 from engine.runtime.tasks.task import Skipped
 from engine.runtime.workers.launcher import Launcher
 from engine.storage.scratch import TemporaryFolder, default_parent, remove_large_files, remove_tree
@@ -58,18 +58,21 @@ class JobRun:
         self._stores = output is None and isinstance(self.format, FileOutputFormat)
         if self._stores:
             self.format = StoredOutputFormat()
-        self.stages = list(stages)
+        self.stages, self._given_count, self._tasks_format = list(stages), len(stages), self.format
         self.state = JobState()
-        self.state.stages = [StageState(stage.title) for stage in stages]
-        if stages[-1].map_only and not (self.format.joinable or self.format.part_per_split):
-            # One writer has to take every pair. The stage before it can still map on all cores.
-            self.stages.append(Stage(map_only=True).checked())
-            self.state.stages.append(StageState("output", internal=True))
         self.state.log_listeners.append(lambda attempt, text: show(text))
+        self.plan = self._planned()
+        self.stages += [OUTPUT_STAGE] * (len(self.plan.stages) - len(stages))
+        self.state.stages = [StageState(stage.title, internal=stage is OUTPUT_STAGE) for stage in self.stages]
         self._skipped: list[Skipped] = []
         self._output_tasks: list[OutputTask] = []
-        self._launcher = Launcher(self._users_objects(), self._define_classes(), settings.workers)
-        self._tasks_format = self.format
+        definitions = b"" if self.plan.native else pickled(self._users_objects(), definitions=True)
+        self._launcher = Launcher(self._users_objects(), definitions, settings.workers)
+
+    def _planned(self, has_streams: bool = True) -> JobPlan:
+        """Until the input has been listed, it may have streams."""
+        given = self.stages[: self._given_count]
+        return plan_job(given, self.inputs, self._tasks_format, self.settings.runner is None, has_streams)
 
     def _users_objects(self) -> object:
         return self.stages, [input[1:] for input in self.inputs], self.format
@@ -89,7 +92,7 @@ class JobRun:
         self.inputs = [
             with_pinned_paths(Input(input.path, *reader)) for input, reader in zip(self.inputs, readers, strict=True)
         ]
-        self.output = pinned(self.output)
+        self.output, self.plan = pinned(self.output), self._planned()
         self.settings = self.settings._replace(scratch=pinned(self.settings.scratch))
 
     def run_here(self) -> Finished:
@@ -152,55 +155,26 @@ class JobRun:
         unless_kept.pop_all()
         return Finished(self.state, files, stored, self._skipped, scratch.remove)
 
-    def _define_classes(self) -> bytes:
-        steps = [step for stage in self.stages for step in (stage.mapper, stage.reducer, stage.combiner)]
-        if (
-            all(map(is_native, [*steps, *(input.mapper for input in self.inputs)]))
-            and all(input.format is not None and input.format.native for input in self.inputs)
-            and all(Shuffle(stage).native for stage in self.stages)
-            and self.format.native
-        ):
-            return b""
-        return pickled(self._users_objects(), definitions=True)
-
     def _run_stages(self, destination: Destination, scratch: Path, in_background: bool) -> None:
-        settings, inputs = self.settings, self.inputs
         side_files = [place_side_files(stage.files, scratch) for stage in self.stages]
-        runner: Runner = settings.runner or LocalRunner()
+        runner: Runner = self.settings.runner or LocalRunner()
         earlier: Destination | None = None
         compilers = ExitStack()
         try:
-            for number, stage in enumerate(self.stages):
+            splitting = self._split(self.plan.stages[0], [input.path for input in self.inputs])
+            if len(self.plan.stages) > self._given_count:
+                self.plan = self._planned(splitting.has_streams())
+                del self.stages[len(self.plan.stages) :], self.state.stages[len(self.plan.stages) :]
+            if isinstance(destination, JobOutput):
+                side_paths = [path for stage in self.stages for path in stage.files.values()]
+                destination.check_holds_none_of([*splitting.paths(), *side_paths])
+            for number, plan in enumerate(self.plan.stages):
                 self.state.current = number
                 if earlier is not None:
-                    inputs = [Input([earlier.folder / n for n in earlier.names()], StoredInputFormat(), stage.mapper)]
-                formats: list[InputFormat[Any, Any]] = [input.format for input in inputs if input.format is not None]
-                packs = not (stage.map_only and number == len(self.stages) - 1 and self.format.part_per_split)
-                quick_map_only = stage.map_only and packs and all(is_quick(i.format, i.mapper) for i in inputs)
-                sources = [(f, input.path) for f, input in zip(formats, inputs, strict=True)]
-                splitting = split_inputs(sources, settings.split_size, packs, short=quick_map_only)
-                feeds_one_writer = self.state.stages[-1].internal and number == len(self.stages) - 2
-                only_converts = quick_map_only and self.format.native and all(i.mapper is None for i in inputs)
-                if feeds_one_writer and only_converts and settings.runner is None and not splitting.has_streams():
-                    # The writer's own task reads such input about as fast as it could read stored pairs.
-                    del self.stages[-1], self.state.stages[-1]
-                is_last = number == len(self.stages) - 1
-                parts = destination if is_last else Destination(scratch, f"stage-{number}")
-                format = self._tasks_format if is_last else StoredOutputFormat()
-                if isinstance(destination, JobOutput) and earlier is None:
-                    side_paths = [path for stage in self.stages for path in stage.files.values()]
-                    destination.check_holds_none_of([*splitting.paths(), *side_paths])
-                plan = Plan(
-                    stage,
-                    [Source(f, Template(input.mapper)) for f, input in zip(formats, inputs, strict=True)],
-                    format,
-                    self._tasks_format,
-                    side_files[number],
-                    Folders(scratch, parts.root, destination.root),
-                    settings.skip_errors > 0,
-                    self._plan_jit(inputs, splitting),
-                )
-                if plan.jit.when in (When.AT_START, When.ALWAYS) and settings.runner is None:
+                    splitting = self._split(plan, [[earlier.folder / name for name in earlier.names()]])
+                parts = destination if plan is self.plan.stages[-1] else Destination(scratch, f"stage-{number}")
+                plan = self._placed(plan, splitting, side_files[number], Folders(scratch, parts.root, destination.root))
+                if plan.jit.when in (When.AT_START, When.ALWAYS) and self.settings.runner is None:
                     from engine.jit.backend.processes import started_ahead
 
                     compilers.enter_context(started_ahead())
@@ -209,7 +183,7 @@ class JobRun:
                     StageRun(
                         plan,
                         splitting,
-                        settings,
+                        self.settings,
                         self.state,
                         self._launcher,
                         parts,
@@ -219,8 +193,8 @@ class JobRun:
                         self._output_tasks,
                     )
                 )
-                for input_format in formats:
-                    input_format.check_whole_input(self.state.stages[number].counters)
+                for source in plan.sources:
+                    source.format.check_whole_input(self.state.stages[number].counters)
                 parts.close_file()
                 if earlier is not None:
                     remove_tree(earlier.folder)
@@ -233,12 +207,17 @@ class JobRun:
                 runner.end_job()
                 compilers.close()
 
-    def _plan_jit(self, inputs: Sequence[Input], splitting: Splitting) -> JitPlan:
-        parts = [part for input in inputs for part in parts_of(input.mapper) if not takes_batches(part)]
-        functions = [part.map if isinstance(part, Mapper) else getattr(part, "func", part) for part in parts]
+    def _split(self, plan: StagePlan, paths: list[list[Any]]) -> Splitting:
+        sources = [(source.format, some) for source, some in zip(plan.sources, paths, strict=True)]
+        return split_inputs(sources, self.settings.split_size, not plan.has_part_per_task, plan.has_short_splits)
+
+    def _placed(self, plan: StagePlan, splitting: Splitting, files: dict[str, Path], folders: Folders) -> StagePlan:
+        settings = self.settings
         size = splitting.total if splitting.is_measured else _USUAL_COMPRESSION * splitting.total
-        memory = Budget(self.settings.memory, self.settings.workers or 1).compiled_code
-        return plan_jit(self.settings.jit if parts else False, size, functions, memory)
+        jit = plan_jit(plan, settings.jit, size, Budget(settings.memory, settings.workers or 1).compiled_code)
+        return plan._replace(
+            skips=settings.skip_errors > 0, jit=jit, files=files, folders=folders, working_folder=working_folder()
+        )
 
     def _finish_output(self, destination: Destination, folder: JobOutput | None) -> None:
         if sum(map(len, self.state.counters().values())) > MAX_COUNTERS + 100:  # the built-in ones come on top

@@ -5,7 +5,7 @@ from copy import copy
 from typing import NamedTuple
 
 from engine.formats.output import OutputFormat, OutputTask
-from engine.plan.plan import Plan
+from engine.plan.plan import StagePlan
 from engine.plan.settings import Settings
 from engine.runtime.output.destination import Destination, files_under
 from engine.runtime.state import JobState, StageState
@@ -16,7 +16,7 @@ from engine.storage.scratch import remove_tree
 
 
 class StageRun(NamedTuple):
-    plan: Plan
+    plan: StagePlan
     splitting: Splitting
     settings: Settings
     state: JobState

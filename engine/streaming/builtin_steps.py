@@ -12,17 +12,18 @@ from engine.reducer import SinkReducer
 from engine.streaming.configuration import Configuration
 from engine.streaming.flags import warn
 from engine.streaming.kinds import Kinds, native_kinds, recoded
+from engine.traits import Traits
 
 
 class SizingMapper(SinkMapper[Any, Any, Any, Any]):
     """The identity, which counts MAP_OUTPUT_BYTES."""
 
-    one_at_a_time = False
+    __mrengine_traits__ = Traits(finishes_each_record=False)
 
     def __init__(self, given: Kinds) -> None:
         self._given = given
 
-    def open(self, out: Sink, context: Context) -> Sink:
+    def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
         from engine.streaming._recoding import Sizer
 
         sizer = Sizer(context.meter, out, *native_kinds(self._given))
@@ -40,7 +41,7 @@ class Aggregate(SinkReducer[Any, Any, bytes, bytes]):
     def __init__(self, given: Kinds) -> None:
         self._given = given
 
-    def open(self, out: Sink, context: Context) -> Sink:
+    def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
         from engine.streaming._aggregating import Aggregator
 
         return recoded(self._given, "AS_TEXT", Aggregator(context.meter, out))
@@ -50,8 +51,8 @@ class SelectingReducer(SinkReducer[Any, Any, bytes, bytes]):
     def __init__(self, given: Kinds, settings: Configuration) -> None:
         self._given, self._fields = given, field_selection(settings, "reduce", with_key=True)
 
-    def open(self, out: Sink, context: Context) -> Sink:
-        return recoded(self._given, "AS_TEXT", self._fields.open(out, context))
+    def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
+        return recoded(self._given, "AS_TEXT", self._fields.__mrengine_open__(out, context))
 
 
 def field_selection(settings: Configuration, side: str, with_key: bool) -> Any:

@@ -67,12 +67,12 @@ class StreamCommand(Command):
         settings: Configuration,
     ) -> None:
         check = settings.is_on("stream.non.zero.exit.is.failure")
-        super().__init__(command.words, env=surroundings.chosen, check=check)
-        self.shown, self.report_prefix = command.shown, settings.data("stream.stderr.reporter.prefix")
+        super().__init__(command.argv, env=surroundings.chosen, check=check)
+        self.shown, self._report_prefix = command.shown, settings.data("stream.stderr.reporter.prefix")
         self.input, self.output, self._given, self._ignores_key = input, output, given, ignores_key
         self._surroundings = surroundings
 
-    def writer(self, write: Write, context: Context) -> Sink:
+    def _input_sink(self, write: Write, context: Context) -> Sink:
         meter, mode = context.meter, self.input.mode
         sink: Sink
         if mode in ("rawbytes", "typedbytes"):
@@ -85,16 +85,16 @@ class StreamCommand(Command):
             return sink
         return recoded(self._given, self.input.form, sink)
 
-    def reader(self, out: Sink) -> PairReader:
+    def _output_reader(self, out: Sink) -> PairReader:
         mode, separator, key_fields = self.output
         if mode in ("rawbytes", "typedbytes"):
             return FrameReader(out, mode == "typedbytes")
-        return LineReader(out, separator, key_fields if mode == "text" else 0, None, self.is_combiner)
+        return LineReader(out, separator, key_fields if mode == "text" else 0, None, self._is_combiner)
 
-    def work_folders(self, context: TaskContext) -> WorkFolders:
-        return self._surroundings.folders or super().work_folders(context)
+    def _work_folders(self, context: TaskContext) -> WorkFolders:
+        return self._surroundings.folders or super()._work_folders(context)
 
-    def environment(self, context: Context, places: dict[str, str]) -> dict[str, str]:
+    def _environment(self, context: Context, places: dict[str, str]) -> dict[str, str]:
         folders, inherited, _ = self._surroundings
         own = os.environ if folders is None else {}
         return {**own, **inherited, **task_variables(context), **places, **self.env}

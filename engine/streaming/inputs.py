@@ -124,7 +124,7 @@ class Combined:
 class HadoopInput(FileInputFormat[Any, Any]):
     """Splits that are made once, and numbered by falling length."""
 
-    native = True
+    __mrengine_native__ = True
     packs_splits = False
     form: str | None = None
     """That the mapper wants the records in."""

@@ -47,7 +47,7 @@ class KeyFieldPartitioner(Partitioner):
     def __init__(self, options: str, separator: bytes) -> None:
         self.specs, self.separator = parse_key_specs(options) if options.strip() else [], separator
 
-    def native_partitioning(self) -> FieldPartitioning:
+    def __mrengine_rule__(self) -> FieldPartitioning:
         return FieldPartitioning(self.specs, self.separator)
 
 
@@ -57,5 +57,5 @@ class KeyFieldOrder:
     def __init__(self, options: str, separator: bytes) -> None:
         self.specs, self.separator = parse_key_specs(options), separator
 
-    def native_sorting(self) -> FieldSorting:
+    def __mrengine_rule__(self) -> FieldSorting:
         return FieldSorting(self.specs, self.separator)

@@ -15,7 +15,7 @@ _COMPRESS = "mapreduce.output.fileoutputformat.compress"
 
 
 class HadoopOutput(OutputFormat):
-    native = retry_safe = True
+    __mrengine_native__ = retry_safe = True
 
     def __init__(self, name: str, kinds: Kinds, settings: Configuration, lazy: bool, map_only: bool) -> None:
         self._inner = _FORMATS[name](kinds, settings)

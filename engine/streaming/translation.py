@@ -85,15 +85,15 @@ class Translation:
         if role == "reducer" and text.lower() == "aggregate":
             return "ValueAggregatorReducer"
         command = Command(text)
-        if os.path.normpath(command.words[0]) in map(os.path.normpath, self._flags["file"]):
-            command.words[0] = os.path.basename(command.words[0])
+        if os.path.normpath(command.argv[0]) in map(os.path.normpath, self._flags["file"]):
+            command.argv[0] = os.path.basename(command.argv[0])
         search_path = self._surroundings(role).chosen.get("PATH", self._inherited.get("PATH", os.defpath))
         with self._folders.lend() as (folder, _, _):
-            if looks_like_class(text, role) and not find_program(command.words[0], folder, search_path):
+            if looks_like_class(text, role) and not find_program(command.argv[0], folder, search_path):
                 name = class_named(text, role)
                 return None if name in _IDENTITY else name
             try:
-                launch_for(self._folders.located(command.words), folder, search_path)
+                launch_for(self._folders.located(command.argv), folder, search_path)
             except JobError as error:
                 raise JobError(f"the {role} `{text}` cannot be started: {error}") from None
         return command

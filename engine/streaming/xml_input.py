@@ -15,7 +15,7 @@ _BLOCK = 1 << 20
 class XmlInputFormat(FileInputFormat[bytes, bytes]):
     """(span with its marks, empty) for each span that starts in the split."""
 
-    native = True  # Python's part is two searches for each span, which threads bear well enough
+    __mrengine_native__ = True  # Python's part is two searches for each span, which threads bear well enough
     expected = Expected.LINES
 
     def __init__(self, begin: bytes, end: bytes) -> None:

@@ -129,8 +129,6 @@ def kill_own_executor(ticket):
 
 
 class KillingInput(TextInputFormat):
-    native = False
-
     def reader(self, split, context):
         if split.start:
             kill_own_executor(self.ticket)
@@ -138,8 +136,6 @@ class KillingInput(TextInputFormat):
 
 
 class KillingOutput(TextOutputFormat):
-    native = False
-
     def writer(self, task):
         writer = super().writer(task)
         kill_own_executor(self.ticket)

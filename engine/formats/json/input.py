@@ -51,7 +51,7 @@ class JsonLinesInputFormat(LineInputFormat[Any, Any]):
             if pairs or not names or len(set(names)) < len(names):
                 raise JobError("fields= must be a list or a dict of different names, and cannot go with pairs=True")
             self.fields = checked_fields(fields if isinstance(fields, Mapping) else dict.fromkeys(names))
-            self.native = all(field.native_type is not None for field in self.fields)
+            self.__mrengine_native__ = all(field.native_type is not None for field in self.fields)
 
     def records(self, lines: Scanner, context: Context) -> Scanner:
         decode: Callable[[bytes], Any]
@@ -70,7 +70,7 @@ class JsonLinesInputFormat(LineInputFormat[Any, Any]):
             finish=finish,
             pairs=self.pairs,
             fields=[(field.name.encode(), field.native_type or 0) for field in self.fields],
-            picks=self.native,
+            picks=self.__mrengine_native__,
             on_end=partial(self._tally, context),
         )
 

@@ -9,7 +9,7 @@ from engine.formats.output import OutputTask, RecordWriter, SinkWriter
 class JsonLinesOutputFormat(FileOutputFormat):
     """A `{"key":...,"value":...}` line for each pair, or with `value_only` just the value."""
 
-    joinable = native = True
+    joinable = __mrengine_native__ = True
     value_only = False
 
     def __init__(self, *, value_only: bool = False, compression: str | None = None) -> None:

@@ -33,7 +33,7 @@ class SequenceFileInputFormat(DecodingInputFormat[Any, Any]):
     With `encoding=None`, Text and text forms are bytes. With `serialized` each is the bytes that the file has for it.
     """
 
-    native = True
+    __mrengine_native__ = True
     expected = Expected.ANYTHING
     as_text = keep_bytes = serialized = False
 
@@ -144,7 +144,7 @@ class SequenceFileOutputFormat(FileOutputFormat):
     deflate if only a type is.
     """
 
-    native = True
+    __mrengine_native__ = True
 
     def __init__(
         self,

@@ -89,8 +89,7 @@ class _TableInputFormat(LineInputFormat[int, Any]):
         self._options = TableOptions(
             Header(dialect, comment_mark), search, self.text, wanted, bad_rows == "skip", footer
         )
-        own_reader = type(self).reader is not _TableInputFormat.reader
-        self.native = not own_reader and all(column.kind is not Kind.OBJECTS for column in wanted)
+        self.__mrengine_native__ = all(column.kind is not Kind.OBJECTS for column in wanted)
 
     def cut(self, whole: FileSplit, split_size: int) -> Iterable[FileSplit]:
         token = os.urandom(16)

@@ -86,13 +86,13 @@ class TextInputFormat(LineInputFormat[int, Any]):
     unless `keep_bom` is set.
     """
 
-    native = True
+    __mrengine_native__ = True
 
 
 class ParagraphInputFormat(TextInputFormat):
     """(byte offset, paragraph) for each run of lines that are not empty or all white space, joined by one space."""
 
-    native = True
+    __mrengine_native__ = True
 
     def __init__(
         self,

@@ -17,7 +17,7 @@ class KeyValueTextInputFormat(LineInputFormat[Any, Any]):
     The other options are TextInputFormat's.
     """
 
-    native = True
+    __mrengine_native__ = True
     separator = b"\t"
 
     def __init__(

@@ -17,7 +17,7 @@ from engine.sizes import Size
 class NLineInputFormat(TextInputFormat):
     """(byte offset, line), with a split for every `n` lines of each file, so that a few slow lines use all cores."""
 
-    native = True
+    __mrengine_native__ = True
     packs_splits = False
     n = 1
 

@@ -39,7 +39,7 @@ class TextOutputFormat(FileOutputFormat):
     A line break in a field, or a separator in any but the last, is an error unless `raw` is set.
     """
 
-    joinable = native = True
+    joinable = __mrengine_native__ = True
     missing_key: str | None = None
 
     def __init__(

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from engine._core.base.meter import Meter, Stopped
 from engine.errors import EngineError, Killed, TaskError
-from engine.plan.plan import Plan, pickled, unpickled
+from engine.plan.copying import pickled, unpickled
+from engine.plan.plan import StagePlan
 from engine.plan.settings import Settings
 from engine.process.clock import AwakeClock
 from engine.process.printing import diverted
@@ -68,7 +69,7 @@ class Pool:
         self._running: dict[AttemptState, TaskContext] = {}
 
     def run(
-        self, plan: Plan, next_task: Callable[[int], Assignment | None], place: Place, native: bool, workers: int
+        self, plan: StagePlan, next_task: Callable[[int], Assignment | None], place: Place, native: bool, workers: int
     ) -> None:
         """Each worker asks `next_task(its number)` until that gives None. It is called by one at a time."""
         shipped = b"" if native else pickled(plan)
@@ -151,7 +152,7 @@ class Pool:
         attempt.end("succeeded", report=outcome.report)
         return outcome
 
-    def _run_here(self, plan: Plan, assignment: Assignment, worker: int, native: bool, number: int) -> Outcome:
+    def _run_here(self, plan: StagePlan, assignment: Assignment, worker: int, native: bool, number: int) -> Outcome:
         attempt = self._begin(assignment, number, worker)
         if (write := assignment.write_in_turn) is not None:
             assignment.write_part = lambda name, data: write(name, data, context.meter)
@@ -196,7 +197,7 @@ class Pool:
             error.details = lost.last_words
             raise error from None
 
-    def _retrying(self, plan: Plan, assignment: Assignment, attempt: Callable[[int], Outcome]) -> Outcome:
+    def _retrying(self, plan: StagePlan, assignment: Assignment, attempt: Callable[[int], Outcome]) -> Outcome:
         unsafe = assignment.writes_output and not plan.output_format.retry_safe
         number = 0
         while True:

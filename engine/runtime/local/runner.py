@@ -17,7 +17,6 @@ from engine.runtime.tasks.ranges import key_ranges
 from engine.runtime.tasks.reduce_task import MergeTask, ReduceTask
 from engine.runtime.tasks.runs import Run, fan_in
 from engine.runtime.tasks.splitting import Pack, Stream, cut_stream
-from engine.runtime.tasks.steps import is_quick
 from engine.runtime.tasks.task import Outcome
 
 SMALL_JOB = 1 << 20
@@ -83,7 +82,7 @@ class _LocalStage:
     def _cut(self, stream: Stream) -> Iterator[Piece]:
         plan, source = self._plan, self._plan.sources[stream.source]
         # Each piece's task sorts its keys anew, and a few workers with a quick mapper keep up with any decoder.
-        scale = 4 if plan.native_map and not plan.map_only and is_quick(source.format, source.mapper.fresh()) else 1
+        scale = 4 if plan.native_map and not plan.map_only and source.ignores_cuts else 1
         return cut_stream(stream, self._settings.split_size, plan.folders.scratch, self._run.state, scale)
 
     def _map(self) -> list[Run]:
@@ -182,9 +181,7 @@ class _LocalStage:
                 assembler.finish(index, partial(in_turn, outcome))
 
             assignment = Assignment(task, done, writes_output=True)
-            format = self._plan.output_format
-            # What is written straight through cannot be taken back if a program is killed.
-            if format.joinable and not (format.part_per_split or self._plan.program_writes_output):
+            if self._plan.writes_through:
                 assignment.write_in_turn = partial(assembler.write, index)
             return assignment
 

@@ -20,7 +20,7 @@ import pyspark
 from engine._core.pickles import pickling
 from engine.context import Counters
 from engine.errors import EngineError, TaskError, blame
-from engine.plan.plan import Folders, Plan
+from engine.plan.plan import Folders, StagePlan
 from engine.process.clock import AwakeClock
 from engine.process.printing import diverted, standard_error
 from engine.runtime.output.destination import files_under
@@ -180,8 +180,8 @@ class _Attempt(Host):
         in_place = self._shared.uploader is None and plan.folders.extras.is_dir()
         output = (plan.folders.extras if in_place else self._scratch) / own
         output.mkdir()
-        plan.folders = Folders(self._scratch, output if self._shared.is_final else self._scratch, output)
-        plan.files = self._side_files(plan)
+        folders_here = Folders(self._scratch, output if self._shared.is_final else self._scratch, output)
+        plan = plan._replace(folders=folders_here, files=self._side_files(plan))
         self._context = context = TaskContext(plan, task, self._spark.attemptNumber(), self)
         with self._surroundings(context):
             outcome = context.execute()
@@ -225,15 +225,15 @@ class _Attempt(Host):
             path.unlink()
         return next(numbers)
 
-    def _load_plan(self) -> Plan:
+    def _load_plan(self) -> StagePlan:
         try:
             self._classes = pickling.load_classes(self._shared.definitions)
-            plan: Plan = pickle.loads(self._shared.plan)
+            plan: StagePlan = pickle.loads(self._shared.plan)
         except Exception as error:
             raise blame("loading of the job on an executor", error) from error
         return plan
 
-    def _side_files(self, plan: Plan) -> dict[str, Path]:
+    def _side_files(self, plan: StagePlan) -> dict[str, Path]:
         if self._shared.side_files is None:
             return {}
         folder = self._scratch / "files"

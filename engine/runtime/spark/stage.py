@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from engine.errors import InputError, JobError, TaskError, explain
 from engine.formats.file_split import FileSplit
-from engine.plan.plan import pickled
+from engine.plan.copying import pickled
 from engine.runtime.runner import StageRun
 from engine.runtime.spark.cluster import Cluster
 from engine.runtime.spark.messages import Inbox, Receipt, Shared, archive_names, decode
@@ -59,7 +59,7 @@ class SparkStage:
     def run(self, earlier: Pairs | None) -> Pairs:
         progress = self._run.progress
         progress.totals["map"] = earlier.size if earlier else self._run.splitting.total
-        if not (earlier or self._run.splitting.work) and self._has_part_per_task:
+        if not (earlier or self._run.splitting.work) and self._plan.has_part_per_task:
             progress.finished.update(["map", "reduce"])
             return Pairs(None, 0, 0)
         rdd = self._map_pairs(earlier) if earlier else self._map_input()
@@ -98,17 +98,8 @@ class SparkStage:
                     raise explain(InputError, "read the side file", error) from error
         return data.getvalue()
 
-    @property
-    def _has_one_writer(self) -> bool:
-        format = self._plan.output_format
-        return self._plan.map_only and not (format.joinable or format.part_per_split)
-
-    @property
-    def _has_part_per_task(self) -> bool:
-        return self._plan.map_only and self._plan.output_format.part_per_split
-
     def _map_task(self, number: int, work: list[Pack | Stream]) -> MapInput:
-        part, piece = (number, 0) if self._has_part_per_task else (0, number)
+        part, piece = (number, 0) if self._plan.has_part_per_task else (0, number)
         name = f"{self._run.task_prefix('m')}{number:05}"
         return MapInput(name, work, self._memory, self._run.settings.split_size, part, piece)
 
@@ -118,15 +109,15 @@ class SparkStage:
         for item in work:
             if isinstance(item, Stream) and item.split.file_size is None:
                 raise InputError("executors cannot read the driver's pipe; save it to a file", path=item.split.path)
-        if self._has_part_per_task:
+        if self._plan.has_part_per_task:
             rows = [[item] for item in work]
         else:
-            rows = [work] if self._has_one_writer or not work else list(_rows(work, self._slots()))
+            rows = [work] if self._plan.has_one_writer or not work else list(_rows(work, self._slots()))
         tasks = [pickled(self._map_task(number, row)) for number, row in enumerate(rows)]
         return self._cluster.step(self._cluster.spread(tasks), "map_input", self._shared)
 
     def _map_pairs(self, earlier: Pairs) -> Any:
-        source, count = (earlier.rdd.coalesce(1), 1) if self._has_one_writer else (earlier.rdd, earlier.tasks)
+        source, count = (earlier.rdd.coalesce(1), 1) if self._plan.has_one_writer else (earlier.rdd, earlier.tasks)
         return self._cluster.step(source, "map_pairs", self._shared, [self._map_task(n, []) for n in range(count)])
 
     def _reduce(self, mapped: Any, receipts: Sequence[Receipt]) -> Any:

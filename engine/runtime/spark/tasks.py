@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 
 from engine._core.base.meter import Phase
 from engine.plan.budget import Budget
-from engine.plan.plan import Plan
+from engine.plan.plan import StagePlan
 from engine.runtime.local.map_schedule import delete_pieces
 from engine.runtime.spark.messages import Block
 from engine.runtime.state import JobState, Kind
@@ -38,12 +38,12 @@ class MapInput(NamedTuple):
     def kind(self) -> Kind:
         return "map"
 
-    def run(self, plan: Plan, context: TaskContext) -> list[Run]:
+    def run(self, plan: StagePlan, context: TaskContext) -> list[Run]:
         with closing(self._packs(plan)) as packs:
             task = MapTask(self.name, cast(list[Pack], packs), Budget(self.memory).share, 0, self.part, self.piece)
             return task.run(plan, context)
 
-    def _packs(self, plan: Plan) -> Any:
+    def _packs(self, plan: StagePlan) -> Any:
         for item in self.work:
             if isinstance(item, Stream):
                 for piece in cut_stream(item, self.split_size, plan.folders.scratch, JobState()):
@@ -67,7 +67,7 @@ class ReduceSpan(NamedTuple):
     def kind(self) -> Kind:
         return "reduce"
 
-    def run(self, plan: Plan, context: TaskContext) -> None:
+    def run(self, plan: StagePlan, context: TaskContext) -> None:
         runs = [Run(os.fsencode(path), block.size, block.largest, self.span.low) for path, block in self.files]
         numbers = count()
         while len(runs) > (width := fan_in(runs, Budget(self.memory))):

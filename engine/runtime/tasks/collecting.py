@@ -59,12 +59,11 @@ class Collecting:
     def __init__(self, context: TaskContext, memory: int, keep: int, workers: int) -> None:
         """Up to `keep` bytes of runs may stay in memory."""
         self._context = context
-        plan, meter = context.plan, context.meter
-        shuffle = plan.shuffle
-        self._shares = MapShares.of(memory, has_combiner=plan.combiner is not None, keeps_runs=keep > 0)
+        shuffle, meter = context.plan.shuffle, context.meter
+        self._shares = MapShares.of(memory, has_combiner=shuffle.combiner is not None, keeps_runs=keep > 0)
         self._spiller = Spiller(context, self._shares, keep, workers)
         self._uncombined: Sorter | None = None
-        per_partition = plan.combiner is not None and getattr(plan.combiner.fresh(), "per_partition", False)
+        per_partition = shuffle.combiner is not None and shuffle.combiner.runs_program
         buffer = SortBuffer(meter, self._spiller.first_buffer, shuffle.order(), self._spiller.add)
         self._sorter = (_PinnedSorter if per_partition else Sorter)(
             meter, self._shares.table, shuffle.fold(meter), buffer, shuffle.sort_values
@@ -74,7 +73,7 @@ class Collecting:
             from engine._core.sinks.relay import Relay
 
             self.sink = self._relay = Relay(meter, self._open_uncombined)
-        elif plan.combiner is not None:
+        elif shuffle.combiner is not None:
             self.sink = self._open_uncombined()
 
     def _open_uncombined(self) -> Sink:
@@ -85,20 +84,20 @@ class Collecting:
 
     def _combine(self, buffer: SortBuffer) -> None:
         plan, meter = self._context.plan, self._context.meter
-        assert plan.combiner is not None
         if not isinstance(self._sorter, _PinnedSorter):
-            self._combine_segments(plan.combiner.fresh(), SortedSegments(meter, buffer))
+            self._combine_segments(SortedSegments(meter, buffer))
             return
         partitions = plan.shuffle.partitions
         starts = [buffer.find(partition_start(partition, partitions)) for partition in range(partitions)]
         for partition, (start, end) in enumerate(pairwise([*starts, buffer.count])):
             if start < end:
                 self._sorter.move_to(partition)
-                self._combine_segments(plan.combiner.fresh().as_combiner(), SortedSegments(meter, buffer, start, end))
+                self._combine_segments(SortedSegments(meter, buffer, start, end))
 
-    def _combine_segments(self, combiner: object, segments: Segments) -> None:
+    def _combine_segments(self, segments: Segments) -> None:
         context, out = self._context, self._sorter.sink
-        before = out.received
+        before, combiner = out.received, context.plan.shuffle.combiner
+        assert combiner is not None
         groups = Groups(segments, context.plan.shuffle.order())
         reduce(combiner, groups, out, context, combining=True)
         context.built_in.update(COMBINE_INPUT_RECORDS=groups.records, COMBINE_OUTPUT_RECORDS=out.received - before)

@@ -2,33 +2,24 @@
 
 import traceback
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from engine._core.calls.origins import Origins, waiting_pairs
 from engine._core.sinks.sink import Sink
 from engine.errors import EngineError, describe
-from engine.mapper import takes_batches
+from engine.plan.describe import StepPlan, code_of
 from engine.runtime.tasks.task import TaskContext
 
-Link = tuple[Any, Sink, Sink]
-"""A mapper, its sink, and the sink that it feeds. The mapper is None for a sink of the engine's own."""
 
+class Link(NamedTuple):
+    """One sink of a running chain."""
 
-def step_name(step: Any) -> str | None:
-    """What its user calls a mapper or a reducer, if anything."""
-    step = getattr(step, "func", step) if type(step).__name__ == "partial" else step
-    name = str(getattr(step, "__name__", type(step).__name__))
-    is_internal = name.startswith("_") and _is_built_in(step)
-    return None if step is None or name == "<lambda>" or is_internal else name
-
-
-def can_repeat(mapper: Any) -> bool:
-    """Whether it can be given a pair again with no effect and the same outcome."""
-    return _is_built_in(mapper) and takes_batches(mapper) and mapper.native and mapper.one_at_a_time
-
-
-def _is_built_in(step: Any) -> bool:
-    return type(step).__module__.startswith("engine.lib.")
+    sink: Sink
+    out: Sink
+    """The sink that it feeds."""
+    plan: StepPlan | None = None
+    """None for a sink that the engine has put between two mappers."""
+    mapper: Any = None
 
 
 def name_culprit(error: EngineError, links: Sequence[Link], guarded_count: int, context: TaskContext) -> None:
@@ -37,19 +28,19 @@ def name_culprit(error: EngineError, links: Sequence[Link], guarded_count: int, 
     if cause is None or error.role != "mapper":
         return
     # Native mappers work on a batch of pairs, long after those came. Each pair is tried again alone.
-    for number, (mapper, sink, _) in reversed(list(enumerate(links))):
-        for index, pair in enumerate(waiting_pairs(sink) if can_repeat(mapper) else ()):
+    for number, (sink, _, plan, mapper) in reversed(list(enumerate(links))):
+        for index, pair in enumerate(waiting_pairs(sink) if plan and plan.can_repeat else ()):
             if _fails_alike(mapper, pair, cause, context):
-                error.step = step_name(mapper)
+                error.step = plan.name_in_errors if plan else None
                 if number >= guarded_count:
-                    before = links[number - 1][1] if number else None
+                    before = links[number - 1].sink if number else None
                     error.record, error.line = pair, None
                     context.located(error, before.offset_of(index) if isinstance(before, Origins) else None)
                 return
-    mappers = [mapper for mapper, _, _ in links if mapper is not None]
+    mappers = [(plan, mapper) for _, _, plan, mapper in links if plan]
     running = [frame.f_code for frame, _ in traceback.walk_tb(cause.__traceback__)]
-    suspects = [mapper for mapper in mappers if _code_of(mapper) in running][-1:] or mappers
-    names = [step_name(mapper) for mapper in suspects]
+    suspects = [(plan, mapper) for plan, mapper in mappers if code_of(mapper, plan.method) in running][-1:] or mappers
+    names = [plan.name_in_errors for plan, _ in suspects]
     error.step = None if None in names else " or ".join(map(str, names)) or None
 
 
@@ -59,11 +50,3 @@ def _fails_alike(mapper: Any, pair: tuple[Any, Any], cause: BaseException, conte
     except Exception as error:
         return describe(error) == describe(cause)
     return False
-
-
-def _code_of(mapper: Any) -> object:
-    """The code that runs for each record or batch, if that is Python."""
-    for name in ("map_batch", "map", "func", "__call__"):
-        if code := getattr(getattr(mapper, name, None), "__code__", None):
-            return code
-    return getattr(mapper, "__code__", None)

@@ -6,17 +6,16 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from engine._core.base.meter import Phase
-from engine._core.calls.mapping import feed_pairs
 from engine._core.sinks.sink import Sink
 from engine.errors import EngineError, blame
 from engine.formats.file_input import FileInputFormat
-from engine.formats.input import RecordReader
-from engine.plan.plan import Plan, Source
+from engine.plan.describe import feed_records
+from engine.plan.plan import Source, StagePlan
 from engine.runtime.state import Kind
 from engine.runtime.tasks.collecting import Collecting
 from engine.runtime.tasks.runs import Run
 from engine.runtime.tasks.splitting import Pack, weight
-from engine.runtime.tasks.steps import mapping, needs_one_split
+from engine.runtime.tasks.steps import mapping
 from engine.runtime.tasks.task import TaskContext
 
 
@@ -36,7 +35,7 @@ class MapTask(NamedTuple):
     def kind(self) -> Kind:
         return "map"
 
-    def run(self, plan: Plan, context: TaskContext) -> list[Run]:
+    def run(self, plan: StagePlan, context: TaskContext) -> list[Run]:
         if plan.map_only:
             self._map_into(context.outputs.open_part(self.part, self.piece, "m"), context, lambda: None)
             return []
@@ -68,11 +67,10 @@ class _Reading:
 
     def map_splits(self, source: Source, splits: list[Any], out: Sink) -> None:
         context = self._context
-        mapper = source.mapper.fresh()
-        batches = [[split] for split in splits] if needs_one_split(mapper) else [splits]
-        for number, batch in enumerate(batches):
+        batches = [[split] for split in splits] if source.mapper.per_split else [splits]
+        for batch in batches:
             context.split = batch[0]
-            with mapping(source.mapper, source.mapper.fresh() if number else mapper, out, context) as sink:
+            with mapping(source.mapper, out, context) as sink:
                 done = 0
                 while done < len(batch):
                     context.split = batch[done]
@@ -100,7 +98,7 @@ class _Reading:
         except (Exception, SystemExit) as error:
             offset = context.meter.offset
             was_reading = context.meter.enter(Phase.READING) == Phase.READING
-            role = "input format" if was_reading and not format.native else "mapper"
+            role = "input format" if was_reading and not source.reader.native else "mapper"
             raise context.located(blame(role, error), offset if offset >= 0 else None) from error
         context.meter.offset = -1
         context.end_split()
@@ -113,10 +111,7 @@ class _Reading:
     def _feed(self, reader: Iterable[tuple[Any, Any]], sink: Sink) -> None:
         self._reader = reader
         try:
-            if isinstance(reader, RecordReader):
-                reader.feed(sink)
-            else:
-                feed_pairs(reader, sink)
+            feed_records(reader, sink)
         finally:
             if hasattr(reader, "close"):
                 reader.close()

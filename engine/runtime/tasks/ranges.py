@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from engine._core.shuffle.order import partition_start
 from engine._core.shuffle.run_index import RunIndex
-from engine.plan.stage import Shuffle
+from engine.plan.shuffle import Shuffle
 from engine.runtime.tasks.runs import Run, Slice
 
 _SAMPLES_PER_RANGE = 8

@@ -12,7 +12,7 @@ from engine._core.shuffle.groups import Groups
 from engine._core.shuffle.merge import Folded, Merger
 from engine._core.shuffle.runs import pipe_segments
 from engine._core.shuffle.segments import Segments
-from engine.plan.plan import Plan
+from engine.plan.plan import StagePlan
 from engine.process.forks import private_pipe
 from engine.runtime.state import Kind
 from engine.runtime.tasks.runs import Run, Slice, merged, write_run
@@ -33,7 +33,7 @@ class MergeTask(NamedTuple):
     def kind(self) -> Kind:
         return "merge"
 
-    def run(self, plan: Plan, context: TaskContext) -> Run:
+    def run(self, plan: StagePlan, context: TaskContext) -> Run:
         context.built_in["MERGES"] += 1
         return write_run(self.runs, "merged", context, self.memory, Phase.MERGING)
 
@@ -54,7 +54,7 @@ class ReduceTask(NamedTuple):
     def kind(self) -> Kind:
         return "reduce"
 
-    def run(self, plan: Plan, context: TaskContext) -> None:
+    def run(self, plan: StagePlan, context: TaskContext) -> None:
         context.partition = self.partition
         context.meter.enter(Phase.MERGING)
         shuffle = plan.shuffle
@@ -76,7 +76,7 @@ class ReduceTask(NamedTuple):
                 )
                 if shuffle.folds_as_combiner:
                     gauges["COMBINE_OUTPUT_RECORDS"] = lambda: groups.records
-            reduce(plan.reducer.fresh(), groups, out, context)
+            reduce(plan.reducer, groups, out, context)
             context.largest_group = groups.largest()
         context.built_in["REDUCE_SHUFFLE_BYTES"] += meter.merged_bytes
 

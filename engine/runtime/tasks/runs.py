@@ -11,7 +11,7 @@ from engine._core.shuffle.run_index import RunIndex
 from engine._core.shuffle.runs import SegmentWriter
 from engine._core.shuffle.segments import Segments
 from engine.plan.budget import Budget
-from engine.plan.stage import Shuffle
+from engine.plan.shuffle import Shuffle
 from engine.process.machine import open_file_limit
 from engine.runtime.tasks.task import TaskContext
 from engine.storage.scratch import NewFile

@@ -1,6 +1,6 @@
 """Runs users' mappers and reducers, of every kind, into a sink."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
@@ -11,105 +11,87 @@ from engine._core.shuffle.groups import Groups
 from engine._core.sinks.sink import Sink
 from engine.context import Context
 from engine.errors import EngineError, InputError, TaskError, blame
-from engine.formats.input import InputFormat
-from engine.mapper import Mapper, Step, parts_of, takes_batches
-from engine.plan.callables import bind
-from engine.plan.plan import Template, is_native
-from engine.reducer import Reducer, SinkReducer, takes_groups
+from engine.plan.describe import ChainPlan, StepPlan
+from engine.reducer import feed_groups
 from engine.runtime.tasks.compiling import compiled
-from engine.runtime.tasks.culprits import Link, can_repeat, name_culprit, step_name
+from engine.runtime.tasks.culprits import Link, name_culprit
 from engine.runtime.tasks.task import TaskContext
 
-_IDENTITY: SinkReducer[Any, Any, Any, Any] = SinkReducer()
 
-
-def _hook(step: Any, name: str, role: str, out: Sink, context: Context) -> None:
-    if isinstance(step, Step) and getattr(type(step), name) is not getattr(Step, name):
+def _hook(plan: StepPlan | None, step: Any, name: str, role: str, out: Sink, context: Context) -> None:
+    if plan and name in plan.hooks:
         try:
             emit(getattr(step, name)(context), out)
         except (Exception, SystemExit) as error:
             blamed = blame(f"{role}'s {name}", error)
             if blamed is not error:
-                blamed.path, blamed.step = getattr(context.split, "path", None), step_name(step)
+                blamed.path, blamed.step = getattr(context.split, "path", None), plan.name_in_errors
             raise blamed  # noqa: B904
 
 
-def needs_one_split(mapper: Any) -> bool:
-    """Whether the mapper could tell if it were given several splits in a row."""
-    return any(
-        part.per_split or not part.native if takes_batches(part) else isinstance(part, Mapper)
-        for part in parts_of(mapper)
-    )
-
-
-def is_quick(format: InputFormat[Any, Any] | None, mapper: Any) -> bool:
-    """Whether only the engine's own code reads and maps, so that nothing can tell how the input is cut."""
-    return format is not None and format.native and is_native(mapper) and not needs_one_split(mapper)
-
-
 @contextmanager
-def mapping(template: Template, mapper: Any, out: Sink, context: TaskContext) -> Iterator[Sink]:
-    """The sink for the records of `mapper`, a copy of `template`. Its setup runs before, and its cleanup after."""
-    parts = parts_of(mapper)
-    by_record = [not takes_batches(part) for part in parts]
-    # Up to the last Python mapper, records go one at a time, unless a stage before it cannot work that way.
-    in_step = next((i for i, part in enumerate(parts) if not by_record[i] and not part.one_at_a_time), len(parts))
-    in_step = max((i + 1 for i in range(in_step) if by_record[i]), default=0)
-    if not is_native(mapper):
+def mapping(chain: ChainPlan, out: Sink, context: TaskContext) -> Iterator[Sink]:
+    """The sink for the records of a fresh copy of the mappers. Their setup runs before, and their cleanup after.
+
+    The sinks are made from the last mapper to the first, and records flow through those that are needed of:
+
+        compiled code -> RecordLoop -> guarded mappers -> Holdback -> Origins -> other mappers -> out
+    """
+    plans, mappers, guarded_count = chain.steps, chain.make(), chain.guarded_count
+    if not chain.native:
         out.flush()
         context.count_from_here()
     holdback: Holdback | None = None
     links: list[Link] = []
     calls: list[tuple[Callable[..., Any], Context | None]] = []
-    after_python, passed_record = out, None
+    after_guarded, record_passed = out, None
     try:
-        for i, part in reversed(list(enumerate(parts))):
-            if i + 1 == in_step < len(parts) and can_repeat(parts[in_step]):
-                out = Origins(context.meter, out)
-                links.insert(0, (None, out, out))
-            if i + 1 == in_step:
-                after_python = out
-            if i + 1 == in_step and context.plan.skips:
-                out = holdback = Holdback(context.meter, out)
-                links.insert(0, (None, holdback, out))
-            if by_record[i]:
-                function, passed = (part.map, context) if isinstance(part, Mapper) else bind(part, context)
-                sink: Sink = PythonMapper(context.meter, function, passed, out)
-                calls.insert(0, (function, passed))
+        for number, (plan, mapper) in reversed(list(enumerate(zip(plans, mappers, strict=True), 1))):
+            if number == guarded_count:
+                if number < len(plans) and plans[number].can_repeat:
+                    out = Origins(context.meter, out)
+                    links.insert(0, Link(out, out))
+                after_guarded = out
+                if context.plan.skips:
+                    out = holdback = Holdback(context.meter, out)
+                    links.insert(0, Link(out, out))
+            if plan.has_sink:
+                sink: Sink = mapper.__mrengine_open__(out, context)
             else:
-                sink = part.open(out, context)
-            links.insert(0, (part, sink, out))
+                calls.insert(0, plan.call(mapper, context))
+                sink = PythonMapper(context.meter, *calls[0], out)
+            links.insert(0, Link(sink, out, plan, mapper))
             out = sink
-        for part, _, part_out in reversed(links):
-            _hook(part, "setup", "mapper", part_out, context)
-        if in_step:
-            guard = _Guard([sink for _, sink, _ in links[:in_step]], holdback, context)
-            passed_record = None if holdback is None else guard.passed
-            out = RecordLoop(context.meter, out, guard.batched(by_record), guard.failed, passed_record)
-        context.lagging_sinks = [sink for part, sink, _ in links[in_step:] if in_step and can_repeat(part)]
-        # A native mapper before a Python one keeps the chain in the interpreter.
+        for link in reversed(links):
+            _hook(link.plan, link.mapper, "setup", "mapper", link.out, context)
+        if guarded_count:
+            guard = _Guard([link.sink for link in links[:guarded_count]], holdback, context)
+            record_passed = None if holdback is None else guard.passed
+            out = RecordLoop(context.meter, out, guard.batched(plans), guard.failed, record_passed)
+        later = links[guarded_count:] if guarded_count else []
+        context.lagging_sinks = [link.sink for link in later if link.plan and link.plan.can_repeat]
         with (
-            compiled(template, calls, out, after_python, in_step == len(parts), passed_record, context)
-            if in_step and all(by_record[:in_step]) and len(calls) == in_step
+            compiled(chain.make, calls, out, after_guarded, guarded_count == len(plans), record_passed, context)
+            if chain.can_compile
             else nullcontext(out)
         ) as head:
             yield head
         context.lagging_sinks = []
         out.flush()
         context.hold_back(False)
-        for part, sink, part_out in links:
-            sink.close()
-            _hook(part, "cleanup", "mapper", part_out, context)
+        for link in links:
+            link.sink.close()
+            _hook(link.plan, link.mapper, "cleanup", "mapper", link.out, context)
     except BaseException as error:
         try:
             if isinstance(error, OSError) or not isinstance(error, Exception):
                 raise
             blamed = blame("mapper", error)
-            name_culprit(blamed, links, in_step, context)
+            name_culprit(blamed, links, guarded_count, context)
             raise blamed if blamed is error else context.located(blamed, None)
         finally:
-            for _, sink, _ in links:
-                sink.discard()
+            for link in links:
+                link.sink.discard()
 
 
 class _Guard:
@@ -122,9 +104,9 @@ class _Guard:
                 sink.flush()
             self.passed()
 
-    def batched(self, by_record: list[bool]) -> list[Sink]:
+    def batched(self, plans: Sequence[StepPlan]) -> list[Sink]:
         """The sinks that take encoded pairs, or get them from the one before."""
-        return [sink for i, sink in enumerate(self._sinks) if not all(by_record[max(0, i - 1) : i + 1])]
+        return [sink for i, sink in enumerate(self._sinks) if plans[i].has_sink or plans[max(0, i - 1)].has_sink]
 
     def _offset(self) -> int | None:
         offset = self._context.meter.offset
@@ -154,19 +136,18 @@ class _Guard:
             raise self._context.located(blame("mapper", error), self._offset()) from error
 
 
-def reduce(reducer: Any, groups: Groups, out: Sink, context: Context, combining: bool = False) -> None:
-    role = "combiner" if combining else "reducer"
-    _hook(reducer, "setup", role, out, context)
+def reduce(plan: StepPlan, groups: Groups, out: Sink, context: Context, combining: bool = False) -> None:
+    """Run a fresh copy of a reducer or a combiner on the groups."""
+    reducer, role = plan.make(), "combiner" if combining else "reducer"
+    _hook(plan, reducer, "setup", role, out, context)
     try:
-        if reducer is None or takes_groups(reducer):
-            (_IDENTITY if reducer is None else reducer).feed(groups, out, context)
+        if plan.has_sink:
+            feed_groups(reducer, groups, out, context)
         else:
-            function: Callable[..., Any]
-            function, passed = (reducer.reduce, context) if isinstance(reducer, Reducer) else bind(reducer, context)
-            reduce_groups(groups, function, passed, out, combining)
+            reduce_groups(groups, *plan.call(reducer, context), out, combining)
     except EngineError as error:
         if error.role == role:
-            error.step = step_name(reducer)
+            error.step = plan.name_in_errors
         raise
-    _hook(reducer, "cleanup", role, out, context)
+    _hook(plan, reducer, "cleanup", role, out, context)
     out.flush()

@@ -17,7 +17,7 @@ from engine.context import TASK_GROUP, Context, Counters, current_context
 from engine.errors import EngineError, JobError, TaskError, blame, explain
 from engine.formats.file_split import FileSplit, Piece
 from engine.formats.output import OutputTask
-from engine.plan.plan import Plan
+from engine.plan.plan import StagePlan
 from engine.process.forks import end_forked_child
 from engine.process.peak_memory import peak_memory
 from engine.runtime.state import Kind, Report
@@ -51,7 +51,7 @@ class Task(Protocol):
     def name(self) -> str: ...
     @property
     def kind(self) -> Kind: ...
-    def run(self, plan: Plan, context: "TaskContext") -> Any: ...
+    def run(self, plan: StagePlan, context: "TaskContext") -> Any: ...
 
 
 class Skipped(NamedTuple):
@@ -74,7 +74,7 @@ class Outcome(NamedTuple):
 
 
 class TaskContext(Context):
-    def __init__(self, plan: Plan, task: Task, attempt: int, host: Host) -> None:
+    def __init__(self, plan: StagePlan, task: Task, attempt: int, host: Host) -> None:
         super().__init__(plan.files)
         self.plan, self.task, self.attempt, self.host = plan, task, attempt, host
         self.working_folder = plan.working_folder

@@ -11,7 +11,7 @@ from engine._core.base.meter import Meter
 from engine._core.sinks.sink import Sink
 from engine.errors import OutputError, blame
 from engine.formats.output import OutputFormat, OutputTask, RecordWriter, sink_of
-from engine.plan.plan import Plan
+from engine.plan.plan import StagePlan
 from engine.runtime.tasks.pair_spool import PairSpool
 from engine.storage.scratch import NewFile
 
@@ -83,7 +83,7 @@ class _Open:
 
 class TaskOutputs:
     def __init__(
-        self, plan: Plan, folder: str, attempt: int, meter: Meter, write_part: Callable[[str, Any], None] | None
+        self, plan: StagePlan, folder: str, attempt: int, meter: Meter, write_part: Callable[[str, Any], None] | None
     ) -> None:
         """With `write_part`, the part's bytes go there, and not to a file of the attempt's own."""
         self._plan, self._folder, self._attempt, self._meter = plan, folder, attempt, meter

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from engine.errors import TaskError, explain
-from engine.plan.plan import pickled
+from engine.plan.copying import pickled
 from engine.process.clock import AwakeClock
 from engine.runtime.state import AttemptState
 from engine.runtime.tasks.task import Host, Outcome, Task

@@ -16,16 +16,17 @@ from engine.context import Context
 from engine.errors import JobError, OutputError, explain
 from engine.formats.file_output import FileOutputFormat
 from engine.formats.file_split import FileSplit
-from engine.formats.input import InputFormat, InputSplit, RecordReader
+from engine.formats.input import Input, InputFormat, InputSplit, RecordReader
 from engine.formats.output import NullOutputFormat, OutputTask, RecordWriter, SinkWriter
 from engine.formats.text.input import TextInputFormat
 from engine.formats.text.lines import LineRecordReader
 from engine.formats.text.output import TextOutputFormat
-from engine.jit.policy import JitPlan
 from engine.job import Pipeline
 from engine.lib.ranking import SortByValue, Top
-from engine.plan.plan import Folders, Plan, Source, Template
-from engine.plan.stage import Shuffle, Stage
+from engine.plan.describe import describe_reducer
+from engine.plan.inputs import working_folder
+from engine.plan.plan import Folders, StagePlan, plan_stage
+from engine.plan.stage import Stage
 from engine.programs.task_context import INPUT_NAME, ReportingContext
 from engine.runtime.state import Kind
 from engine.runtime.tasks import steps
@@ -41,7 +42,7 @@ ROLES = ("map", "combine", "reduce")
 
 def run_role(role: str, job: Pipeline[Any, Any], output: BinaryIO) -> None:
     stage = _only_stage(job, role)
-    if role == "reduce" and Shuffle(stage).distinct:
+    if role == "reduce" and describe_reducer(stage.reducer).traits.distinct:
         # No shuffle promises sorted values, so the engine sorts them.
         sorting = Stage(
             None, stage.reducer, input_format=TypedLinesInput(), output_format=stage.output_format
@@ -60,8 +61,8 @@ def run_role(role: str, job: Pipeline[Any, Any], output: BinaryIO) -> None:
         if stage.files:
             folder = Path(stack.enter_context(TemporaryDirectory(prefix="mrengine-")))
             files = _side_files(stage, folder)
-        sources = [Source(reading, Template(stage.mapper))]
-        plan = Plan(stage, sources, format, format, files, Folders(folder, folder, folder), False, JitPlan())
+        plan = plan_stage(stage, [Input(None, reading, stage.mapper)], format, format)
+        plan = plan._replace(files=files, folders=Folders(folder, folder, folder), working_folder=working_folder())
         ReportingContext(plan, task, _Pipe(output)).execute()
 
 
@@ -112,7 +113,7 @@ class _Reducing(NamedTuple):
     def kind(self) -> Kind:
         return "reduce"
 
-    def run(self, plan: Plan, context: TaskContext) -> None:
+    def run(self, plan: StagePlan, context: TaskContext) -> None:
         final, shuffle = self.name == "reduce", plan.shuffle
         context.partition = int(os.environ.get("mapreduce_task_partition") or 0)  # noqa: SIM112
         out, fold = context.outputs.open_part(0, 0, "r"), shuffle.fold(context.meter)
@@ -120,10 +121,10 @@ class _Reducing(NamedTuple):
             if final:
                 if fold is not None:
                     segments = Folded(context.meter, segments, Order(), fold, True)
-                steps.reduce(plan.reducer.fresh(), Groups(segments, Order()), out, context)
-            elif plan.combiner is not None:
-                steps.reduce(plan.combiner.fresh(), Groups(segments, Order()), out, context, combining=True)
-            elif fold is not None and shuffle.folder is not None and shuffle.folder.combines:
+                steps.reduce(plan.reducer, Groups(segments, Order()), out, context)
+            elif shuffle.combiner is not None:
+                steps.reduce(shuffle.combiner, Groups(segments, Order()), out, context, combining=True)
+            elif fold is not None and shuffle.folder is not None and shuffle.folder.traits.combines:
                 assert isinstance(out, TypedLineWriter)
                 out.put_segments(Folded(context.meter, segments, Order(), fold, False))  # partial, so still exact
             else:
@@ -138,7 +139,7 @@ def _standard_input(context: Context, sorted: bool) -> Iterator[Segments]:
 
 
 class TypedLinesOutput(FileOutputFormat):
-    native = True
+    __mrengine_native__ = True
 
     def writer(self, task: OutputTask) -> RecordWriter:
         stream = self.open(task)
@@ -146,7 +147,7 @@ class TypedLinesOutput(FileOutputFormat):
 
 
 class TypedLinesInput(InputFormat[Any, Any]):
-    native = True
+    __mrengine_native__ = True
 
     def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[Any]:
         return inputs

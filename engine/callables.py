@@ -16,6 +16,11 @@ _MAPPER_METHODS = {"map": ("key", "value", "context"), "map_batch": ("batch", "c
 _REDUCER_METHODS = {"reduce": ("key", "values", "context"), **_HOOKS}
 
 
+def is_built_in(definition: object) -> bool:
+    """Whether a class or a function is the engine's own."""
+    return (definition.__module__ or "").startswith("engine.")
+
+
 def checked(step: Any, base: type, role: str) -> Any:
     """`step`, if it is an instance of `base`, a function that can serve as one, or None."""
     if isinstance(step, type) and issubclass(step, base):
@@ -41,7 +46,8 @@ def _check_methods(step: object, role: str) -> None:
     """Refuse a method with the wrong parameters now. Later its failure would pass for that of a bad record."""
     for name, parameters in (_MAPPER_METHODS if role == "mapper" else _REDUCER_METHODS).items():
         method = getattr(step, name, None)
-        if not isinstance(method, MethodType) or (method.__module__ or "").startswith("engine."):
+        is_hook = any(name in vars(kind) for kind in type(step).__mro__ if is_built_in(kind))
+        if not (is_hook and isinstance(method, MethodType)) or is_built_in(method):
             continue
         if (found := _signature(method, follow_wrapped=False)) is not None:
             try:
@@ -60,11 +66,11 @@ def bind(function: Callable[..., Any], context: Context) -> tuple[Callable[..., 
 
 
 def _signature(function: Callable[..., Any], follow_wrapped: bool = True) -> "Signature | None":
-    from inspect import signature  # slow to import, and native jobs never need it
+    from inspect import signature  # It is slow to import, and native jobs never need it.
 
     try:
         return signature(function, follow_wrapped=follow_wrapped)
-    except ValueError:  # some compiled functions have none
+    except ValueError:  # Some compiled functions have no signature.
         return None
 
 
