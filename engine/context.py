@@ -17,12 +17,16 @@ TASK_GROUP = "task"
 
 
 class Counters(dict[str, Counter[str]]):
-    """Amounts by group and name. A counter that was never incremented reads as 0."""
+    """The amounts of counters by group and name, as in `counters["task"]["MAP_INPUT_RECORDS"]`.
+
+    A counter that was never incremented reads as 0.
+    """
 
     def __missing__(self, group: str) -> Counter[str]:
         return Counter()
 
     def add(self, other: Mapping[str, Mapping[str, int]]) -> None:
+        """Add another set of counters to these."""
         for group, amounts in other.items():
             self.setdefault(group, Counter()).update(amounts)
 
@@ -32,13 +36,19 @@ def _enum_counter(member: Enum) -> tuple[str, str]:
 
 
 class Context:
-    """One attempt at one task. Threads that the task starts may use it until the task ends."""
+    """What a mapper, a reducer or a reader can ask of the task that runs it. The engine passes one to them.
+
+    It stands for one attempt at one task. Threads that the task starts may use it until the task ends.
+
+    split: in a map task, the part of the input that is being read. A file's split has `path`, `start` and `length`.
+    partition: in a reduce task, the number of its partition, from 0. In a map task it is None.
+    attempt: how many earlier attempts this task has had.
+    """
 
     def __init__(self, files: Mapping[str, Path] | None = None) -> None:
+        """Make a context outside a job, as a test may. `files` gives the path of each side file by its name."""
         self.split: Any = None
-        """In a map task, what is being read. A file's split has `path`, `start` and `length`."""
         self.partition: int | None = None
-        """In a reduce task, the number of its partition."""
         self.attempt = 0
         self.working_folder = ""
         """What relative input paths start from, even if users' code changes the process's folder."""
@@ -55,7 +65,11 @@ class Context:
     def increment(self, group: Enum, /, *, amount: int) -> None: ...
 
     def increment(self, group: Any, name: Any = None, amount: int = 1) -> None:
-        """Add to a counter. An Enum member stands for its class's name and its own."""
+        """Add `amount` to the counter of that group and name. The job's result has the totals.
+
+        An Enum member stands for its class's name and its own, as in `increment(Rows.BAD)` or `increment(Rows.BAD, 2)`.
+        A job may have 10,000 counters.
+        """
         if not isinstance(name, str) and isinstance(group, Enum):
             group, name, amount = *_enum_counter(group), amount if name is None else name
         amount = index(amount)
@@ -76,11 +90,11 @@ class Context:
         return str.__str__(group), str.__str__(name)
 
     def counter_count(self) -> int:
-        """For the engine: how many counters stand against the limit."""
+        """Return how many counters stand against the job's limit. This is for the engine."""
         return len(self._counts)
 
     def counter(self, group: str | Enum, name: str | None = None) -> int:
-        """What this copy of the mapper or reducer has added to a counter so far."""
+        """Return what this copy of the mapper or reducer has added to a counter, which is named as for `increment`."""
         if name is None and isinstance(group, Enum):
             group, name = _enum_counter(group)
         if name is None or not isinstance(group, str):
@@ -91,46 +105,49 @@ class Context:
         return self._counts.get((group, name), 0)
 
     def counters(self) -> Counters:
-        """All of this attempt's counters."""
+        """Return a copy of all of this attempt's counters, by group and name."""
         counters = Counters()
         for (group, name), amount in self._counts.copy().items():
             counters.setdefault(group, Counter())[name] = amount
         return counters
 
     def set_status(self, text: str) -> None:
-        """Say what the task is doing. This also counts as progress."""
+        """Say what the task is doing, in up to 1,000 characters, for the job's page. This also counts as progress."""
         self.status = str(text)[:1000]
         self.meter.ticks += 1
 
     def file(self, name: str) -> Path:
-        """Where the job's side file, folder or unpacked archive of that name is."""
+        """Return the path of the side file, folder or unpacked archive that has this name in the job's `files=`."""
         if name not in self._files:
             raise KeyError(f"the job has no side file {name!r}; its files= has {sorted(self._files)}")
         return self._files[name]
 
     def write(self, output_name: str, key: object, value: object) -> None:
-        """Write a pair to the extra output of that name."""
+        """Write a pair to the extra output called `output_name`, beside the pairs that the step yields."""
         raise JobError("extra outputs can be written only inside a job")
 
     def log(self, text: str) -> None:
-        """For native stages, which may run on threads: add to the task's log, as `print` does elsewhere."""
+        """Add text to the task's log. Native steps, which may run on threads, call this in place of `print`."""
         sys.stderr.write(text)
 
     def tally(self, group: str, name: str, amount: int = 1) -> None:
-        """For readers: like `increment`, but it is not taken back with a record that is skipped."""
+        """Add to a counter as `increment` does, but keep the amount if the record is skipped. This is for readers."""
         self.increment(group, name, amount)
 
     def reading(self, split: Any) -> None:
-        """For readers: the offsets that follow are in this split's stream."""
+        """Say that the offsets that follow are in this split's stream. This is for readers."""
 
     def located(self, error: EngineError, offset: int | None) -> EngineError:
-        """For readers: the error, with the path and the line of the record at this offset where they are known."""
+        """Return the error with the path and the line of the record at `offset`, if known. This is for readers."""
         return error
 
     def bad_record(self, error: EngineError, offset: int | None = None) -> None:
-        """For readers: a record cannot be read. This raises the error, unless the job may skip the record."""
+        """Report that the record at byte `offset` cannot be read. This is for readers.
+
+        It raises `error`, unless the job's `skip_errors=` allows the record to be skipped.
+        """
         raise error
 
 
 current_context: ContextVar[Context] = ContextVar("current_context")
-"""For readers that are made with no context."""
+"""The running task's context. A reader that was made with no context finds it here."""

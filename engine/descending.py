@@ -6,7 +6,10 @@ T_co = TypeVar("T_co", covariant=True)
 
 
 class Descending(Generic[T_co]):
-    """A key, or a field of one, that sorts in reverse. Output shows only its `value`."""
+    """Makes a key, or a field of one, sort in reverse, as in `yield (shop, Descending(cents)), item`.
+
+    A reducer gets the wrapper back, with the wrapped object as its `value`. Output shows only that value.
+    """
 
     __slots__ = ("value",)
 

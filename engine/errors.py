@@ -14,7 +14,14 @@ MAX_FRAMES = 20
 
 
 class EngineError(Exception):
-    """A job failed. `stage`, `step`, `path`, `line` and `record` say where, and are None when that is not known."""
+    """The base of the errors with which a job fails.
+
+    message: what went wrong and what to do, without the place.
+    stage, step: the stage of a pipeline, and the mapper or reducer in it, that failed.
+    path, line, record: the file, the line from 1, and the record that were being read or written.
+
+    All but `message` are None when they are not known.
+    """
 
     stage: str | None = None
     """Which stage of a pipeline, as in "2 of 3 (its name)"."""
@@ -29,7 +36,7 @@ class EngineError(Exception):
         self.path = path
         self.line = line
         self.record = record
-        self.details = ""  # lines to show after the message, such as the user's own frames
+        self.details = ""  # These lines follow the message. They may be the user's own frames.
 
     def __str__(self) -> str:
         place = [_printable(self.path)] if self.path is not None else []
@@ -84,7 +91,7 @@ _ADVICE = {
 
 
 def explain(kind: type[E], doing: str, error: OSError, path: str | os.PathLike[str] | None = None) -> E:
-    """A failed system call as an error that names the path and what to do."""
+    """Turn a failed system call into an error of class `kind` that names the path and says what to do."""
     place = path if path is not None else error.filename
     advice = _ADVICE.get(error.errno or 0)
     explained = kind(
@@ -96,7 +103,7 @@ def explain(kind: type[E], doing: str, error: OSError, path: str | os.PathLike[s
 
 
 def blame(role: str, error: BaseException, *, key: object = _NO_KEY) -> EngineError:
-    """What to raise for an exception that came out of users' code. The engine's own errors pass through."""
+    """Return the error to raise for an exception that came out of users' code. An EngineError stays as it is."""
     if isinstance(error, EngineError):
         return error
     import traceback
@@ -117,7 +124,7 @@ def _stop_iteration(error: BaseException) -> StopIteration | None:
 
 
 def _advice(role: str, error: BaseException) -> str:
-    """What to write instead, for the usual mistakes with a key's values."""
+    """Return what to write instead, for the usual mistakes with a key's values."""
     import re
 
     if role not in ("reducer", "combiner"):
@@ -130,7 +137,7 @@ def _advice(role: str, error: BaseException) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """An exception's type and message."""
+    """Return an exception's type and message, cut to a bounded length."""
     try:
         text = f"{type(error).__name__}: {error}".removesuffix(": ")
     except Exception:  # A user's own `__str__` failed.
@@ -152,7 +159,7 @@ def _entries(error: BaseException) -> list[TracebackType]:
 
 
 def _user_frames(error: BaseException) -> list[TracebackType]:
-    """The entries of its traceback in users' code, and in the standard library where that code called it."""
+    """Return the error's traceback entries in users' code, and in the standard library where that code called it."""
     frames, is_users = [], False
     for entry in _entries(error):
         code = entry.tb_frame.f_code
@@ -164,7 +171,7 @@ def _user_frames(error: BaseException) -> list[TracebackType]:
 
 
 def telling_frames(error: BaseException) -> list[TracebackType]:
-    """The entries of a cause's traceback that are worth showing: the user's, or else the one that raised it."""
+    """Return the traceback entries of a cause that are worth showing: the user's, or else the one that raised it."""
     is_explained = isinstance(error, EngineError | OSError) or error.__cause__ is not None
     return _user_frames(error) or ([] if is_explained else _entries(error)[-1:])
 

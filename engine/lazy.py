@@ -20,7 +20,7 @@ def import_quickly(name: str) -> ModuleType:
 
 
 def exports(package: str, modules: dict[str, str]) -> tuple[Callable[[str], object], list[str]]:
-    """A package's `__getattr__` and `__all__`. `modules` has the names that each of its modules gives.
+    """Return a package's `__getattr__` and `__all__`. `modules` has the names that each of its modules gives.
 
     It also gives the package a `__dir__`, so that `dir`, `help` and completion know the names before they are imported.
     """

@@ -15,20 +15,22 @@ from engine.runtime.tasks.task_outputs import extra_output_of
 
 
 class Result(Generic[K_co, V_co]):
-    """A job's counters and files. With no output path it iterates over the pairs, any number of times.
+    """What a finished job gives back. If the job had no output path, iterate over it for the (key, value) pairs.
 
-    Those pairs are in scratch files, which go when the result is closed (`with`) or collected.
+    counters: the amounts of all stages, as in `counters[group][name]`. The built-in ones are in the group "task".
+    stages: an object for each stage, with its `name` and its own `counters`.
+    files: the paths of the output folder's files in name order, without those whose name starts with `_`.
+    skipped: the records that `skip_errors` passed over, each with `path`, `line`, `reason` and `record`.
+
+    The pairs can be read any number of times. They are in scratch files, which are removed when the result is closed,
+    as by `with`, or collected.
     """
 
     def __init__(self, finished: Finished) -> None:
         self.counters = finished.state.counters()
-        """By group and name, over all stages. The built-in ones are under "task"."""
         self.stages = [stage for stage in finished.state.stages if not stage.internal]
-        """Each has its `name` and its own `counters`."""
         self.files: list[Path] = finished.files
-        """The files of the output folder, in name order, without those whose name starts with `_`."""
         self.skipped = finished.skipped
-        """The records that `skip_errors` passed over, each with `path`, `line`, `reason` and `record`."""
         self._stored = finished.stored
         self._free = weakref.finalize(self, finished.free)
 
@@ -36,11 +38,14 @@ class Result(Generic[K_co, V_co]):
         return self._pairs(None)
 
     def output(self, name: str) -> Iterator[tuple[Any, Any]]:
-        """The pairs that `context.write(name, ...)` wrote, when there is no output path."""
+        """Iterate over the pairs that `context.write(name, ...)` wrote. The job must have had no output path."""
         return self._pairs(name)
 
     def to_numpy(self) -> tuple[Any, Any]:
-        """(keys, values), when there is no output path. Each is an array, or for tuples a tuple of arrays."""
+        """Return (keys, values), each as an array, or as a tuple of arrays if the items are tuples.
+
+        The job must have had no output path.
+        """
         from engine._core.arrays.gathering import columns_of
         from engine._core.arrays.pair_columns import PairColumns
 

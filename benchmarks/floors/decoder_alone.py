@@ -3,9 +3,8 @@
 import sys
 from collections import deque
 
-from engine.storage.compression import codec_of
+from engine.storage.compression import codec_named
 
-codec = codec_of(sys.argv[1])
-assert codec is not None
+codec = codec_named(sys.argv[1].rpartition(".")[2])
 with open(sys.argv[1], "rb") as file:
     deque(codec.plain_chunks(file), maxlen=0)

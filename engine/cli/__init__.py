@@ -14,7 +14,7 @@ from engine.errors import EngineError, OutputError
 from engine.lazy import import_quickly
 from engine.printable import printable_lines
 
-# Each is a module here, with `configure(parser)` and `run(arguments)`, or with `main(words)` to parse for itself.
+# Each is a module here, with `configure(parser)` and `run(arguments)`, or with `main(argv)` to parse for itself.
 # Only the chosen one is imported.
 COMMANDS = {
     "wordcount": "count the words of text",
@@ -32,30 +32,30 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     fill_closed_streams()
-    words = list(sys.argv[1:] if argv is None else argv)
-    if not words or words[0] not in COMMANDS:
+    argv = list(sys.argv[1:] if argv is None else argv)
+    if not argv or argv[0] not in COMMANDS:
         parser = argparse.ArgumentParser(prog="mrengine", description="MapReduce on all the cores of one machine.")
         parser.add_argument("--version", action="version", version=f"mrengine {engine.__version__}")
         commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
         for name, summary in COMMANDS.items():
             commands.add_parser(name, help=summary)
-        parser.parse_args(words or ["--help"])
+        parser.parse_args(argv or ["--help"])
     try:
-        module = import_quickly(f"{__name__}.{words[0]}")
-        gc.freeze()  # so that no collection looks at the modules, now or at exit
+        module = import_quickly(f"{__name__}.{argv[0]}")
+        gc.freeze()  # No garbage collection looks at the modules after this, not even the one at exit.
         keep_freed_buffers()
         if hasattr(module, "main"):
-            return int(module.main(words[1:]))
-        parser = argparse.ArgumentParser(prog=f"mrengine {words[0]}", description=module.__doc__, allow_abbrev=False)
+            return int(module.main(argv[1:]))
+        parser = argparse.ArgumentParser(prog=f"mrengine {argv[0]}", description=module.__doc__, allow_abbrev=False)
         module.configure(parser)
-        return int(module.run(parser.parse_intermixed_args(words[1:])) or 0)
+        return int(module.run(parser.parse_intermixed_args(argv[1:])) or 0)
     except (EngineError, BrokenPipeError) as error:
         if isinstance(error.__cause__ if isinstance(error, OutputError) else error, BrokenPipeError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the flush at exit would complain
-            return 0  # the reader has what it wanted
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Without this, the flush at exit would complain.
+            return 0  # The reader has what it wanted.
         print(f"mrengine: {printable_lines(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # so that a calling shell stops too
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Dying of the signal makes a calling shell stop too.
         os.kill(os.getpid(), signal.SIGINT)
         return 128 + signal.SIGINT

@@ -28,14 +28,14 @@ def run(arguments: Namespace) -> None:
 
 
 def _print(split: FileSplit, format: SequenceFileInputFormat, out: BinaryIO, unended: bool) -> bool:
-    """`unended` and the result say whether the last line so far lacks its line end."""
+    """Print one file. `unended` and the result say whether the last line so far lacks its line end."""
     context = Context()
     with split.open() as stream:
         source = ByteReader(context.meter, stream, split.path)
         start = source.peek(4)
         if not start:
             return unended
-        if unended:  # or two files' lines would run together
+        if unended:  # Without a line end, two files' lines would run together.
             out.write(b"\n")
         if is_sequence_file(start):
             _print_records(sequence_scanner(source, read_header(source), split, context, format), context.meter, out)

@@ -40,7 +40,7 @@ def add_text_options(parser: ArgumentParser) -> None:
 
 
 def text_options(arguments: Namespace) -> dict[str, Any]:
-    """For a text input format."""
+    """Return the command's arguments for a text input format."""
     return {"encoding": arguments.encoding, "errors": arguments.errors, "recursive": arguments.recursive}
 
 
@@ -71,7 +71,7 @@ def run_and_report(
     spark: str | None = None,
     **options: Unpack[RunOptions],
 ) -> Result[Any, Any]:
-    """`job.run`, with progress and a closing summary on standard error. `spark` is a cluster's master."""
+    """Run the job with progress and a closing summary on standard error. `spark` is a cluster's master."""
     if spark is not None:
         from engine.runtime.spark.session import connected
 

@@ -52,7 +52,8 @@ def _converted(text: str, kind: Any) -> object:
     if origin in (Union, UnionType):
         if text == "None" and NoneType in members:
             return None
-        for member in sorted(members, key=lambda member: member is str):  # any text would pass for a str
+        # str is tried last, since any text would pass for one.
+        for member in sorted(members, key=lambda member: member is str):
             try:
                 return _converted(text, member)
             except (ValueError, TypeError, LookupError, ArithmeticError):

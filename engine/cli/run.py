@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    with redirect_stdout(sys.stderr):  # what the file prints is not a part of the result
+    with redirect_stdout(sys.stderr):  # What the file prints is not a part of the result.
         job = load_job(arguments.file, arguments.param)
-        cloudpickle.register_pickle_by_value(sys.modules[MODULE])  # no worker could import it
+        cloudpickle.register_pickle_by_value(sys.modules[MODULE])  # No worker could import the file.
         run_job(job, arguments)

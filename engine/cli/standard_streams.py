@@ -11,7 +11,10 @@ from engine.errors import OutputError, explain
 
 
 def fill_closed_streams() -> None:
-    """Or the next file to be opened would be taken for one. Using input or output still fails; messages are dropped."""
+    """Open the null device in place of each closed standard stream, or the next file would be taken for one.
+
+    Reading the input or writing the output still fails. Messages are dropped.
+    """
     for descriptor, mode in enumerate([os.O_WRONLY, os.O_RDONLY, os.O_WRONLY]):
         try:
             os.fstat(descriptor)

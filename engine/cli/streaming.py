@@ -20,12 +20,12 @@ from engine.streaming.inputs import HadoopInput, format_name, list_input
 from engine.streaming.paths import comma_list, place_of
 from engine.streaming.translation import Translation, settings_of
 
-_BAD_PATH = 5
+_BAD_PATH_STATUS = 5
 """Hadoop's exit status for an output that exists and for input that cannot be listed."""
 
 
-def main(words: Sequence[str]) -> int:
-    flags = parse_flags(words)
+def main(argv: Sequence[str]) -> int:
+    flags = parse_flags(argv)
     if flags["help"] or flags["info"] or flags["h"]:
         print(usage())
         return 0
@@ -44,7 +44,7 @@ def main(words: Sequence[str]) -> int:
         files = list_input(paths, settings)
     except (InputError, OutputError) as error:
         show(f"mrengine: {error}\n")
-        return _BAD_PATH
+        return _BAD_PATH_STATUS
     input = HadoopInput(reader, files, settings)
     settings["mapreduce.job.maps"] = len(input.listed)
     settings["mapreduce.input.fileinputformat.inputdir"] = ",".join(map(file_uri, paths))
@@ -54,7 +54,7 @@ def main(words: Sequence[str]) -> int:
         folder = TemporaryFolder(_scratch_parent(flags, output), "the tasks' files (-scratch)")
         cleanup.callback(folder.remove)
         cleanup.enter_context(ending_strays())
-        cleanup.enter_context(holding_interrupts(False))  # signals wait only while the folder is made and removed
+        cleanup.enter_context(holding_interrupts(False))  # Signals wait only while the folder is made and removed.
         try:
             job = Translation(flags, settings, input, folder.path).job()
         except OSError as error:
@@ -91,7 +91,7 @@ def _run_options(flags: Flags, settings: Configuration) -> RunOptions:
     if workers is not None and not workers.isdecimal():
         raise JobError(f"-workers must be a whole number, not {workers!r}")
     count, timeout = None if workers is None else int(workers), "mapreduce.task.timeout"
-    watched = count != 0 or timeout in settings  # with no workers nothing can end a task, so the default lapses
+    watched = count != 0 or timeout in settings  # With no workers nothing can end a task, so the default lapses.
     return {
         "workers": count,
         "memory": flags.one("memory"),

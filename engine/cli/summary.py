@@ -9,7 +9,7 @@ from engine.monitor.memory import job_peak_memory
 from engine.printable import printable
 from engine.result import Result
 
-_MOST_COUNTERS = 50
+_MAX_COUNTERS = 50
 
 
 def summary(result: Result[Any, Any], seconds: float) -> str:
@@ -31,7 +31,7 @@ def summary(result: Result[Any, Any], seconds: float) -> str:
         for name, amount in sorted(amounts.items())
         if group != TASK_GROUP
     ]
-    lines += own[:_MOST_COUNTERS]
-    if len(own) > _MOST_COUNTERS:
-        lines.append(f"  and {len(own) - _MOST_COUNTERS:,} more; `mrengine jobs show` has every counter")
+    lines += own[:_MAX_COUNTERS]
+    if len(own) > _MAX_COUNTERS:
+        lines.append(f"  and {len(own) - _MAX_COUNTERS:,} more; `mrengine jobs show` has every counter")
     return "\n".join(lines) + "\n"

@@ -18,6 +18,7 @@ def run(arguments: Namespace) -> None:
     # The data gets a descriptor of its own. Whatever the job or its child processes print goes to standard error.
     with open(os.dup(1), "wb") as data:
         os.dup2(2, 1)
-        if isinstance(sys.stdout, io.TextIOWrapper):  # whole lines, so that none runs into a reporter: line
+        # Only whole lines are written, so that none runs into a reporter: line.
+        if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(line_buffering=True, write_through=False)
         run_role(arguments.role, load_job(arguments.file, arguments.param), data)

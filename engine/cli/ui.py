@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> None:
         raise JobError(f"cannot listen on port {arguments.port}: {reason}; choose another with --port") from error
     with listener:
         port = listener.getsockname()[1]
-        logging.getLogger("werkzeug").setLevel(logging.ERROR)  # open pages ask every second
+        logging.getLogger("werkzeug").setLevel(logging.ERROR)  # Open pages ask every second.
         server = make_server(_ADDRESS, port, app, threaded=True, fd=listener.fileno())
         print(f"The jobs are at http://{_ADDRESS}:{port}/?token={token} (Ctrl-C stops this server)", flush=True)
         server.serve_forever()

@@ -7,7 +7,7 @@ _MISTAKES = (NameError, ImportError, SyntaxError, OSError, NotImplementedError, 
 
 
 def parser_of(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """The classes `date`, `time` and `datetime` take no text, so they stand for their ISO 8601 readers."""
+    """Return the function that reads a field. The classes `date`, `time` and `datetime` stand for their ISO readers."""
     return getattr(convert, "fromisoformat", convert) if isinstance(convert, type) else convert
 
 

@@ -13,14 +13,18 @@ from engine.storage.signatures import Expected
 from engine.storage.trees import File
 
 Cutter = Callable[[bytes, int], int]
-"""Given a stream's next block and a position in it: the first place from there on where a record starts, or -1.
+"""Takes a stream's next block and an offset in it, and returns where the first record from there on starts, or -1.
 
 It sees each block in turn. After a cut, the next block starts at that cut.
 """
 
 
 class FileInputFormat(InputFormat[K_co, V_co]):
-    """Lists files, folders and globs, and cuts them into FileSplits. A subclass defines `reader`."""
+    """The base of formats that read files. It lists files, folders and globs, and cuts them into FileSplits.
+
+    A subclass defines `reader(split, context)`, which reads `split.open()` or a `LineRecordReader`. It may define
+    `accepts` and `splittable`. With `recursive=True`, folders inside input folders are read too.
+    """
 
     packs_splits = True
     recursive = False
@@ -30,44 +34,49 @@ class FileInputFormat(InputFormat[K_co, V_co]):
         self.recursive = recursive
 
     def accepts(self, path: str) -> bool:
-        """Whether to read this file."""
+        """Return whether to read this file. By default every file is read."""
         return True
 
     def splittable(self, path: str) -> bool:
-        """Whether the reader keeps to its split, as LineRecordReader does. If not, each file is one split."""
+        """Return whether the reader keeps to its split, as LineRecordReader does. By default each file is one split."""
         return False
 
     def cutter(self, split: FileSplit) -> Cutter | None:
-        """How to cut a splittable file that is compressed or piped into Pieces. With None it is one split."""
+        """Return the function that cuts a splittable file that is compressed or piped. With None it is one split."""
         return None
 
     def feed_many(
         self, splits: Sequence[FileSplit], first: int, sink: Sink, context: Context, begin: Callable[[int], object]
     ) -> int:
-        """A shortcut past `reader`, for small files: feed some splits from `first` on, and return how many.
+        """Feed the records of some small files to `sink` without `reader`, and return how many splits that took.
 
-        Before the records of `splits[first + i]`, it flushes the sink and calls `begin(i)`.
+        It starts at `splits[first]`. Before the records of `splits[first + i]`, it flushes the sink and calls
+        `begin(i)`. By default it takes none.
         """
         return 0
 
     def files(self, inputs: Sequence[Any]) -> Iterable[File]:
+        """Return the files that the paths, globs and URLs in `inputs` name, each with its `path` and `size`."""
         return list_files(inputs, Rules(self.accepts, self.recursive))
 
     def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[FileSplit]:
+        """Yield the splits of every file in order. Those of a splittable file have up to `split_size` bytes."""
         for file in self.files(inputs):
             yield from self.splits_of(self.whole_split(file), split_size)
 
     def splits_of(self, whole: FileSplit, split_size: int) -> Iterable[FileSplit]:
+        """Return the splits of one file, given the split that is all of it."""
         if whole.length > split_size and self.splittable(whole.path) and whole.can_be_cut():
             return self.cut(whole, split_size)
         return (whole,)
 
     def whole_split(self, file: File) -> FileSplit:
+        """Return the split that is all of one listed file."""
         split = FileSplit(file.path, 0, file.size or 0, file.size)
         split.whole, split.version, split.expected = True, file.version, self.expected
         return split
 
     def cut(self, whole: FileSplit, split_size: int) -> Iterable[FileSplit]:
-        """The splits of a plain file that is longer than `split_size`."""
+        """Yield the splits of a plain file that is longer than `split_size`."""
         for start in range(0, whole.length, split_size):
             yield whole.part(start, min(split_size, whole.length - start))

@@ -25,12 +25,16 @@ from engine.storage.signatures import (
 from engine.storage.urls import is_url
 from engine.storage.versions import Version, changed, check_version, local_version
 
-_LARGE_FILE = 256 << 10
+_LARGE_FILE_BYTES = 256 << 10
 _PLAIN_TEXT = re.compile(rb"[^\x00-\x08]{16}")
 
 
 class FileSplit(InputSplit):
-    """Bytes [start, start + length) of a file. It has each record that starts in (start, start + length], or at 0."""
+    """The `length` bytes from offset `start` of the file at `path`.
+
+    A record belongs to the split if it starts after `start` and no later than `start + length`, or at 0 in the first
+    split. `open()` gives the whole file, so that a reader can finish its last record.
+    """
 
     path: str
 
@@ -38,9 +42,9 @@ class FileSplit(InputSplit):
         """`details` set the attributes that this class and its subclasses give defaults for."""
         self.path, self.start, self.length = path, start, length
         self.file_size = file_size
-        """When the file was listed. None for a pipe, which can be read only once."""
+        """The size when the file was listed. It is None for a pipe, which can be read only once."""
         for name, value in details.items():
-            getattr(type(self), name)  # refuses a misspelt one
+            getattr(type(self), name)  # This refuses a misspelt name.
             setattr(self, name, value)
 
     whole: bool = False
@@ -61,7 +65,7 @@ class FileSplit(InputSplit):
 
     @property
     def is_stream(self) -> bool:
-        """Whether it can be read only from its beginning."""
+        """Whether the file can be read only from its beginning, as a pipe or a compressed file can."""
         return (
             self.file_size is None
             or self.transcoding is not None
@@ -70,7 +74,7 @@ class FileSplit(InputSplit):
         )
 
     def can_be_cut(self) -> bool:
-        """Whether splits of this whole file can be read each by itself. It opens the file to see."""
+        """Return whether splits of this whole file can each be read alone. This opens the file to see."""
         if self.is_stream:
             return False
         with StoredBytes(self.path, self.file_size, version=self.version) as stored:
@@ -81,15 +85,15 @@ class FileSplit(InputSplit):
         return not self.is_compressed
 
     def part(self, start: int, length: int) -> "FileSplit":
-        """Another split of the same version of a plain file."""
+        """Return the split of `length` bytes from `start`, in the same version of this plain file."""
         return FileSplit(self.path, start, length, self.file_size, version=self.version)
 
     def open(self) -> BinaryIO:
-        """The file's decompressed bytes, from the first. A failure to read them is an InputError."""
+        """Return a binary stream of the file's decompressed bytes, from the first. A failed read is an InputError."""
         return self.open_metered()[0]
 
     def open_metered(self) -> tuple[BinaryIO, "StoredBytes"]:
-        """That stream, and the one under it, which knows how far the file has been read."""
+        """Return the stream of `open()`, and the one under it, which knows how far the file has been read."""
         stored = StoredBytes(self.path, self.file_size, range(self.start, self.start + self.length), self.version)
         try:
             stream: BinaryIO = io.BufferedReader(self._decompressed(stored))
@@ -114,7 +118,7 @@ class FileSplit(InputSplit):
         return plain
 
     def lines_at(self, offsets: Iterable[int]) -> Iterator[int]:
-        """The line of each of some ascending offsets. It reads the file again, so that nothing counts in advance."""
+        """Yield the line number at each of some ascending offsets, by reading the file again."""
         with self.open() as stream:
             counter, position = self._first_line()
             for offset in offsets:
@@ -176,7 +180,7 @@ class StoredBytes(io.RawIOBase):
             return
         try:
             self._file = io.FileIO(0, closefd=False) if path == STANDARD_INPUT else io.FileIO(in_working_folder(path))
-            if size is not None and size > _LARGE_FILE:
+            if size is not None and size > _LARGE_FILE_BYTES:
                 self._check_version()
                 descriptor = self._file.fileno()
                 self.open_file = OpenFile(descriptor, size, self._known or local_version(os.fstat(descriptor)))
@@ -184,7 +188,7 @@ class StoredBytes(io.RawIOBase):
             raise explain(InputError, "read the input", error, path) from error
 
     def first_bytes(self) -> bytes:
-        """Enough of the start to know the file by. Call it before any read, which will give these bytes again."""
+        """Return enough of the start to know the file by. Call it before any read, which gives these bytes again."""
         start = b""
         while len(start) < SIGNATURE_BYTES and (more := self.read(SIGNATURE_BYTES - len(start))):
             start += more
@@ -241,7 +245,7 @@ class StoredBytes(io.RawIOBase):
                 return 0
             buffer = memoryview(buffer)[: max(0, self._listed.size - self.position)]
         try:
-            while (size := self._file.readinto(buffer)) is None:  # a pipe that someone made non-blocking
+            while (size := self._file.readinto(buffer)) is None:  # Someone has made the pipe non-blocking.
                 import select
 
                 select.select([self._file], [], [])
@@ -270,7 +274,7 @@ class _PlainBytes(io.RawIOBase):
         self._failure: EngineError | None = None
 
     def first_bytes(self) -> bytes:
-        """As for StoredBytes."""
+        """Return enough of the plain bytes to know the content by. The first read gives them again."""
         start = b""
         while len(start) < SIGNATURE_BYTES and (more := self._next_chunk()):
             start += more
@@ -288,7 +292,7 @@ class _PlainBytes(io.RawIOBase):
         return size
 
     def _next_chunk(self) -> bytes:
-        if self._failure is None:  # afterwards the chunks would seem to have ended
+        if self._failure is None:  # A failure is kept, since after one the chunks would seem to have ended.
             try:
                 return next(self._chunks, b"")
             except MemoryError:

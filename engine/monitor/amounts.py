@@ -4,7 +4,7 @@ import time
 
 
 def size(amount: float) -> str:
-    """Bytes in powers of 1024, as the options take them."""
+    """Return an amount of bytes as text, in powers of 1024 as the options take them."""
     for unit in ("B", "KB", "MB", "GB", "TB"):
         if amount < 999.5 or unit == "TB":
             break

@@ -1,4 +1,4 @@
-"""The geometry of the charts. Places and lengths are percentages of a chart's area."""
+"""The geometry of the charts. Positions and lengths are percentages of a chart's area."""
 
 import math
 from typing import NamedTuple
@@ -7,21 +7,21 @@ from engine.monitor.amounts import duration
 from engine.monitor.history import attempts_of, seconds_of
 from engine.monitor.record import AttemptRecord, JobRecord, PartitionRecord, StageRecord
 
-_LEAST_LENGTH = 0.15
-_MOST_TICKS = 7
-_LEAST_COLUMNS = 8  # a few partitions get narrow columns
-_MOST_LABELS = 16
+_MIN_LENGTH = 0.15
+_MAX_TICKS = 7
+_MIN_COLUMNS = 8  # A few partitions get narrow columns.
+_MAX_LABELS = 16
 
 
-class Span(NamedTuple):
+class AttemptBar(NamedTuple):
     attempt: AttemptRecord
     start: float
     length: float
 
 
 class Timeline(NamedTuple):
-    lanes: dict[int, list[Span]]
-    """By worker."""
+    lanes: dict[int, list[AttemptBar]]
+    """Each worker's attempts, by the worker's number."""
     ticks: list[tuple[float, str]]
 
 
@@ -35,28 +35,28 @@ class Column(NamedTuple):
 
 def timeline(job: JobRecord) -> Timeline:
     whole = max(seconds_of(job), 1e-3)
-    lanes: dict[int, list[Span]] = {}
+    lanes: dict[int, list[AttemptBar]] = {}
     for _, attempt in attempts_of(job):
         start = 100 * max(0, attempt["started"] - job["started"]) / whole
-        length = max(_LEAST_LENGTH, 100 * seconds_of(job, attempt) / whole)
-        lanes.setdefault(attempt["worker"], []).append(Span(attempt, round(start, 3), round(length, 3)))
-    step = _round_step(whole / _MOST_TICKS)
+        length = max(_MIN_LENGTH, 100 * seconds_of(job, attempt) / whole)
+        lanes.setdefault(attempt["worker"], []).append(AttemptBar(attempt, round(start, 3), round(length, 3)))
+    step = _round_step(whole / _MAX_TICKS)
     times = [number * step for number in range(math.ceil(0.95 * whole / step))]
     ticks = [(round(100 * time / whole, 3), f"{time:g} s" if time < 60 else duration(time)) for time in times]
     return Timeline(dict(sorted(lanes.items())), ticks)
 
 
-def _round_step(least: float) -> float:
-    unit = 60 if least > 20 else 1
-    power = 10.0 ** math.floor(math.log10(least / unit))
-    return next(step for factor in (1, 2, 5, 10, 20) if (step := factor * power * unit) >= least)
+def _round_step(min_seconds: float) -> float:
+    unit = 60 if min_seconds > 20 else 1
+    power = 10.0 ** math.floor(math.log10(min_seconds / unit))
+    return next(step for factor in (1, 2, 5, 10, 20) if (step := factor * power * unit) >= min_seconds)
 
 
 def partition_columns(stage: StageRecord) -> list[Column]:
     partitions = stage["partitions"]
     largest = max([1, *(partition["bytes"] for partition in partitions)])
-    pitch = 100 / max(len(partitions), _LEAST_COLUMNS)
-    every = math.ceil(len(partitions) / _MOST_LABELS)
+    pitch = 100 / max(len(partitions), _MIN_COLUMNS)
+    every = math.ceil(len(partitions) / _MAX_LABELS)
     return [
         Column(
             partition,

@@ -8,7 +8,7 @@ from engine.monitor.compiled_share import compiled_share
 from engine.monitor.record import JobRecord, StageRecord
 
 ACTIVITIES = ("reading", "user_code", "sorting", "spilling", "merging", "writing")
-_WORTH_A_FINDING = 0.5  # seconds
+_MIN_FINDING_SECONDS = 0.5
 _REDUCED = "REDUCE_INPUT_RECORDS"
 
 
@@ -28,7 +28,7 @@ class Finding(NamedTuple):
 
 
 def time_spent(*times: dict[str, float]) -> list[Spent]:
-    """Empty if no time has been spent."""
+    """Add up the times by activity. The list is empty if no time has been spent."""
     seconds = [sum(some.get(activity, 0) for some in times) for activity in ACTIVITIES]
     total = sum(seconds)
     return [Spent(name, each, each / total) for name, each in zip(ACTIVITIES, seconds, strict=True) if total > 0]
@@ -58,7 +58,7 @@ def _of_stage(stage: StageRecord, total: float) -> Iterator[Finding]:
     if share := compiled_share(stage["counters"].get(TASK_GROUP, {}), stage.get("most_returned", "")):
         yield Finding("Python code was compiled", f"{share}.")
     mapper = sum(phase["times"].get("user_code", 0) for phase in stage["phases"] if phase["name"] == "map")
-    if stage["python_mapper"] and mapper > max(_WORTH_A_FINDING, total / 2):
+    if stage["python_mapper"] and mapper > max(_MIN_FINDING_SECONDS, total / 2):
         who = "It and the combiner take" if "combiner" in stage["settings"] else "It takes"
         yield Finding(
             "The Python mapper dominates",

@@ -12,7 +12,7 @@ from engine.errors import EngineError, explain
 from engine.monitor import folders
 from engine.monitor.record import AttemptRecord, JobRecord, StageRecord
 
-_PATIENCE = 10.0  # seconds for a job to stop
+_STOP_TIMEOUT_SECONDS = 10.0
 
 
 class HistoryError(EngineError):
@@ -21,7 +21,7 @@ class HistoryError(EngineError):
 
 def parse_record(data: bytes) -> JobRecord:
     try:
-        # Not msgspec's parser: it refuses the lone surrogates that stand for undecodable bytes in a file's name.
+        # msgspec's parser would refuse the lone surrogates that stand for undecodable bytes in a file's name.
         found = json.loads(data)
         if isinstance(found, dict) and (format := found.get("format", folders.FORMAT)) != folders.FORMAT:
             raise HistoryError(f"the record has format {format!r:.20}; this version reads format {folders.FORMAT}")
@@ -35,14 +35,14 @@ def attempts_of(job: JobRecord) -> Iterator[tuple[StageRecord, AttemptRecord]]:
 
 
 def seconds_of(job: JobRecord, attempt: AttemptRecord | None = None) -> float:
-    """How long the job or one of its attempts has run."""
+    """Return how long the job, or one of its attempts, has run."""
     if attempt is None:
         return max(0, job["updated"] - job["started"])
     return max(0, (attempt["ended"] or job["updated"]) - attempt["started"])
 
 
 def share_of(job: JobRecord) -> float:
-    """A rough measure of the whole job's progress, in which each phase weighs the same."""
+    """Return a rough measure of the whole job's progress, in which each phase weighs the same."""
     shares = [phase["share"] for stage in job["stages"] for phase in stage["phases"] if phase["name"] != "merge"]
     return sum(shares) / max(1, len(shares))
 
@@ -62,7 +62,7 @@ class History:
             raise explain(HistoryError, "read the history", error, self.root) from error
 
     def jobs(self) -> list[JobRecord]:
-        """The newest first, without their attempts, and without those that cannot be read."""
+        """Return the jobs that can be read, the newest first, without their attempts."""
         earlier, listed = self._listed, {}
         for id in self._ids():
             with suppress(HistoryError):
@@ -75,7 +75,7 @@ class History:
         return list(listed.values())
 
     def job(self, given: str) -> JobRecord:
-        """By its id, by an end of it that no other has, or "last"."""
+        """Return a job by its id, by an end of that id that no other has, or by "last"."""
         ids = self._ids()
         matches = ids[:1] if given == "last" else [id for id in ids if given and id.endswith(given)]
         if len(matches) != 1:
@@ -85,7 +85,7 @@ class History:
 
     def _read(self, id: str) -> JobRecord:
         # The lock comes first: a job writes its last record before it lets go.
-        is_claimed = folders.is_claimed(self.root / id)
+        is_locked = folders.is_locked(self.root / id)
         path = self.root / id / folders.RECORD
         try:
             job = parse_record(path.read_bytes())
@@ -95,7 +95,7 @@ class History:
             error.path = str(path)
             raise
         job["id"] = id
-        if job["state"] == "running" and is_claimed is False:
+        if job["state"] == "running" and is_locked is False:
             job["state"], job["error"] = "lost", "the job's process ended before the job did"
         for _, attempt in attempts_of(job):
             if attempt["state"] == "running" and job["state"] != "running":
@@ -103,7 +103,7 @@ class History:
         return job
 
     def attempt(self, job: JobRecord, name: str) -> AttemptRecord:
-        """By its name, or the last attempt of the task of that name."""
+        """Return the attempt of that name, or the last attempt of the task of that name."""
         matches = [a for _, a in attempts_of(job) if name in (a["name"], a["name"].rpartition(".")[0])]
         if not matches:
             raise HistoryError(f"the record of {job['id']} has no task {name!r}")
@@ -126,11 +126,11 @@ class History:
             (self.root / job["id"] / folders.STOP).touch(0o600)
         except OSError as error:
             raise explain(HistoryError, "ask the job to stop", error) from error
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _STOP_TIMEOUT_SECONDS
         while (job := self._read(job["id"]))["state"] == "running":
             if time.monotonic() > deadline:
                 raise HistoryError(
-                    f"{job['id']} was asked to stop, but still runs after {_PATIENCE:g} seconds; "
+                    f"{job['id']} was asked to stop, but still runs after {_STOP_TIMEOUT_SECONDS:g} seconds; "
                     "its process may be suspended, or inside one long call of users' code"
                 )
             time.sleep(0.05)

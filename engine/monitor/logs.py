@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection
 
 from engine.runtime.state import AttemptState
 
-ATTEMPT_LIMIT = 128 << 10
-JOB_LIMIT = 4 << 20
-LATE_ATTEMPT_LIMIT = 4 << 10  # for the logs that begin once the job has kept JOB_LIMIT
+MAX_ATTEMPT_BYTES = 128 << 10
+MAX_JOB_BYTES = 4 << 20
+MAX_LATE_ATTEMPT_BYTES = 4 << 10  # This bounds the logs that begin once the job has kept MAX_JOB_BYTES.
 
 
 class _Log:
@@ -26,7 +26,7 @@ class _Log:
     def add(self, data: bytes) -> None:
         self.printed += len(data)
         self._data += data
-        if len(self._data) > 4 * self._half:  # seldom, since it moves the whole end
+        if len(self._data) > 4 * self._half:  # The middle is cut seldom, since that moves the whole end.
             del self._data[self._half : -self._half]
 
     def content(self) -> bytes:
@@ -43,11 +43,13 @@ class Logs:
         self._kept = 0
 
     def add(self, attempt: AttemptState, text: str) -> None:
-        """Any thread may call this."""
+        """Add text to an attempt's log. Any thread may call this."""
         data = text.encode(errors="backslashreplace")
         with self._lock:
             if (log := self._logs.get(attempt)) is None:
-                log = self._logs[attempt] = _Log(ATTEMPT_LIMIT if self._kept < JOB_LIMIT else LATE_ATTEMPT_LIMIT)
+                log = self._logs[attempt] = _Log(
+                    MAX_ATTEMPT_BYTES if self._kept < MAX_JOB_BYTES else MAX_LATE_ATTEMPT_BYTES
+                )
             self._kept -= log.kept
             log.add(data)
             self._kept += log.kept

@@ -8,7 +8,7 @@ from engine.runtime.state import StageState
 
 
 def job_peak_memory(stages: Iterable[StageState]) -> int:
-    """The peak of this process, and that of each worker's place, added up."""
+    """Return the peak of this process plus that of each worker. A worker and its replacements count once."""
     here = os.getpid()
     workers: dict[int, int] = {}
     for stage in stages:

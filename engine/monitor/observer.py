@@ -13,8 +13,8 @@ from engine.monitor.shared_output import SharedOutput, may_reach_terminal
 from engine.process.printing import is_terminal, standard_error
 from engine.runtime.driver import JobRun
 
-_TICK = 0.25
-_SHORT_JOB = 1.0  # seconds; such a job shows no progress
+_TICK_SECONDS = 0.25
+_DISPLAY_DELAY_SECONDS = 1.0  # A job that ends sooner shows no progress.
 
 
 class Watcher(Protocol):
@@ -43,7 +43,9 @@ class _Observer:
         self._watchers: list[Watcher] = []
         self._ended = threading.Event()
         self._busy = threading.Lock()
-        self._display_due: float | None = None if run.settings.progress is False else time.monotonic() + _SHORT_JOB
+        self._display_due: float | None = (
+            None if run.settings.progress is False else time.monotonic() + _DISPLAY_DELAY_SECONDS
+        )
         self._output: SharedOutput | None = None
 
     def start(self) -> None:
@@ -60,11 +62,11 @@ class _Observer:
         if self._watchers or self._display_due is not None:
             # The caller's context tells a notebook which cell the bar belongs to.
             context = contextvars.copy_context()
-            with suppress(RuntimeError):  # no more threads
+            with suppress(RuntimeError):  # The system may allow no more threads.
                 threading.Thread(target=context.run, args=(self._watch,), name="mrengine monitor", daemon=True).start()
 
     def _watch(self) -> None:
-        while not self._ended.wait(_TICK):
+        while not self._ended.wait(_TICK_SECONDS):
             with self._busy:
                 if self._ended.is_set():
                     return

@@ -8,7 +8,7 @@ from engine.printable import printable
 from engine.process.printing import show
 from engine.runtime.state import JobState, Kind, StageState
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0
+_FIRST_PAUSE, _MAX_PAUSE = 1.0, 60.0
 
 
 class Bar(NamedTuple):
@@ -28,7 +28,7 @@ def heading(state: JobState) -> str:
 
 
 def bars(state: JobState) -> list[Bar]:
-    """For the stage that is running."""
+    """Return a bar for each phase of the stage that is running."""
     stage = state.stages[state.current]
     return [_bar(stage, phase) for phase in stage.phases()]
 
@@ -50,7 +50,7 @@ def _bar(stage: StageState, phase: Kind) -> Bar:
     if not total:
         return Bar(phase, None, size(done), rate)
     left = f"{duration(seconds * (1 - share) / share, rough=True)} left" if share else ""
-    if share >= 0.999:  # all is read, and what remains, such as the last sort, has no measure
+    if share >= 0.999:  # All is read, and what remains, such as the last sort, has no measure.
         left = "finishing"
     amount = (
         f"{int(done):,} of {counted(total, 'split')}" if in_splits else f"{size(min(done, total))} of {size(total)}"
@@ -63,7 +63,7 @@ def percent(share: float | None) -> str:
 
 
 class PlainLines:
-    """For a log file: `map 40% reduce 0%`, ever less often."""
+    """Prints lines such as `map 40% reduce 0%` for a log file, ever less often."""
 
     def __init__(self, state: JobState) -> None:
         self._state = state
@@ -73,7 +73,7 @@ class PlainLines:
     def tick(self) -> None:
         if time.monotonic() >= self._due and self._print():
             self._due = time.monotonic() + self._pause
-            self._pause = min(1.5 * self._pause, _LONGEST_PAUSE)
+            self._pause = min(1.5 * self._pause, _MAX_PAUSE)
 
     def close(self, error: BaseException | None) -> None:
         if error is None:

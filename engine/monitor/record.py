@@ -15,14 +15,14 @@ Status = Literal["running", "succeeded", "failed", "cancelled", "lost"]
 
 class AttemptRecord(TypedDict):
     name: str
-    """The task's, a dot, and the attempt's number."""
+    """The task's name, a dot, and the attempt's number."""
     kind: str
     worker: Amount
     started: Seconds
     ended: Seconds | None
     state: str
     status: str
-    """As users' code has set it."""
+    """The text that users' code last gave to `set_status`."""
     error: str
     input: str
     bytes: Amount
@@ -60,11 +60,11 @@ class StageRecord(TypedDict):
     counters: CounterRecord
     partition_count: Amount
     partitions: list[PartitionRecord]
-    """The largest, in the order of their numbers."""
+    """The largest partitions, in the order of their numbers."""
     dominant_key: KeyRecord | None
     attempt_count: Amount
     attempts: list[AttemptRecord]
-    """Those that were kept."""
+    """The attempts that were kept, which may be fewer than `attempt_count`."""
 
 
 class JobRecord(TypedDict):
@@ -75,7 +75,7 @@ class JobRecord(TypedDict):
     """Never "lost" on disk: a reader makes that of "running" when the job's process has gone."""
     started: Seconds
     updated: Seconds
-    """For a job that has ended, its end."""
+    """When the record was saved. For a job that has ended, that is its end."""
     error: str
     settings: dict[str, str]
     peak_memory: Amount

@@ -7,7 +7,7 @@ from typing import Any
 
 
 def may_reach_terminal(output: Any) -> bool:
-    """A pipe may, through `head` or `less`."""
+    """Whether the output is a terminal, or a pipe that may lead to one through `head` or `less`."""
     try:
         return os.isatty(output.fileno()) or stat.S_ISFIFO(os.fstat(output.fileno()).st_mode)
     except (AttributeError, OSError, ValueError):

@@ -37,10 +37,10 @@ if TYPE_CHECKING:
     )
 
 KEPT_PARTITIONS = 200
-_KEPT_COUNTERS = 100  # of users' own, for each attempt
+_KEPT_COUNTERS = 100  # Each attempt keeps this many of the user's own counters.
 _KEPT_INPUTS = 10
-_LONGEST_TEXT = 4000
-_DOMINANT_SHARE, _LEAST_DOMINANT = 0.3, 10_000
+_MAX_TEXT_LENGTH = 4000
+_DOMINANT_SHARE, _MIN_DOMINANT_VALUES = 0.3, 10_000
 
 
 def kept_attempts(state: JobState) -> set[AttemptState]:
@@ -79,23 +79,24 @@ def job_record(
 def _status(ended: bool, error: BaseException | None) -> "Status":
     if error is None:
         return "succeeded" if ended else "running"
-    reader_left = isinstance(error, OutputError) and isinstance(error.__cause__, BrokenPipeError)  # as `head` does
+    # `head` closes its pipe early.
+    reader_left = isinstance(error, OutputError) and isinstance(error.__cause__, BrokenPipeError)
     return "cancelled" if reader_left or isinstance(error, Cancelled | KeyboardInterrupt | Terminated) else "failed"
 
 
-def _text(text: str, longest: int = _LONGEST_TEXT) -> str:
-    """Cut to length, and without the user, the password and the query of any URL."""
+def _text(text: str, max_length: int = _MAX_TEXT_LENGTH) -> str:
+    """Return the text cut to length, and without the user, the password and the query of any URL."""
     if "://" in text:
         text = re.sub(r"(?<=://)[^/\s]*@", "", text)
         text = re.sub(r"(://[^\s?]{0,2000})\?\S*", r"\1", text)
-    return text if len(text) <= longest else text[:longest] + "..."
+    return text if len(text) <= max_length else text[:max_length] + "..."
 
 
 def _name_of(part: object) -> str:
     return _text(str(getattr(part, "__name__", type(part).__name__)), 200)
 
 
-def _place(given: object) -> str:
+def _path_text(given: object) -> str:
     return _text(os.fsdecode(given), 500) if isinstance(given, str | os.PathLike) else f"<{type(given).__name__}>"
 
 
@@ -104,8 +105,8 @@ def _run_settings(run: JobRun) -> dict[str, str]:
     paths = [path for input in run.inputs for path in input.path]
     more = f" and {len(paths) - _KEPT_INPUTS:,} more" if len(paths) > _KEPT_INPUTS else ""
     shown = {
-        "input": ", ".join(map(_place, paths[:_KEPT_INPUTS])) + more,
-        "output": run.output and ("a stream" if hasattr(run.output, "write") else _place(run.output)),
+        "input": ", ".join(map(_path_text, paths[:_KEPT_INPUTS])) + more,
+        "output": run.output and ("a stream" if hasattr(run.output, "write") else _path_text(run.output)),
         "workers": settings.workers,
         "memory": size(settings.memory),
         "split_size": settings.split_size and size(settings.split_size),
@@ -178,11 +179,11 @@ def _partitions(state: StageState) -> "list[PartitionRecord]":
 
 
 def _dominant_key(reduces: list[AttemptState], records: int, state: StageState) -> "KeyRecord | None":
-    """A key is users' data, so it is kept only when it explains something."""
+    """Return the key that has a large share of all values. Keys are users' data, so no other is kept."""
     values, key = max((attempt.report.largest_group for attempt in reduces), default=(0, ""))
-    if "reduce" not in state.finished:  # the reducers have not seen all the records yet
+    if "reduce" not in state.finished:  # The reducers have not seen all the records yet.
         records = max(records, sum(a.report.counters[TASK_GROUP]["MAP_OUTPUT_RECORDS"] for a in state.counted()))
-    return {"key": key, "values": values} if values >= max(_LEAST_DOMINANT, _DOMINANT_SHARE * records) else None
+    return {"key": key, "values": values} if values >= max(_MIN_DOMINANT_VALUES, _DOMINANT_SHARE * records) else None
 
 
 def _plain(counters: Counters) -> "CounterRecord":

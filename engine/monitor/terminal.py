@@ -17,7 +17,7 @@ from engine.monitor.shared_output import SharedOutput
 from engine.process.printing import share_terminal, standard_error
 from engine.runtime.driver import JobRun
 
-_WIDEST = 100
+_MAX_WIDTH = 100
 _DOWN, _SAVE_CURSOR, _RESTORE_CURSOR, _ERASE_BELOW = "\x1bD", "\x1b7", "\x1b8", "\x1b[J"
 
 
@@ -85,7 +85,7 @@ class TerminalBars:
                 _BOARD.remove(self)
             else:
                 columns, rows = os.get_terminal_size(standard_error().fileno())
-                _BOARD.put(self, self._render(min((columns or 80) - 1, _WIDEST)), rows or 24)
+                _BOARD.put(self, self._render(min((columns or 80) - 1, _MAX_WIDTH)), rows or 24)
 
     def close(self, error: BaseException | None) -> None:
         with self._lock:
@@ -96,16 +96,16 @@ class TerminalBars:
             return True
         if self._run.settings.workers == 0 and "pdb" in sys.modules and not self._run.settings.progress:
             return True
-        with suppress(OSError):  # it is not this process's controlling terminal
-            return os.tcgetpgrp(standard_error().fileno()) != os.getpgrp()  # the shell runs us in the background
+        with suppress(OSError):  # The terminal may not be this process's controlling one.
+            return os.tcgetpgrp(standard_error().fileno()) != os.getpgrp()  # The shell runs us in the background.
         return False
 
     def _render(self, width: int) -> list[str]:
         state = self._run.state
-        # Fixed widths, so that nothing jumps. A narrow terminal loses the rate, and then the amount.
+        # The widths are fixed, so that nothing jumps. A narrow terminal loses the rate, and then the amount.
         columns = {"amount": 18, "rate": 9, "time": 16}
-        for name, least_width in [("rate", 72), ("amount", 60), ("time", 40)]:
-            if width < least_width:
+        for name, min_width in [("rate", 72), ("amount", 60), ("time", 40)]:
+            if width < min_width:
                 del columns[name]
         table = Table.grid(padding=(0, 1), expand=True)
         table.add_column(width=6, no_wrap=True)

@@ -14,7 +14,8 @@ from engine.monitor.history import History, HistoryError, attempts_of, seconds_o
 from engine.monitor.progress import percent
 from engine.printable import printable_lines
 
-# Any port, so that an SSH tunnel works. Another name could be a site that has pointed its DNS at this machine.
+# Any port is allowed, so that an SSH tunnel works. Another name could be a site that has pointed its DNS at this
+# machine.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?", re.IGNORECASE | re.ASCII)
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
@@ -26,7 +27,7 @@ _HEADERS = {
 
 
 def create_app(history: History, token: str) -> Flask:
-    """Every account of the machine can reach the port, so a request must bring `token`, in its URL or in a cookie."""
+    """Make the pages. Any account can reach the port, so a request must bring `token`, in its URL or in a cookie."""
     app = Flask(__name__)
     _set_up_templates(app)
 
@@ -92,12 +93,12 @@ def create_app(history: History, token: str) -> Flask:
 
 
 def _cookie_name() -> str:
-    """Browsers share cookies between ports, so each server needs a name of its own."""
+    """Return a name of this server's own, since browsers share cookies between ports."""
     return f"mrengine-{request.host.partition(':')[2]}"
 
 
 def _amount(counters: dict[str, dict[str, int]], group: str, name: str) -> int:
-    """A link has the names as they are shown, since a URL cannot hold every string."""
+    """Return a counter's amount by its names as they are shown. A link has those, since a URL cannot hold any text."""
     groups = (amounts for each, amounts in counters.items() if printable_lines(each) == group)
     return sum(amount for amounts in groups for each, amount in amounts.items() if printable_lines(each) == name)
 

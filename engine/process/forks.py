@@ -23,7 +23,7 @@ def _identity(descriptor: int) -> tuple[int, int]:
 
 
 def keep_from_forks(*descriptors: int) -> None:
-    """In a forked child these descriptors lead to the null device. They are closed in the usual way."""
+    """Make these descriptors lead to the null device in any forked child. The caller still has to close them."""
     for descriptor in descriptors:
         _private[descriptor] = _identity(descriptor)
 
@@ -50,7 +50,7 @@ def postponing_forks() -> Iterator[None]:
 
 
 def private_pipe() -> tuple[int, int]:
-    """Like `os.pipe`, with both ends kept from forks."""
+    """Make a pipe as `os.pipe` does, with both ends kept from forks."""
     with postponing_forks():
         ends = os.pipe()
         keep_from_forks(*ends)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 PROC = Path("/proc")
 CGROUPS = Path("/sys/fs/cgroup")
-_STACK, _MALLOC_ARENA = 8 << 20, 64 << 20  # what glibc maps for each thread; only `ulimit -v` counts the second
+# glibc maps a stack and an arena for each thread. Only `ulimit -v` counts the arena.
+_STACK_BYTES, _MALLOC_ARENA_BYTES = 8 << 20, 64 << 20
 
 
 def available_cores() -> int:
@@ -21,7 +22,7 @@ def available_cores() -> int:
 
 
 def available_memory() -> int:
-    """In bytes. Cached files count as available, since the system gives their pages up."""
+    """Return how many bytes are free. Cached files count as free, since the system gives their pages up."""
     kilobytes = _field(_read(PROC / "meminfo"), "MemAvailable:")
     memory = kilobytes << 10 or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     for group in _control_groups("memory"):
@@ -33,14 +34,14 @@ def available_memory() -> int:
 
 
 def mappable_memory() -> int:
-    """Half of what `ulimit -v` and `ulimit -d` allow, since they count all that is mapped, touched or not."""
+    """Return half of what `ulimit -v` and `ulimit -d` allow, since they count all that is mapped, touched or not."""
     return max(1 << 20, min(_limit(resource.RLIMIT_AS), _limit(resource.RLIMIT_DATA)) // 2)
 
 
 def thread_limit() -> int:
-    """How many threads fit in a third of those limits."""
-    most = min(_limit(resource.RLIMIT_AS) // (_STACK + _MALLOC_ARENA), _limit(resource.RLIMIT_DATA) // _STACK)
-    return max(1, most // 3)
+    """Return how many threads fit in a third of what `ulimit -v` and `ulimit -d` allow."""
+    by_address_space = _limit(resource.RLIMIT_AS) // (_STACK_BYTES + _MALLOC_ARENA_BYTES)
+    return max(1, min(by_address_space, _limit(resource.RLIMIT_DATA) // _STACK_BYTES) // 3)
 
 
 def _limit(kind: int) -> int:
@@ -54,7 +55,7 @@ def open_file_limit() -> int:
 
 
 def _control_groups(controller: str) -> Iterator[Path]:
-    """This process's group and those above it, of version 1 or 2."""
+    """Yield the folder of this process's control group, of version 1 or 2, and those of the groups above it."""
     for line in _read(PROC / "self/cgroup"):
         _, controllers, path = [*line.split(":", 2), "", ""][:3]
         if path and (not controllers or controller in controllers.split(",")):

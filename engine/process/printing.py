@@ -10,7 +10,7 @@ from typing import Any
 from engine.printable import printable_lines
 
 _lock = threading.RLock()
-_logs: dict[int, Callable[[str], None]] = {}  # by thread
+_logs: dict[int, Callable[[str], None]] = {}  # Each thread that runs a task has that task's log here.
 _make_room: Callable[[], AbstractContextManager[object]] = nullcontext
 
 
@@ -36,8 +36,8 @@ class _Diverted:
         return getattr(standard_error() if in_task else self.original, name)
 
 
-# For standard output and error. They are kept, since print() in another thread may still use one, and older Pythons
-# hold no reference to it meanwhile.
+# The stand-ins for standard output and error are kept, since print() in another thread may still use one, and older
+# Pythons hold no reference to it meanwhile.
 _stand_ins: list[_Diverted | None] = [None, None]
 
 
@@ -46,7 +46,7 @@ def _undiverted(stream: Any) -> Any:
 
 
 def standard_error() -> Any:
-    """The user's own, which may be None."""
+    """Return the user's own standard error, which may be None, and never its stand-in."""
     return _undiverted(sys.stderr)
 
 
@@ -66,7 +66,7 @@ def _loggers() -> list[Any]:
 
 
 def _place_stand_ins() -> None:
-    """Put them in while anything needs them, and take them out after."""
+    """Put the stand-ins in place of the standard streams while anything needs them, and take them out after."""
     needed = bool(_logs) or _make_room is not nullcontext
     streams = [_undiverted(sys.stdout), standard_error()]
     placed = [
@@ -79,7 +79,7 @@ def replace_standard_streams(placed: list[Any]) -> None:
     """Set standard output and error, for logging too."""
     streams = [_undiverted(sys.stdout), standard_error()]
     sys.stdout, sys.stderr = placed
-    for logger in _loggers():  # a handler holds the stream that it was made with
+    for logger in _loggers():  # A handler holds the stream that it was made with.
         for handler in logger.handlers:
             for stream, replacement in zip(streams, placed, strict=True):
                 if stream is not None and stream is _undiverted(vars(handler).get("stream")):
@@ -95,7 +95,7 @@ def _stand_in(number: int, stream: Any) -> _Diverted:
 
 @contextmanager
 def diverted(log: Callable[[str], None]) -> Iterator[None]:
-    """For a task that runs in this thread."""
+    """Send what this thread prints inside the block to `log`."""
     thread = threading.get_ident()
     with _lock:
         outer = _logs.get(thread)
@@ -123,13 +123,13 @@ def show(text: str) -> None:
     """Write to the user's own standard error. A terminal gets no control characters."""
     stream = standard_error()
     if stream is not None and text:
-        with suppress(OSError, ValueError), _make_room():  # a closed log is no reason to fail a job
+        with suppress(OSError, ValueError), _make_room():  # A closed log is no reason to fail a job.
             stream.write(printable_lines(text) if is_terminal(stream) else text)
             stream.flush()
 
 
 def _after_fork() -> None:
-    """The tasks' logs and the terminal's bars stay with the parent, whose other threads may have held their locks."""
+    """Leave the tasks' logs and the terminal's bars to the parent, whose other threads may have held their locks."""
     global _lock, _make_room
     _lock, _make_room = threading.RLock(), nullcontext
     was_in_task = threading.get_ident() in _logs
@@ -142,9 +142,9 @@ os.register_at_fork(after_in_child=_after_fork)
 
 
 def logging_levels() -> dict[str, int]:
-    """Those that this program has set, by logger, for a worker to take over."""
+    """Return the levels that this program has set, by logger, for a worker to take over."""
     levels = {logger.name: logger.level for logger in _loggers() if logger.level or logger.parent is None}
-    return {} if levels == {"root": 30} else levels  # the default needs no import in the worker
+    return {} if levels == {"root": 30} else levels  # The default needs no import in the worker.
 
 
 def set_logging_levels(levels: dict[str, int]) -> None:
@@ -153,5 +153,5 @@ def set_logging_levels(levels: dict[str, int]) -> None:
 
         for name, level in levels.items():
             logging.getLogger(name).setLevel(level)
-        if min(levels.values()) < logging.WARNING:  # with no handler, only warnings and errors would show
+        if min(levels.values()) < logging.WARNING:  # With no handler, only warnings and errors would show.
             logging.basicConfig()

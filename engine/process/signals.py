@@ -10,16 +10,20 @@ from typing import Any
 
 from engine._core.base.system import call_in_main_thread, restore_default_action
 
-_FATAL = (signal.SIGTERM, signal.SIGHUP)
-_USUAL: dict[signal.Signals, Any] = {signal.SIGINT: signal.default_int_handler, **dict.fromkeys(_FATAL, signal.SIG_DFL)}
-_PATIENCE = 30  # seconds; the interrupted thread may hold a lock that a job needs for its clean-up
+_FATAL_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
+_DEFAULT_HANDLERS: dict[signal.Signals, Any] = {
+    signal.SIGINT: signal.default_int_handler,
+    **dict.fromkeys(_FATAL_SIGNALS, signal.SIG_DFL),
+}
+# The wait is bounded, since the interrupted thread may hold a lock that a job needs for its clean-up.
+_CLEAN_UP_TIMEOUT_SECONDS = 30
 
 Stop = Callable[[BaseException], None]
 _background: dict[threading.Event, Stop] = {}
 
 
 class Terminated(BaseException):
-    pass
+    """SIGTERM or SIGHUP has arrived. This unwinds the job before the process dies of that signal."""
 
 
 class _Interrupts(threading.local):
@@ -32,7 +36,7 @@ _interrupts = _Interrupts()
 
 @contextmanager
 def holding_interrupts(held: bool = True) -> Iterator[None]:
-    """While folders are made, committed or removed, a signal's exception waits, or it could leave them behind."""
+    """Make a signal's exception wait until the block ends, so that it leaves no folder half made or half removed."""
 
     def switch(to: bool) -> None:
         _interrupts.held = to
@@ -49,14 +53,14 @@ def holding_interrupts(held: bool = True) -> Iterator[None]:
 
 
 def _die_of(number: int, frame: object = None) -> None:
-    """What the signal does by default, once the jobs in the background have cleaned up."""
+    """Die of the signal, as by default, once the jobs in the background have cleaned up."""
     jobs = _background.copy()
     for other in _free_signals():
-        if other in _FATAL:
+        if other in _FATAL_SIGNALS:
             signal.signal(other, signal.SIG_IGN)
     for stop in jobs.values():
         stop(Terminated())
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _CLEAN_UP_TIMEOUT_SECONDS
     for ended in jobs:
         ended.wait(max(0, deadline - time.monotonic()))
     signal.signal(number, signal.SIG_DFL)
@@ -64,15 +68,16 @@ def _die_of(number: int, frame: object = None) -> None:
 
 
 def _free_signals() -> list[signal.Signals]:
-    """Those that this thread can take, and that have no handler of the user's."""
+    """Return the signals that this thread can handle and that have no handler of the user's."""
     if threading.current_thread() is not threading.main_thread():
         return []
-    return [number for number, usual in _USUAL.items() if signal.getsignal(number) in (usual, _die_of)]
+    return [number for number, usual in _DEFAULT_HANDLERS.items() if signal.getsignal(number) in (usual, _die_of)]
 
 
 def _set_resting_handlers(numbers: list[signal.Signals]) -> None:
+    """Set the handlers that hold while no job runs in the main thread."""
     for number in numbers:
-        signal.signal(number, _die_of if _background and number in _FATAL else _USUAL[number])
+        signal.signal(number, _die_of if _background and number in _FATAL_SIGNALS else _DEFAULT_HANDLERS[number])
 
 
 def _rest_free_signals() -> None:
@@ -83,7 +88,7 @@ def _leave_jobs_to_parent() -> None:
     """A forked child has no job to clean up, so it gets the usual handlers back."""
     _background.clear()
     _interrupts.held, _interrupts.pending = False, None
-    for number, usual in _USUAL.items():
+    for number, usual in _DEFAULT_HANDLERS.items():
         if getattr(signal.getsignal(number), "__module__", None) == __name__:
             signal.signal(number, usual)
 
@@ -104,7 +109,7 @@ def guard_background_job(stop: Stop) -> Callable[[], None]:
     def end() -> None:
         del _background[ended]
         # Only the main thread can remove a Python handler, and it may be in a long C call that `kill` should end.
-        for number in _FATAL:
+        for number in _FATAL_SIGNALS:
             if signal.getsignal(number) is _die_of and not _background:
                 restore_default_action(number)
         call_in_main_thread(_rest_free_signals)
@@ -122,7 +127,7 @@ def clean_termination(stop: Stop = lambda _: None) -> Iterator[None]:
     fatal: list[int] = []
 
     def handle(number: int, frame: object) -> None:
-        if fatal:  # the clean-up is under way
+        if fatal:  # The clean-up is under way.
             return
         if number != signal.SIGINT:
             fatal.append(number)

@@ -16,19 +16,19 @@ from engine.programs.launch import SHELL
 from engine.programs.reports import Reports
 
 _PIPE_SIZE = 1 << 20
-_BLOCK = 256 << 10
-_POLL = 0.05
-_NAP = 0.001
-_LINGER = 1.0
+_BLOCK_BYTES = 256 << 10
+_POLL_SECONDS = 0.05
+_NAP_SECONDS = 0.001
+_LINGER_SECONDS = 1.0
 """How long the pipes may stay silent once the program has ended, if a process that it started still holds them."""
 
-# It leads the program's process group, and ends that group when its own input ends, as it does if this process is
+# The guard leads the program's process group, and ends it when its own input ends, as it does if this process is
 # killed. The program may have made a group of its own, as `timeout` does, so the guard is told its id.
 _GUARD = 'trap "" HUP INT TERM; read pid; read rest; [ -n "$pid" ] && kill -s KILL -- "-$pid"; kill -s KILL 0'
 
 
 class Child:
-    """Whoever makes one calls `stop()` in the end."""
+    """An outside program, and the guard that kills it if this process dies. Its maker must call `stop()`."""
 
     def __init__(self, meter: Meter, pairs: PairReader, reports: Reports) -> None:
         self._meter, self._pairs, self._reports = meter, pairs, reports
@@ -37,13 +37,13 @@ class Child:
         self._stdin = self._stdout = self._stderr = -1
         self._poll = select.poll()
         self._open: set[int] = set()
-        self._roomy = True
+        self._has_large_pipes = True
         self._small_rounds = 0
         self._silent_since: float | None = None
         self.abandoned_output = False
         """Whether something still held the program's standard output when it was given up on."""
 
-    @postponing_forks()  # Popen waits for a pipe of its own to close
+    @postponing_forks()  # Popen waits for a pipe of its own to close.
     def start(self, program: str, arguments: list[str], folder: str, environment: Mapping[str, str]) -> None:
         quiet = subprocess.DEVNULL
         self._guard = guard = subprocess.Popen(
@@ -61,7 +61,7 @@ class Child:
                 os.close(descriptor)
         assert guard.stdin is not None
         keep_from_forks(guard.stdin.fileno())
-        with suppress(BrokenPipeError):  # the program has killed its own group already
+        with suppress(BrokenPipeError):  # The program has killed its own group already.
             guard.stdin.write(b"%d\n" % self._process.pid)
 
     def _pipe(self, theirs: list[int], number: int) -> int:
@@ -74,8 +74,9 @@ class Child:
         if number < 2:
             try:
                 fcntl.fcntl(ours, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
-            except (AttributeError, OSError):  # not Linux, or the user's pipes have taken their share of memory
-                self._roomy = False
+            # This is not Linux, or the user's pipes have taken their share of memory.
+            except (AttributeError, OSError):
+                self._has_large_pipes = False
         return ours
 
     def _close(self, descriptor: int) -> None:
@@ -85,7 +86,7 @@ class Child:
             os.close(descriptor)
 
     def write(self, data: memoryview | bytes) -> bool:
-        """Give it all of this, and take what it prints meanwhile. False if it reads no more."""
+        """Send all of `data` to the program, and take what it prints meanwhile. Return False if it reads no more."""
         outer = self._meter.enter(Phase.USER_CODE)
         done = 0
         while self._stdin in self._open and done < len(data):
@@ -105,7 +106,7 @@ class Child:
         return self._stdin in self._open
 
     def finish(self) -> int:
-        """End its input, take the rest of what it prints, and return its status."""
+        """End the program's input, take the rest of what it prints, and return its status."""
         assert self._process is not None
         outer = self._meter.enter(Phase.USER_CODE)
         self._close(self._stdin)
@@ -115,7 +116,7 @@ class Child:
         while (status := self._process.poll()) is None:
             self._check()
             time.sleep(pause)
-            pause = min(2 * pause, _POLL)
+            pause = min(2 * pause, _POLL_SECONDS)
         self._reports.finish()
         self._meter.enter(outer)
         return status
@@ -125,15 +126,15 @@ class Child:
             raise Stopped
 
     def _wait(self, moved: int) -> None:
-        """Until a pipe is ready, and read those that are."""
+        """Wait until a pipe is ready, and read those that are. `moved` is how many bytes were just written."""
         self._check()
-        if self._roomy and self._small_rounds > 8:
+        if self._has_large_pipes and self._small_rounds > 8:
             # Most programs move 4 KB at a time. Waking for each would cost more than the bytes do.
-            time.sleep(_NAP)
-        for descriptor, _ in self._poll.poll(_POLL * 1000):
+            time.sleep(_NAP_SECONDS)
+        for descriptor, _ in self._poll.poll(_POLL_SECONDS * 1000):
             if descriptor != self._stdin:
                 moved += self._read(descriptor)
-        self._small_rounds = self._small_rounds + 1 if moved < _BLOCK else max(0, min(self._small_rounds, 9) - 2)
+        self._small_rounds = self._small_rounds + 1 if moved < _BLOCK_BYTES else max(0, min(self._small_rounds, 9) - 2)
         if moved:
             self._meter.ticks += 1
             self._silent_since = None
@@ -147,14 +148,14 @@ class Child:
             if not size:
                 self._close(descriptor)
             total += max(0, size)
-            if size < _BLOCK:
+            if size < _BLOCK_BYTES:
                 break
         # The pipe for reports is a small one, so it counts as full much sooner.
         return total if descriptor == self._stdout else total * 16
 
     def _read_reports(self) -> int:
         try:
-            data = os.read(self._stderr, _BLOCK)
+            data = os.read(self._stderr, _BLOCK_BYTES)
         except BlockingIOError:
             return -1
         self._reports.feed(data)
@@ -166,7 +167,7 @@ class Child:
             return
         now = time.monotonic()
         self._silent_since = self._silent_since or now
-        if now - self._silent_since > _LINGER:
+        if now - self._silent_since > _LINGER_SECONDS:
             self.abandoned_output = self._stdout in self._open
             for descriptor in list(self._open):
                 self._close(descriptor)

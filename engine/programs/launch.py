@@ -17,7 +17,7 @@ def split_words(command: str) -> list[str]:
 
 
 def find_program(name: str, folder: str, search_path: str) -> str | None:
-    """A file in the working folder, whether or not it may be run, or else a program on the search path."""
+    """Return a file in the working folder, whether or not it may be run, or else a program on the search path."""
     local = os.path.join(folder, name)
     if os.path.isfile(local):
         # A data file that happens to be called `sort` must not hide the program.
@@ -40,7 +40,7 @@ def _head(path: str) -> bytes:
     try:
         with open(path, "rb") as file:
             return file.read(_HEAD_SIZE)
-    except OSError:  # a program may be runnable and not readable
+    except OSError:  # A program may be runnable and not readable.
         return b"\0"
 
 
@@ -48,9 +48,9 @@ def is_binary(path: str) -> bool:
     return b"\0" in _head(path)
 
 
-def launch_for(words: list[str], folder: str, search_path: str) -> tuple[str, list[str]]:
-    """The file to execute and its arguments. A script runs even with no run bit or no `#!` line."""
-    name = words[0]
+def launch_for(argv: list[str], folder: str, search_path: str) -> tuple[str, list[str]]:
+    """Return the file to execute and its arguments. A script runs even with no run bit or no `#!` line."""
+    name = argv[0]
     program = find_program(name, folder, search_path)
     if program is None:
         where = "" if os.sep in name else " in the working directory or on PATH"
@@ -58,16 +58,16 @@ def launch_for(words: list[str], folder: str, search_path: str) -> tuple[str, li
     first_line = _head(program).partition(b"\n")[0]
     if first_line.startswith(b"#!") and (interpreter := _interpreter(name, first_line[2:], folder, search_path)):
         if not os.access(program, os.X_OK):
-            return interpreter[0], [*interpreter, program, *words[1:]]
+            return interpreter[0], [*interpreter, program, *argv[1:]]
     elif b"\0" not in first_line and not first_line.startswith(b"\x7fELF"):
         if b"#!" in first_line[1:4]:
             raise JobError(
                 f"the #! of {name!r} is not at its very start; remove the byte order mark or blank before it"
             )
-        return SHELL, [SHELL, program, *words[1:]]
+        return SHELL, [SHELL, program, *argv[1:]]
     elif not os.access(program, os.X_OK):
         raise JobError(f"{name!r} may not be run; give it the permission with chmod +x")
-    return program, words
+    return program, argv
 
 
 def _interpreter(name: str, line: bytes, folder: str, search_path: str) -> list[str]:

@@ -8,14 +8,16 @@ from engine.context import TASK_GROUP, Context
 
 OWN_TASK_GROUP = f"{TASK_GROUP}, reported"
 """Stands for a program's group that is named like the engine's. No reported name has a comma."""
-_LONGEST_LINE = 64 << 10
+_MAX_LINE_BYTES = 64 << 10
 _TAIL_SIZE, _TAIL_LINES = 4096, 10
-_MOST_WARNINGS = 10
+_MAX_WARNINGS = 10
 _BLANKS = bytes(range(0x21))
 _COUNTER = re.compile(rb"([^,]*),([^,]*),([+-]?)0*([0-9]{1,19})")
 
 
 class Reports:
+    """Reads a program's standard error. Lines that start with `prefix` are reports, and the rest go to the log."""
+
     def __init__(self, context: Context, prefix: bytes) -> None:
         self._context, self._prefix = context, prefix
         self._rest = self._tail = b""
@@ -33,7 +35,7 @@ class Reports:
             data, end = data[start:], max(0, end - start)
         self._take_lines(data[:end])
         self._rest = data[end:]
-        if len(self._rest) > _LONGEST_LINE:
+        if len(self._rest) > _MAX_LINE_BYTES:
             self._log(self._rest)
             self._rest, self._in_long_line = b"", True
 
@@ -73,7 +75,7 @@ class Reports:
         if match and -(1 << 63) <= (amount := int(match[3] + match[4])) < 1 << 63:
             group = _text(match[1])
             self._context.increment(OWN_TASK_GROUP if group == TASK_GROUP else group, _text(match[2]), amount * times)
-        elif self._warnings < _MOST_WARNINGS:
+        elif self._warnings < _MAX_WARNINGS:
             self._warnings += 1
             self._context.log(f"mrengine: warning: ignored {_text(line[:200])!r}; a counter is GROUP,NAME,INTEGER\n")
 

@@ -21,12 +21,12 @@ _OLD_NAMES = {
 
 
 def file_uri(path: str | os.PathLike[str]) -> str:
-    """As Hadoop prints a path: with nothing escaped."""
+    """Return a path as Hadoop prints it, with nothing escaped."""
     return str(path) if is_url(path) else "file:" + os.path.abspath(path)
 
 
 def task_variables(context: Context) -> dict[str, str]:
-    if isinstance(context, ReportingContext):  # whatever runs `mrengine task` has set its own
+    if isinstance(context, ReportingContext):  # Whatever runs `mrengine task` has set its own.
         return {}
     is_map, split = context.partition is None, context.split
     job, number = "local0_0001", context.partition or 0

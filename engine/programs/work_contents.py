@@ -4,8 +4,8 @@ It finds only copies, since a link would let it change the user's files, whateve
 so the folder where the job started is not copied whole. These are chosen, in this order:
 
 1. The shipped files, and the files that are words of the command, of any size.
-2. The paths that the command and its scripts spell out, up to `_NAMED`.
-3. What their other words may name, such as modules, and then the folder's smallest entries, up to `_NEARBY`.
+2. The paths that the command and its scripts spell out, up to `_MAX_NAMED`.
+3. What their other words may name, such as modules, and then the folder's smallest entries, up to `_MAX_NEARBY`.
 """
 
 import os
@@ -25,8 +25,8 @@ class Amount(NamedTuple):
 
 
 _UNLIMITED = Amount(float("inf"), float("inf"))
-_NAMED = Amount(1000, 256 << 20)
-_NEARBY = Amount(100, 4 << 20)
+_MAX_NAMED = Amount(1000, 256 << 20)
+_MAX_NEARBY = Amount(100, 4 << 20)
 _MAX_SCRIPT_BYTES = 64 << 10
 _SCRIPT_SUFFIXES = {"", ".awk", ".bash", ".jl", ".js", ".lua", ".php", ".pl", ".pm", ".py", ".r", ".rb", ".sed", ".sh"}
 _WORD = re.compile(r"[\w./+@-]+")
@@ -43,33 +43,33 @@ class Original(NamedTuple):
     modified_ns: int
 
 
-Tree = dict[str, Original]
-"""Originals by the absolute path that their copies stand for. A folder comes before its entries."""
+CopyTree = dict[str, Original]
+"""Originals by target, which is the absolute path that a copy stands for. A folder comes before its entries."""
 
 
-def amount_of(tree: Tree) -> Amount:
+def amount_of(tree: CopyTree) -> Amount:
     return Amount(len(tree), sum(original.size for original in tree.values()))
 
 
-def _walk(place: str, path: str, above: frozenset[tuple[int, int]]) -> Iterator[tuple[str, Original]]:
-    """Follows links. It passes over pipes, devices, the engine's own folders and what cannot be read."""
+def _walk(target: str, path: str, above: frozenset[tuple[int, int]]) -> Iterator[tuple[str, Original]]:
+    """Yield what is to be copied, following links, but no pipe, device, unreadable file or folder of our own."""
     with suppress(OSError):
         status = os.stat(path)
         identity = status.st_dev, status.st_ino
         if stat.S_ISREG(status.st_mode) and os.access(path, os.R_OK):
-            yield place, Original(path, status.st_mode, status.st_size, status.st_mtime_ns)
+            yield target, Original(path, status.st_mode, status.st_size, status.st_mtime_ns)
         elif stat.S_ISDIR(status.st_mode) and identity not in above:
             with os.scandir(path) as entries:
-                yield place, Original(path, status.st_mode, 0, 0)
+                yield target, Original(path, status.st_mode, 0, 0)
                 for entry in entries:
                     if ".mrengine-" not in entry.name:
-                        yield from _walk(os.path.join(place, entry.name), entry.path, above | {identity})
+                        yield from _walk(os.path.join(target, entry.name), entry.path, above | {identity})
 
 
-def _tree(place: str, path: str, limit: Amount) -> Tree | None:
-    """None as soon as it is seen to pass the limit."""
-    tree, size = Tree(), 0
-    for each, original in _walk(place, path, frozenset()):
+def _tree(target: str, path: str, limit: Amount) -> CopyTree | None:
+    """Return the tree at `path`, or None as soon as it is seen to pass the limit."""
+    tree, size = CopyTree(), 0
+    for each, original in _walk(target, path, frozenset()):
         tree[each] = original
         size += original.size
         if len(tree) > limit.entries or size > limit.size:
@@ -81,62 +81,62 @@ class Contents:
     def __init__(self, start: str, shipped: Mapping[str, str], words: Iterable[str]) -> None:
         """`words` are those of the commands, and the values of their variables."""
         self._start, words = start, list(words)
-        self.required: dict[str, Tree] = {}
-        """The trees of step 1, by the place of their top."""
-        self.optional = Tree()
+        self.required: dict[str, CopyTree] = {}
+        """The trees of step 1, by the target of their top."""
+        self.optional = CopyTree()
         self.left_out: list[str] = []
         """Paths that were spelled out and are too large."""
         for name, path in shipped.items():
             self._require(os.path.join(start, name), path)
-        for place in self._places(words, start):
-            if os.path.isfile(place):
-                self._require(place, place)
+        for target in self._targets(words, start):
+            if os.path.isfile(target):
+                self._require(target, target)
 
         named = [*words, *(word for text in words for word in _WORD.findall(text))]
-        spelled_out, guessed = list(self._places(named, start)), list[str]()
-        scripts = {place: tree[place].path for place, tree in self.required.items() if place in tree}
-        scripts |= {place: place for place in spelled_out if place not in scripts}
-        for place, path in scripts.items():
+        spelled_out, guessed = list(self._targets(named, start)), list[str]()
+        scripts = {target: tree[target].path for target, tree in self.required.items() if target in tree}
+        scripts |= {target: target for target in spelled_out if target not in scripts}
+        for target, path in scripts.items():
             paths, others = _words_of_script(path)
-            for folder in dict.fromkeys([start, os.path.dirname(place)]):
-                spelled_out += self._places(paths, folder)
-                guessed += self._places(others, folder)
-        too_large = self._add(spelled_out, _NAMED)
-        self.left_out = [os.path.relpath(place, start) for place in too_large]
-        self._add([*guessed, *self._smallest_first()], _NEARBY)
+            for folder in dict.fromkeys([start, os.path.dirname(target)]):
+                spelled_out += self._targets(paths, folder)
+                guessed += self._targets(others, folder)
+        too_large = self._add(spelled_out, _MAX_NAMED)
+        self.left_out = [os.path.relpath(target, start) for target in too_large]
+        self._add([*guessed, *self._smallest_first()], _MAX_NEARBY)
 
-    def _require(self, place: str, path: str) -> None:
-        self.required[place] = _tree(place, path, _UNLIMITED) or {}
+    def _require(self, target: str, path: str) -> None:
+        self.required[target] = _tree(target, path, _UNLIMITED) or {}
 
-    def _places(self, words: Iterable[str], folder: str) -> Iterator[str]:
-        """The relative paths among the words that lead to something, and not into what is required already."""
+    def _targets(self, words: Iterable[str], folder: str) -> Iterator[str]:
+        """Yield the relative paths among the words that lead to something, and not into what is required already."""
         for word in dict.fromkeys(words):
-            place = os.path.normpath(os.path.join(folder, word))
-            if os.path.isabs(word) or not os.path.exists(place) or _is_within(self._start, place):
+            target = os.path.normpath(os.path.join(folder, word))
+            if os.path.isabs(word) or not os.path.exists(target) or _is_within(self._start, target):
                 continue
-            if not any(_is_within(place, top) for top in self.required):
-                yield place
+            if not any(_is_within(target, top) for top in self.required):
+                yield target
 
-    def _add(self, places: Iterable[str], room: Amount) -> list[str]:
+    def _add(self, targets: Iterable[str], room: Amount) -> list[str]:
         """Add each whole tree for which there is still room, and return the others."""
         too_large = []
-        for place in dict.fromkeys(places):
-            if place in self.optional:
+        for target in dict.fromkeys(targets):
+            if target in self.optional:
                 continue
-            if (tree := _tree(place, place, room)) is None:
-                too_large.append(place)
+            if (tree := _tree(target, target, room)) is None:
+                too_large.append(target)
             else:
                 self.optional |= tree
                 room = Amount(room.entries - len(tree), room.size - amount_of(tree).size)
         return too_large
 
     def _smallest_first(self) -> list[str]:
-        """The visible entries of the start folder, files first, or none if it is crowded."""
+        """Return the visible entries of the start folder, files first, or none if it is crowded."""
         with suppress(OSError), os.scandir(self._start) as scan:
-            names = [entry.name for entry in islice(scan, int(_NEARBY.entries) + 1)]
-            if len(names) <= _NEARBY.entries:
-                places = self._places((name for name in names if not name.startswith(".")), self._start)
-                return sorted(places, key=lambda place: (os.path.isdir(place), os.path.getsize(place), place))
+            names = [entry.name for entry in islice(scan, int(_MAX_NEARBY.entries) + 1)]
+            if len(names) <= _MAX_NEARBY.entries:
+                targets = self._targets((name for name in names if not name.startswith(".")), self._start)
+                return sorted(targets, key=lambda target: (os.path.isdir(target), os.path.getsize(target), target))
         return []
 
 
@@ -145,7 +145,7 @@ def _is_within(path: str, folder: str) -> bool:
 
 
 def _words_of_script(path: str) -> tuple[list[str], list[str]]:
-    """The words that look like paths, and the others, which are also given the script's own suffix."""
+    """Return a script's words that look like paths, and the others, which are also given the script's own suffix."""
     if not os.path.isfile(path) or is_binary(path):
         return [], []
     with open(path, "rb") as script:

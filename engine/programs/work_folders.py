@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine.programs.launch import is_binary
-from engine.programs.work_contents import Amount, Contents, Original, Tree, amount_of
+from engine.programs.work_contents import Amount, Contents, CopyTree, Original, amount_of
 
 # A larger shipped file or folder is copied once for all tasks, as in Hadoop's cache.
 _MAX_PRIVATE = Amount(200, 64 << 20)
@@ -36,16 +36,16 @@ class WorkFolders:
     def __init__(self, root: Path, start: str, shipped: Mapping[str, str], words: Sequence[str]) -> None:
         self._root, self._start, self._shipped, self._words = root, start, dict(shipped), list(words)
 
-    def located(self, words: list[str]) -> list[str]:
-        """The command to start. A binary in another folder, such as `.venv/bin/python`, works only where it is."""
-        name = os.path.normpath(words[0])
+    def located(self, argv: list[str]) -> list[str]:
+        """Return the command to start. A binary in another folder, such as `.venv/bin/python`, must run from there."""
+        name = os.path.normpath(argv[0])
         path = os.path.normpath(os.path.join(self._start, name))
         is_elsewhere = os.sep in name and name.partition(os.sep)[0] not in self._shipped
-        return [path, *words[1:]] if is_elsewhere and os.path.isfile(path) and is_binary(path) else words
+        return [path, *argv[1:]] if is_elsewhere and os.path.isfile(path) and is_binary(path) else argv
 
     @contextmanager
     def lend(self) -> Iterator[Loan]:
-        """Copying takes time, so a folder is lent again, once what its last program changed has been undone."""
+        """Lend a folder for one run. Copying takes time, so a used one is lent again with its changes undone."""
         wanted, left_out = self._layout()
         name = self._take_free()
         while not _restore(f"{self._root}/{name}/files", wanted):
@@ -54,16 +54,16 @@ class WorkFolders:
         try:
             yield Loan(f"{self._root}/{name}/files{self._start}", temporary, left_out)
         finally:
-            with suppress(OSError):  # a stopped job's scratch may be gone
+            with suppress(OSError):  # A stopped job's scratch may be gone.
                 if os.listdir(temporary):
                     shutil.rmtree(temporary)
                     os.mkdir(temporary)
                 os.rename(temporary, f"{self._root}/free/{name}")
 
     def _take_free(self) -> str:
-        """The name of a tree. One is free while its temporary folder lies in `free`, so a rename takes it."""
+        """Take a tree and return its name. A tree is free while its temporary folder lies in `free`."""
         for name in os.listdir(f"{self._root}/free"):
-            with suppress(FileNotFoundError):  # another task was quicker
+            with suppress(FileNotFoundError):  # Another task was quicker.
                 os.rename(f"{self._root}/free/{name}", f"{self._root}/{name}/tmp")
                 return name
         return self._new_home()
@@ -74,8 +74,8 @@ class WorkFolders:
             (self._root / name / folder).mkdir()
         return name
 
-    def _layout(self) -> tuple[Tree, list[str]]:
-        """What each folder holds, and what is left out. The first to ask decides it for all."""
+    def _layout(self) -> tuple[CopyTree, list[str]]:
+        """Return what each folder holds, and what is left out. The first task to ask decides it for all."""
         saved = self._root / "layout"
         if not saved.exists():
             self._root.mkdir(exist_ok=True)
@@ -87,11 +87,12 @@ class WorkFolders:
                         saved.with_suffix(".new").write_bytes(pickle.dumps(self._choose_layout()))
                         saved.with_suffix(".new").rename(saved)
                 finally:
-                    fcntl.flock(lock, fcntl.LOCK_UN)  # closing would not free it if the host has forked meanwhile
-        layout: tuple[Tree, list[str]] = pickle.loads(saved.read_bytes())
+                    # Closing would not free the lock if the host has forked meanwhile.
+                    fcntl.flock(lock, fcntl.LOCK_UN)
+        layout: tuple[CopyTree, list[str]] = pickle.loads(saved.read_bytes())
         return layout
 
-    def _choose_layout(self) -> tuple[Tree, list[str]]:
+    def _choose_layout(self) -> tuple[CopyTree, list[str]]:
         contents = Contents(self._start, self._shipped, self._words)
         wanted = dict(contents.optional)
         for top, tree in contents.required.items():
@@ -100,35 +101,35 @@ class WorkFolders:
                 wanted |= tree
             else:
                 wanted[top] = Original(self._shared_copy(top, tree), stat.S_IFLNK, 0, 0)
-        folders = {str(above): _FOLDER for place in wanted for above in Path(place).parents}
+        folders = {str(above): _FOLDER for target in wanted for above in Path(target).parents}
         folders |= {str(above): _FOLDER for above in (Path(self._start), *Path(self._start).parents)}
         del folders[os.sep]
         return dict(sorted((folders | wanted).items())), contents.left_out
 
-    def _shared_copy(self, top: str, tree: Tree) -> str:
+    def _shared_copy(self, top: str, tree: CopyTree) -> str:
         if Path(tree[top].path).resolve().is_relative_to(self._root.parent.resolve()):
-            return tree[top].path  # it was unpacked or downloaded for this job
+            return tree[top].path  # It was unpacked or downloaded for this job.
         shared = f"{self._root}/shared-{os.urandom(6).hex()}"
         os.makedirs(shared + os.path.dirname(top))
-        for place, original in tree.items():
-            _make(shared + place, original)
+        for target, original in tree.items():
+            _make(shared + target, original)
         return shared + top
 
 
-def _restore(home: str, wanted: Tree) -> bool:
-    """Make the tree under `home` hold just what is wanted. False if a program has made that impossible."""
+def _restore(home: str, wanted: CopyTree) -> bool:
+    """Make the tree under `home` hold just what is wanted. Return False if a program has made that impossible."""
     intact: set[str] = set()
 
     def prune(folder: str) -> None:
         with os.scandir(home + folder) as scan:
             entries = list(scan)
         for entry in entries:
-            place = f"{folder}/{entry.name}"
+            target = f"{folder}/{entry.name}"
             is_folder = entry.is_dir(follow_symlinks=False)
-            if place in wanted and _is_intact(entry, wanted[place]):
-                intact.add(place)
+            if target in wanted and _is_intact(entry, wanted[target]):
+                intact.add(target)
                 if is_folder:
-                    prune(place)
+                    prune(target)
             elif is_folder:
                 shutil.rmtree(entry.path)
             else:
@@ -138,9 +139,9 @@ def _restore(home: str, wanted: Tree) -> bool:
         prune("")
     except (PermissionError, FileNotFoundError, NotADirectoryError):
         return False
-    for place, original in wanted.items():
-        if place not in intact:
-            _make(home + place, original)
+    for target, original in wanted.items():
+        if target not in intact:
+            _make(home + target, original)
     return True
 
 
@@ -162,7 +163,7 @@ def _make(copy: str, original: Original) -> None:
     elif stat.S_ISDIR(original.mode):
         os.mkdir(copy, 0o700)
     else:
-        with suppress(FileNotFoundError):  # it was deleted while the job ran, which matters only if it is opened
+        with suppress(FileNotFoundError):  # It was deleted while the job ran, which matters only if it is opened.
             shutil.copyfile(original.path, copy)
             os.chmod(copy, stat.S_IMODE(_copy_mode(original)))
             os.utime(copy, ns=(original.modified_ns, original.modified_ns))

@@ -8,14 +8,14 @@ from typing import Any, BinaryIO, NamedTuple, Protocol, cast
 
 from engine.errors import InputError, JobError
 from engine.storage import hadoop_blocks
-from engine.storage.signatures import compressed_type, type_by_name
+from engine.storage.signatures import compressed_type
 
 _READ_SIZE = 256 << 10
-_LONGEST_HEADER = 72 << 10
+_MAX_HEADER_BYTES = 72 << 10
 # A window is the recent plain bytes that a decompressor keeps. What the codecs' usual levels need is always allowed.
 _USUAL_WINDOW, _USUAL_XZ_MEMORY = 128 << 20, 256 << 20
 MAX_WINDOW = 2 << 30
-_MORE_MEMORY = "give the job more with memory= (--memory), or fewer workers to share it"
+_MEMORY_ADVICE = "give the job more with memory= (--memory), or fewer workers to share it"
 
 
 class Compressor(Protocol):
@@ -24,11 +24,11 @@ class Compressor(Protocol):
 
 
 class Codec(NamedTuple):
-    """What a compressor writes can be joined end to end with more of the same, for us and for Hadoop."""
+    """One kind of compression. Its compressors' outputs can be joined end to end, and Hadoop reads them so too."""
 
     name: str
     hadoop_names: tuple[str, ...]
-    """Of its classes in `org.apache.hadoop.io.compress`."""
+    """The names of its classes in `org.apache.hadoop.io.compress`."""
     decompress: Callable[[BinaryIO, int], Iterator[bytes]]
     compressor: Callable[[], Compressor]
 
@@ -37,7 +37,7 @@ class Codec(NamedTuple):
         return compressed_type(self.name).extension
 
     def plain_chunks(self, stream: BinaryIO, max_window: int = MAX_WINDOW) -> Iterator[bytes]:
-        """The plain bytes of every member of a buffered stream, in chunks of bounded size.
+        """Yield the plain bytes of every member of a buffered stream, in chunks of bounded size.
 
         Data that may be sound but cannot be read here raises InputError. Any other exception means damage.
         """
@@ -50,7 +50,7 @@ class Codec(NamedTuple):
             ) from error
 
     def compressing(self, stream: BinaryIO) -> BinaryIO:
-        """A stream that writes one whole member by the time it is closed. It leaves `stream` open."""
+        """Return a stream that has written one whole member by the time it is closed. It leaves `stream` open."""
         return io.BufferedWriter(_Compressing(self.compressor(), stream), 64 << 10)
 
     def compress(self, data: Any) -> bytes:
@@ -66,7 +66,7 @@ class _Compressing(io.RawIOBase):
         return True
 
     def write(self, data: Any) -> int:
-        if not self._stream.closed:  # a failed task's file is closed under us
+        if not self._stream.closed:  # A failed task's file is closed under us.
             self._stream.write(self._compressor.compress(data))
         return len(data)
 
@@ -80,7 +80,10 @@ class _Compressing(io.RawIOBase):
 def _members(
     new_decompressor: Callable[[int], Any], stream: BinaryIO, max_window: int, padded: bool = False
 ) -> Iterator[bytes]:
-    """Line ends may follow a member, as `echo` and some servers add them. With `padded`, so may zero bytes."""
+    """Yield the plain bytes of each member, which is a compressed stream that may be followed by another.
+
+    Line ends may follow a member, as `echo` and some servers add them. With `padded`, so may zero bytes.
+    """
     data, filler = stream.read(_READ_SIZE), b"\r\n\0" if padded else b"\r\n"
     while data:
         decompressor = new_decompressor(max_window)
@@ -94,8 +97,8 @@ def _members(
                 raise EOFError("it ends in the middle of a member")
         data = decompressor.unused_data or b""
         # ISA-L needs a gzip header in one piece.
-        while len(data := data.lstrip(filler)) < _LONGEST_HEADER:
-            if not (more := stream.read(_LONGEST_HEADER)):
+        while len(data := data.lstrip(filler)) < _MAX_HEADER_BYTES:
+            if not (more := stream.read(_MAX_HEADER_BYTES)):
                 break
             data += more
 
@@ -145,14 +148,14 @@ def _xz_chunks(stream: BinaryIO, max_window: int) -> Iterator[bytes]:
 
 
 def _window_too_long(codec: str, limit: int) -> InputError:
-    advice = _MORE_MEMORY if limit < MAX_WINDOW else "that is the limit, so decompress it first"
+    advice = _MEMORY_ADVICE if limit < MAX_WINDOW else "that is the limit, so decompress it first"
     return InputError(f"the {codec} data has a window that needs over {limit >> 20:,} MB of memory; {advice}")
 
 
 def _xz_compressor() -> Compressor:
     import lzma
 
-    return lzma.LZMACompressor(preset=2)  # 18 MB for each writer; the usual preset takes 94
+    return lzma.LZMACompressor(preset=2)  # This preset takes 18 MB for each writer, and the usual one takes 94.
 
 
 @cache
@@ -191,13 +194,13 @@ class _ZstdDecompressor:
         if min(self._window, self._plain_bytes) > self._max_window:
             raise InputError(
                 f"the zstd data has a window of {self._window >> 20:,} MB, "
-                f"and the budget leaves {self._max_window >> 20:,} MB for it; {_MORE_MEMORY}"
+                f"and the budget leaves {self._max_window >> 20:,} MB for it; {_MEMORY_ADVICE}"
             )
         return chunk
 
 
 def _zstd_window(frame: bytes) -> int:
-    """The window that a frame's header asks for, as in RFC 8878, 3.1.1.1. The library does not tell it."""
+    """Return the window that a frame's header asks for, as in RFC 8878, 3.1.1.1. The library does not tell it."""
     if len(frame) < 6 or not frame.startswith(b"\x28\xb5\x2f\xfd"):
         return 0
     if frame[4] & 0x20:  # The frame is a single segment, whose window is all of it.
@@ -216,7 +219,7 @@ def _lz4_frame_decompressor(max_window: int) -> Any:
 
 
 def _lz4_chunks(stream: BinaryIO, max_window: int) -> Iterator[bytes]:
-    """The lz4 command and Hadoop use one extension for two framings."""
+    """Yield the plain bytes of either framing, since the lz4 command and Hadoop use one extension for two."""
     buffered = stream if isinstance(stream, io.BufferedReader) else io.BufferedReader(cast(Any, stream))
     if compressed_type("lz4").begins(buffered.peek(4)):
         return _members(_lz4_frame_decompressor, buffered, max_window)
@@ -245,14 +248,8 @@ HADOOP_PACKAGE = "org.apache.hadoop.io.compress."
 CODECS_BY_NAME = {codec.name: codec for codec in CODECS}
 
 
-def codec_of(path: str) -> Codec | None:
-    """By the file's name alone."""
-    named = type_by_name(path)
-    return CODECS_BY_NAME[named.codec] if named and named.codec else None
-
-
 def codec_named(name: str) -> Codec:
-    """By its name, its extension, or its Hadoop class."""
+    """Return the codec that has this name, extension or Hadoop class."""
     wanted = str(name).removeprefix(HADOOP_PACKAGE).lower().lstrip(".")
     for codec in CODECS:
         if wanted in (codec.name, codec.extension[1:], *map(str.lower, codec.hadoop_names)):

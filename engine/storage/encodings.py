@@ -11,9 +11,9 @@ from engine.errors import InputError, JobError
 
 @cache
 def checked_encoding(encoding: str, errors: str) -> str:
-    """The encoding's usual name."""
+    """Return the encoding's usual name, or raise a JobError if it or the error handler is unknown."""
     try:
-        "".encode(encoding)  # refuses codecs that are not for text
+        "".encode(encoding)  # This refuses the codecs that are not for text.
         codecs.lookup_error(errors)
     except LookupError as error:
         raise JobError(str(error)) from None
@@ -60,7 +60,7 @@ class LineCounter:
 
 
 class Transcoder(io.RawIOBase):
-    """A stream's text as UTF-8 in which surrogates pass."""
+    """Reads a stream in its own encoding, and gives the text as UTF-8 in which surrogates pass."""
 
     def __init__(self, stream: BinaryIO, encoding: str, errors: str, path: str) -> None:
         self._stream, self._encoding, self._path = stream, encoding, path
@@ -86,7 +86,7 @@ class Transcoder(io.RawIOBase):
         try:
             text = self._decoder.decode(data, final=not data).encode("utf-8", "surrogatepass")
         except UnicodeError as error:
-            if len(data) > 1:  # go over it again in halves, to count the lines before the fault
+            if len(data) > 1:  # Decoding the data again in halves counts the lines before the fault.
                 self._decoder.setstate(state)
                 return self._decode(data[: len(data) // 2]) + self._decode(data[len(data) // 2 :])
             failure = undecodable(error, self._encoding)

@@ -9,15 +9,15 @@ from typing import Any, BinaryIO, NamedTuple
 
 from engine.errors import InputError
 
-MOST_CHUNK_BYTES = 64 << 20
-_BLOCK_SIZE = 192 << 10  # even if it does not compress, it fits Hadoop's buffer of 256 KB
-_MOST_LZ4_RATIO, _MOST_SNAPPY_RATIO = 255, 32
+MAX_CHUNK_BYTES = 64 << 20
+_BLOCK_SIZE = 192 << 10  # A block of this size fits Hadoop's buffer of 256 KB even if it does not compress.
+_MAX_LZ4_RATIO, _MAX_SNAPPY_RATIO = 255, 32
 
 
 class RawCodec(NamedTuple):
     compress: Callable[[Any], Any]
     decompress: Callable[[bytes, int], Any]
-    """Of a chunk, and the most that it may hold."""
+    """It takes a chunk, and the largest number of plain bytes that the chunk may hold."""
 
 
 def _compress_snappy(data: Any) -> Any:
@@ -26,13 +26,13 @@ def _compress_snappy(data: Any) -> Any:
     return cramjam.snappy.compress_raw(data)
 
 
-def _decompress_snappy(chunk: bytes, most: int) -> Any:
+def _decompress_snappy(chunk: bytes, max_size: int) -> Any:
     import cramjam
 
-    most = min(most, _MOST_SNAPPY_RATIO * len(chunk))
-    if (size := cramjam.snappy.decompress_raw_len(chunk)) > most:
-        raise ValueError(f"a chunk claims {size:,} plain bytes, where at most {most:,} can be")
-    if size > MOST_CHUNK_BYTES:
+    max_size = min(max_size, _MAX_SNAPPY_RATIO * len(chunk))
+    if (size := cramjam.snappy.decompress_raw_len(chunk)) > max_size:
+        raise ValueError(f"a chunk claims {size:,} plain bytes, where at most {max_size:,} can be")
+    if size > MAX_CHUNK_BYTES:
         raise _too_long()
     return cramjam.snappy.decompress_raw(chunk)
 
@@ -43,16 +43,16 @@ def _compress_lz4(data: Any) -> Any:
     return cramjam.lz4.compress_block(data, store_size=False)
 
 
-def _decompress_lz4(chunk: bytes, most: int) -> Any:
+def _decompress_lz4(chunk: bytes, max_size: int) -> Any:
     import cramjam
 
     # Given its bound in front of it, the library has no need to guess whether the chunk starts with a size.
-    most = min(most, _MOST_LZ4_RATIO * len(chunk))
-    plain = bytearray(min(most, MOST_CHUNK_BYTES))
+    max_size = min(max_size, _MAX_LZ4_RATIO * len(chunk))
+    plain = bytearray(min(max_size, MAX_CHUNK_BYTES))
     try:
         return memoryview(plain)[: cramjam.lz4.decompress_block_into(len(plain).to_bytes(4, "little") + chunk, plain)]
     except cramjam.DecompressionError as error:
-        if most > len(plain):
+        if max_size > len(plain):
             raise _too_long() from error
         raise
 
@@ -68,12 +68,12 @@ def plain_chunks(codec: RawCodec, stream: BinaryIO) -> Iterator[bytes]:
         while left:
             size = int.from_bytes(_whole(stream.read(4), 4))
             # Only a chunk whose bytes are there can be too long. If they are not, its length is damaged.
-            chunk = stream.read(min(size, MOST_CHUNK_BYTES + 1))
-            if len(chunk) > MOST_CHUNK_BYTES:
+            chunk = stream.read(min(size, MAX_CHUNK_BYTES + 1))
+            if len(chunk) > MAX_CHUNK_BYTES:
                 raise _too_long()
-            if not 0 < size <= MOST_CHUNK_BYTES:
+            if not 0 < size <= MAX_CHUNK_BYTES:
                 raise ValueError(
-                    f"a chunk claims {size:,} bytes that are not there; the limit is {MOST_CHUNK_BYTES >> 20} MB"
+                    f"a chunk claims {size:,} bytes that are not there; the limit is {MAX_CHUNK_BYTES >> 20} MB"
                 )
             plain = codec.decompress(_whole(chunk, size), left)
             left -= len(plain)
@@ -84,7 +84,7 @@ def plain_chunks(codec: RawCodec, stream: BinaryIO) -> Iterator[bytes]:
 
 def _too_long() -> InputError:
     return InputError(
-        f"a chunk seems to be over the limit of {MOST_CHUNK_BYTES >> 20} MB; "
+        f"a chunk seems to be over the limit of {MAX_CHUNK_BYTES >> 20} MB; "
         "write the file with a smaller buffer (io.compression.codec.snappy.buffersize or .lz4.buffersize)"
     )
 
@@ -96,7 +96,7 @@ def _whole(data: bytes, size: int) -> bytes:
 
 
 class Compressor:
-    """It never writes an empty block, which Hadoop would take for the end of a joined file."""
+    """Frames and compresses data. It writes no empty block, which Hadoop would take for the end of a joined file."""
 
     def __init__(self, codec: RawCodec) -> None:
         self._codec = codec

@@ -22,11 +22,13 @@ STANDARD_INPUT = "-"
 _JOB_MARK = re.compile(
     r"_(SUCCESS|MANIFEST|skipped|logs|temporary(-\w+)?|(common_|spark_)?metadata|(started|committed)_\w+|\$folder\$)"
 )
-_MAX_NAMED = 10
+_MAX_PATHS_IN_WARNING = 10
 _Parts = tuple[str, ...]
 
 
 class Rules(NamedTuple):
+    """Which files of a folder or a glob are read."""
+
     accepts: Callable[[str], bool]
     recursive: bool
     ignores_subfolders: bool = False
@@ -36,7 +38,7 @@ class Rules(NamedTuple):
 
 
 def list_files(inputs: Iterable[object], rules: Rules) -> list[File]:
-    """In the order given, and a folder or a glob in name order."""
+    """Return the inputs' files in the order given, with those of a folder or a glob in name order."""
     return with_local_samples([file for given in inputs for file in _files_of(given, rules)])
 
 
@@ -45,22 +47,22 @@ def _files_of(given: object, rules: Rules) -> list[File]:
         raise InputError(f"an input must be a path or a glob, not the {type(given).__name__} {given!r:.80}")
     if given == STANDARD_INPUT:
         return [File(STANDARD_INPUT, None)]
-    place = parsed(os.fsdecode(given))
-    if is_url(place):
+    path = parsed(os.fsdecode(given))
+    if is_url(path):
         from engine.storage.remote import RemoteTree
 
-        tree = RemoteTree(place)
-        return tree.with_samples(_Walk(tree, rules).files(place))
-    if place == STANDARD_INPUT:  # A path object of this name means the file.
-        place = os.path.join(os.curdir, place)
+        tree = RemoteTree(path)
+        return tree.with_samples(_Walk(tree, rules).files(path))
+    if path == STANDARD_INPUT:  # A path object of this name means the file.
+        path = os.path.join(os.curdir, path)
     try:
-        return _Walk(LocalTree(), rules).files(place)
+        return _Walk(LocalTree(), rules).files(path)
     except OSError as error:
         raise explain(InputError, "read the input", error) from error
 
 
 def _without_braces(pattern: str) -> list[str]:
-    """The patterns that `{a,b}` stands for."""
+    """Return the patterns that one with `{a,b}` stands for."""
     if match := re.search(r"\{([^{}]*)\}", pattern):
         before, after = pattern[: match.start()], pattern[match.end() :]
         return [plain for choice in match[1].split(",") for plain in _without_braces(before + choice + after)]
@@ -79,6 +81,9 @@ class _Walk:
         self._left_out: dict[str, None] = {}
 
     def files(self, given: str) -> list[File]:
+        # 1. Take the path as it is if it exists or has no wildcard. Otherwise match the glob one folder at a time.
+        # 2. Walk the linked folders, which step 1 has put aside.
+        # 3. If there were links, keep one name of each file.
         tree = self._tree
         if (path := tree.plain_path(given)) is not None:
             self._take(path, tree.entry(path)._replace(is_link=False))
@@ -190,7 +195,7 @@ class _Walk:
 
 def _warn(reason: str, paths: Sequence[str]) -> None:
     if paths and sys.stderr is not None:
-        more = f" and {len(paths) - _MAX_NAMED:,} more" if len(paths) > _MAX_NAMED else ""
-        named = ", ".join(map(printable, paths[:_MAX_NAMED]))
+        more = f" and {len(paths) - _MAX_PATHS_IN_WARNING:,} more" if len(paths) > _MAX_PATHS_IN_WARNING else ""
+        named = ", ".join(map(printable, paths[:_MAX_PATHS_IN_WARNING]))
         with suppress(OSError, ValueError):  # A closed log is no reason to fail a job.
             sys.stderr.write(f"mrengine: warning: left out {named}{more}: {reason}\n")

@@ -11,8 +11,8 @@ from engine.storage.trees import GLOB, Entry, File
 from engine.storage.urls import WEB, child, with_credentials_of
 from engine.storage.versions import Version, changed, check_version, sample_of
 
-_LEAST_BLOCK, _MOST_BLOCK = 64 << 10, 8 << 20
-_MAX_SAMPLED_FILES = 8  # Each costs a few requests.
+_MIN_BLOCK_BYTES, _MAX_BLOCK_BYTES = 64 << 10, 8 << 20
+_MAX_SAMPLED_FILES = 8  # Each sample costs a few requests.
 _NO_SIZE = "the server does not tell the file's size; download it, or pipe it in"
 
 
@@ -51,7 +51,7 @@ class RemoteTree:
         return InputError("no file matches this input", path=str(pattern))
 
     def with_samples(self, files: list[File]) -> list[File]:
-        """The files, with a sample in the version of those that are likely to grow."""
+        """Return the files, with a sample in the version of those that are likely to grow."""
         if any(file.size is None for file in files):
             raise self._store.failure(_NO_SIZE)
         if self._store.has_buckets:  # An object is replaced whole, and never grows.
@@ -72,7 +72,7 @@ class RemoteTree:
 
 
 def files_at(store: Store, url: str, entry: Entry) -> Iterator[tuple[str, int]]:
-    """The URL and the size of a file, or of each file under a folder, hidden or not."""
+    """Yield the URL and the size of a file, or of each file under a folder, hidden or not."""
     if entry.is_folder:
         for name, inner in store.entries(url).items():
             yield from files_at(store, child(url, name), inner)
@@ -116,9 +116,9 @@ class RemoteFile(io.RawIOBase):
         at = self._position
         if not 0 <= at - self._block_start < len(self._block):
             # Past the end of a split the blocks double, for a last record that is long.
-            ahead = abs(self._wanted.stop - at) if at + _LEAST_BLOCK >= self._wanted.start else 0
-            end = min(self._size, at + min(ahead + _LEAST_BLOCK, _MOST_BLOCK))
-            self._block = b""  # or two would be held at once
+            ahead = abs(self._wanted.stop - at) if at + _MIN_BLOCK_BYTES >= self._wanted.start else 0
+            end = min(self._size, at + min(ahead + _MIN_BLOCK_BYTES, _MAX_BLOCK_BYTES))
+            self._block = b""  # The old block goes first, or two would be held at once.
             self._block, self._block_start = self._fetch(at, end), at
         data = memoryview(self._block)[at - self._block_start :][: len(buffer)]
         buffer[: len(data)] = data

@@ -14,7 +14,7 @@ from engine.process.forks import keep_from_forks
 from engine.process.machine import available_cores
 from engine.process.signals import holding_interrupts
 
-_LARGE_FILE = 4 << 20
+_LARGE_FILE_BYTES = 4 << 20
 _NAME = re.compile(r"\.mrengine-[0-9a-f]{16}")
 
 
@@ -27,7 +27,7 @@ class TemporaryFolder:
             parent.mkdir(parents=True, exist_ok=True)
             _sweep(parent)
             lock = None
-            while lock is None:  # another run's sweep can take a folder before it is locked
+            while lock is None:  # Another run's sweep can take a folder before it is locked.
                 self.path = parent / f".mrengine-{os.urandom(8).hex()}"
                 self.path.mkdir(mode=0o700)
                 try:
@@ -42,10 +42,11 @@ class TemporaryFolder:
 
     @holding_interrupts()
     def remove(self) -> None:
-        if self._lock is not None and os.getpid() == self._owner:  # not in a child that the user forked
+        # A child that the user forked leaves the folder alone.
+        if self._lock is not None and os.getpid() == self._owner:
             lock, self._lock = self._lock, None
-            os.close(lock)  # first, since descriptors may be what the job ran out of
-            for _ in range(3):  # a task that was told to stop may still add a file
+            os.close(lock)  # The lock is closed first, since the job may have run out of descriptors.
+            for _ in range(3):  # A task that was told to stop may still add a file.
                 remove_tree(self.path)
 
 
@@ -61,12 +62,12 @@ def remove_tree(folder: Path) -> None:
 
 
 def remove_large_files(folder: Path) -> None:
-    """On all cores, since freeing the cached pages of gigabytes is most of the wait for a stopped job."""
+    """Remove a folder's large files on all cores. Freeing their cached pages is most of the wait for a stopped job."""
     large = []
     for parent, _, names in os.walk(folder):
         for name in names:
             with contextlib.suppress(OSError):
-                if os.lstat(path := os.path.join(parent, name)).st_size >= _LARGE_FILE:
+                if os.lstat(path := os.path.join(parent, name)).st_size >= _LARGE_FILE_BYTES:
                     large.append(path)
     if len(large) < 2:
         return
@@ -78,7 +79,7 @@ def remove_large_files(folder: Path) -> None:
                 os.unlink(path)
 
     helpers = []
-    with contextlib.suppress(RuntimeError):  # no thread can start while the interpreter exits
+    with contextlib.suppress(RuntimeError):  # No thread can start while the interpreter exits.
         for _ in range(min(len(large), available_cores()) - 1):
             (helper := threading.Thread(target=remove, name="mrengine")).start()
             helpers.append(helper)
@@ -88,7 +89,7 @@ def remove_large_files(folder: Path) -> None:
 
 
 def _lock(folder: Path, own: bool) -> int | None:
-    """A descriptor that holds the folder's lock, or None if it is taken or the folder is gone."""
+    """Return a descriptor that holds the folder's lock, or None if the lock is taken or the folder is gone."""
     try:
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     except FileNotFoundError:
@@ -98,7 +99,7 @@ def _lock(folder: Path, own: bool) -> int | None:
         held = folder.exists()
     except BlockingIOError:
         held = False
-    except OSError:  # on a file system with no such locks, no folder is known to be dead
+    except OSError:  # On a file system with no such locks, no folder is known to be dead.
         held = own
     if not held:
         os.close(descriptor)
@@ -106,6 +107,7 @@ def _lock(folder: Path, own: bool) -> int | None:
 
 
 def _sweep(parent: Path) -> None:
+    """Remove this user's temporary folders whose lock is free, which shows that their process has ended."""
     with contextlib.suppress(PermissionError):
         for name in filter(_NAME.fullmatch, os.listdir(parent)):
             folder = parent / name
@@ -116,7 +118,7 @@ def _sweep(parent: Path) -> None:
 
 
 def default_parent() -> Path:
-    """Where scratch goes when there is no output to put it beside. /tmp is often memory."""
+    """Return where scratch goes when there is no output to put it beside. It is not /tmp, which is often memory."""
     from platformdirs import user_cache_path
 
     return user_cache_path("mapreduce-engine") / "scratch"

@@ -113,12 +113,12 @@ def type_by_name(path: str) -> FileType | None:
 
 
 def type_by_content(start: bytes) -> FileType | None:
-    """`start` is a file's first SIGNATURE_BYTES, or all of a shorter one."""
+    """Return the type that `start` shows. That is a file's first SIGNATURE_BYTES, or all of a shorter file."""
     return next(type for type in _TYPES if type.begins(start)) if has_signature(start) else None
 
 
 def compression_of(path: str, start: bytes, expected: Expected) -> str | None:
-    """The name of the codec that a file needs. Where its name and its first bytes disagree, the bytes count."""
+    """Return the name of the codec that a file needs. Where its name and its first bytes disagree, the bytes count."""
     named = type_by_name(path)
     if (named is None and expected is Expected.RAW) or (named is not None and named.begins(start)):
         return named and named.codec

@@ -23,7 +23,7 @@ _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
 class File(NamedTuple):
     path: str
-    size: int | None  # None for a pipe or a device
+    size: int | None  # The size is None for a pipe or a device.
     version: Version | None = None
 
 
@@ -34,28 +34,28 @@ class Entry(NamedTuple):
     size: int | None
     version: Version | None = None
     identity: tuple[int, int] | None = None
-    """The same for every name of it, where the tree can tell."""
+    """The device and the inode, which all names of one file share. It is None where the tree cannot tell."""
     is_link: bool = False
     has_other_names: bool = False
 
 
 class Tree(Protocol):
     def plain_path(self, given: str) -> str | None:
-        """The path that an input names, or None if it is a glob."""
+        """Return the path that an input names, or None if the input is a glob."""
 
     def fixed_start(self, pattern: str) -> tuple[str, str]:
-        """The folder before a glob's first wildcard, and the rest of the glob."""
+        """Return the folder before a glob's first wildcard, and the rest of the glob."""
 
     def child(self, folder: str, name: str) -> str: ...
 
     def names(self, folder: str) -> Iterable[str]:
-        """In order. A folder that is not there has none, and one that cannot be read is an error."""
+        """Return a folder's names in order. A missing folder has none, and one that cannot be read is an error."""
 
     def entry(self, path: str) -> Entry:
-        """It is an error if nothing is there."""
+        """Return the file or folder at this path. It is an error if nothing is there."""
 
     def find(self, path: str) -> Entry | None:
-        """None if nothing is there."""
+        """Return the file or folder at this path, or None if nothing is there."""
 
     def no_match(self, pattern: str) -> EngineError: ...
 
@@ -106,7 +106,7 @@ class LocalTree:
 
 
 def with_local_samples(files: list[File]) -> list[File]:
-    """The files, with a sample in the version of those local ones that are likely to grow."""
+    """Return the files, with a sample in the version of those local ones that are likely to grow."""
     times = [(version and version.touched) or 0 for _, _, version in files]
     newest = sorted(range(len(files)), key=times.__getitem__)[-_MAX_SAMPLED_FILES:]
     for index in {*newest, *(index for index, (_, size, _) in enumerate(files) if size == 0)}:

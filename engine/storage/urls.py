@@ -13,7 +13,7 @@ _SCHEME = re.compile(r"(\w+::)*[a-zA-Z][a-zA-Z0-9+.-]+://")
 _USER = re.compile(r"([^/?]*|[^/:@]*:(?!\d+/)[^@]*)@")
 _USER_OF_A_BUCKET = re.compile(r"([^/?]*|[^/:@]*:[^@]*)@")
 _OPTIONS = re.compile(r"\?(?=\w+=)")
-# What pathlib makes of a URL, perhaps after a folder.
+# This matches what pathlib makes of a URL, perhaps after a folder.
 _FLATTENED = re.compile(r"(?:^|[/\s])([a-zA-Z][a-zA-Z0-9+.-]+):(?=/)")
 
 S3 = ("s3", "s3a")
@@ -38,7 +38,7 @@ def scheme_of(url: str) -> str:
 
 
 def parsed(given: str) -> str:
-    """A path as it is, a `file://` URL as its path, and any other URL as text that is safe to show."""
+    """Return a path as it is, a `file://` URL as its path, and any other URL as text that is safe to show."""
     if isinstance(given, PrivateUrl):
         return given
     if not is_url(given):
@@ -52,23 +52,23 @@ def parsed(given: str) -> str:
         return _local_path(rest)
     user = ""
     match = (_USER_OF_A_BUCKET if scheme in BUCKETS else _USER).match(rest)
-    if match and (":" in match[1] or scheme not in _AZURE):  # there, `container@account` is the place
+    if match and (":" in match[1] or scheme not in _AZURE):  # On Azure, `container@account` is the host and no login.
         user, rest = match[1], rest[match.end() :]
     rest, *query = rest.split("?", 1) if scheme in WEB else _OPTIONS.split(rest, maxsplit=1)
     return _private(f"{scheme}://{rest}", user, "".join(query))
 
 
 def parsed_path(given: T) -> T | str:
-    """`parsed` for text and path objects. A local path keeps its type, and anything else is left alone."""
+    """Apply `parsed` to text or a path object. A local path keeps its type, and anything else is left alone."""
     if not isinstance(given, str | os.PathLike):
         return given
     text = os.fsdecode(given)
-    place = parsed(text)
-    return place if is_url(text) else given
+    path = parsed(text)
+    return path if is_url(text) else given
 
 
 def _refuse_flattened_url(path: str) -> None:
-    """Taken for a local path, it would show its credentials in messages, and as an output in the names of folders."""
+    """Refuse a URL that has lost a slash. As a local path it would show its credentials in messages and names."""
     for match in _FLATTENED.finditer(path) if ":/" in path else ():
         scheme, rest = match[1], path[match.end() :]
         is_like_url = scheme.lower() in (*BUCKETS, *WEB, "hdfs", "webhdfs") or "@" in rest or _OPTIONS.search(rest)
@@ -77,7 +77,7 @@ def _refuse_flattened_url(path: str) -> None:
 
 
 def child(url: str, name: str) -> str:
-    """The URL of a name in a folder, with the folder's credentials."""
+    """Return the URL of a name in a folder, with the folder's credentials."""
     return with_credentials_of(url, f"{url if url.endswith('/') else url + '/'}{name}")
 
 
@@ -86,7 +86,7 @@ def with_credentials_of(url: str, text: str) -> str:
 
 
 def credentials(url: str) -> tuple[str, str]:
-    """The `user` and the `query`."""
+    """Return the `user` and the `query` that were taken off a URL."""
     return (url.user, url.query) if isinstance(url, PrivateUrl) else ("", "")
 
 

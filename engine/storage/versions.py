@@ -10,13 +10,13 @@ from engine.errors import InputError
 Read = Callable[[int, int], bytes]
 """Gives a file's bytes, by their number and their offset."""
 
-_SAMPLE_PLACES, _SAMPLE_BYTES = 4, 1024
+_SAMPLE_COUNT, _SAMPLE_BYTES = 4, 1024
 _APPEND_SECONDS = 0.05
 THIS_MACHINE = os.uname().nodename
 
 
 class Version(NamedTuple):
-    """What tells one content of a file from another. Native code reads a local file's first four fields by place."""
+    """What tells one content of a file from another. Native code reads a local file's first four fields by index."""
 
     inode: int | None
     size: int
@@ -34,12 +34,12 @@ def local_version(status: os.stat_result) -> Version:
 
 
 def sample_of(read: Read, size: int) -> int:
-    """The checksum of the start, the end and some places between, in a file's first `size` bytes."""
+    """Return the checksum of the start, the end and some spots between, in a file's first `size` bytes."""
     from zlib import crc32
 
-    if size <= 2 * _SAMPLE_PLACES * _SAMPLE_BYTES:
+    if size <= 2 * _SAMPLE_COUNT * _SAMPLE_BYTES:
         return crc32(read(size, 0))
-    offsets = [(size - _SAMPLE_BYTES) * place // (_SAMPLE_PLACES - 1) for place in range(_SAMPLE_PLACES)]
+    offsets = [(size - _SAMPLE_BYTES) * index // (_SAMPLE_COUNT - 1) for index in range(_SAMPLE_COUNT)]
     return crc32(b"".join(read(_SAMPLE_BYTES, offset) for offset in offsets))
 
 
@@ -64,6 +64,7 @@ def changed(path: str, change: str) -> InputError:
 
 
 def _change(listed: Version, now: Version, read: Read) -> str | None:
+    """Return the words for how the file has changed, or None if it is the same or has only grown."""
     # Each node of a cluster may have its own copy, with its own inode and times.
     is_copy = now.inode != listed.inode and now.machine != listed.machine
     if now.inode != listed.inode and not is_copy:

@@ -36,7 +36,7 @@ def _short(name: str) -> str:
 
 
 def class_named(name: str, role: str) -> str:
-    """Its short name."""
+    """Return the class's short name, or raise a JobError if it is not supported in this role."""
     if _short(name) not in CLASSES[role]:
         raise JobError(f"the {role} class {name} is not supported; there are {', '.join(CLASSES[role])}")
     return _short(name)

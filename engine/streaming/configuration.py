@@ -8,7 +8,7 @@ from engine.storage.urls import is_url
 from engine.streaming.flags import Flags, warn
 from engine.streaming.paths import shown
 
-# By the new name: the old name and the default.
+# This gives the old name and the default of each setting, by its new name.
 KNOWN: dict[str, tuple[str | None, str | None]] = {
     "mapreduce.job.reduces": ("mapred.reduce.tasks", "1"),
     "mapreduce.job.maps": ("mapred.map.tasks", "2"),
@@ -96,8 +96,8 @@ _REFUSED = {
     r"fs\.defaultFS": r"file:/*|local",
 }
 _STORE_SETTINGS = r"fs\.(s3[an]?|gs|azure)\.(.*\.)?(endpoint|key|token|auth|aws(Secret)?AccessKey(Id)?)(\..*)?"
-_MOST_EXPANSIONS = 20
-_LONGEST_VARIABLE = 100_000  # Linux starts no program that has one of 128 KB
+_MAX_EXPANSIONS = 20
+_MAX_VARIABLE_BYTES = 100_000  # Linux starts no program that has a variable of 128 KB.
 
 
 class Configuration:
@@ -156,13 +156,13 @@ class Configuration:
         return self._given.get(name, KNOWN.get(name, (None, None))[1])
 
     def __getitem__(self, name: str) -> str:
-        """Its value or its default, with `${other}` expanded; empty if it has neither."""
+        """Return a setting's value or default, with `${other}` expanded. It is empty if it has neither."""
         value = self._raw(name) or ""
-        for _ in range(_MOST_EXPANSIONS):
+        for _ in range(_MAX_EXPANSIONS):
             expanded = re.sub(r"\$\{([^}$\s]+)\}", self._expansion, value) if "${" in value else value
             if expanded == value:
                 return value
-            if len(value := expanded) > _LONGEST_VARIABLE:
+            if len(value := expanded) > _MAX_VARIABLE_BYTES:
                 break
         raise JobError(f"the setting {name} refers to itself, or expands too far")
 
@@ -174,10 +174,10 @@ class Configuration:
             system[name] = variable[3] if found is None or (variable[2] and not found) else found
         return next(value for value in (self._raw(name), system.get(name), match[0]) if value is not None)
 
-    def number(self, name: str, least: int = 0) -> int:
+    def number(self, name: str, minimum: int = 0) -> int:
         text = self[name].strip()
-        if not re.fullmatch(r"[+-]?[0-9]{1,19}", text) or int(text) < least:
-            raise JobError(f"the setting {name} must be a whole number, {least} or more, not {text!r}")
+        if not re.fullmatch(r"[+-]?[0-9]{1,19}", text) or int(text) < minimum:
+            raise JobError(f"the setting {name} must be a whole number, {minimum} or more, not {text!r}")
         return int(text)
 
     def is_on(self, name: str) -> bool:
@@ -190,7 +190,7 @@ class Configuration:
         return os.fsencode(self[name])
 
     def separator(self, name: str) -> bytes:
-        """One that text is cut at."""
+        """Return a setting that text is cut at, which may not be empty."""
         if not self[name]:
             raise JobError(f"the setting {name} is empty")
         return self.data(name)
@@ -202,10 +202,10 @@ class Configuration:
         return {name: self[name] for name in self._given if name.startswith(prefix)}
 
     def variables(self) -> dict[str, str]:
-        """Every setting, under both of its names, for the programs' environment."""
+        """Return every setting, under both of its names, for the programs' environment."""
         return {
             re.sub("[^A-Za-z0-9]", "_", spelling): value
             for name, value in self.items().items()
             for spelling in (name, KNOWN.get(name, (None,))[0])
-            if spelling and len(os.fsencode(value)) <= _LONGEST_VARIABLE
+            if spelling and len(os.fsencode(value)) <= _MAX_VARIABLE_BYTES
         }

@@ -27,7 +27,7 @@ _SHUFFLE = {
     "REDUCE_OUTPUT_RECORDS": "Reduce output records",
     "SHUFFLED_MAPS": "Shuffled Maps ",
 }
-_SPLIT_OVERHEAD = 52  # a FileSplit's class name, its two numbers, and the length of its path
+_SPLIT_OVERHEAD = 52  # Hadoop stores a FileSplit's class name, its two numbers, and the length of its path.
 
 
 def counter_text(counters: Counters, splits: Sequence[Any], partitions: int) -> str:

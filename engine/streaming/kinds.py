@@ -35,7 +35,7 @@ _READY = {
 
 
 def recoder(kinds: Kinds, form: str | None, out: Sink) -> Sink:
-    """A sink that takes pairs of those kinds and gives them to `out` in that form. It may be `out` itself."""
+    """Return a sink that takes pairs of those kinds and gives them to `out` in that form. It may be `out` itself."""
     if form is None or _READY[form].issuperset(kinds):
         return out
     from engine.streaming import _recoding as recoding
@@ -52,6 +52,6 @@ def native_kinds(kinds: Kinds) -> tuple[int, int]:
 
 
 def recoded(kinds: Kinds, form: str | None, sink: Sink) -> Sink:
-    """The same, but closing it closes `sink` too."""
+    """Return a sink as `recoder` does, but one whose `close` closes `sink` too."""
     first = recoder(kinds, form, sink)
     return sink if first is sink else linked([first, sink])

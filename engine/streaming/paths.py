@@ -12,7 +12,7 @@ _IN_QUERY = re.compile(r"\?\w+=[^#]*$")
 
 
 def comma_list(text: str) -> list[str]:
-    """Commas inside braces belong to a glob."""
+    """Cut a list of paths at its commas. Those inside braces belong to a glob."""
     items, depth = [""], 0
     for character in text:
         depth = max(0, depth + (character == "{") - (character == "}"))
@@ -39,5 +39,5 @@ def place_of(given: str) -> str:
 
 
 def shown(word: str) -> str:
-    """A word of the command line, without the credentials of a URL in it."""
+    """Return a word of the command line without the credentials of a URL in it."""
     return re.sub(r"(?s)://.*[@?].*", "://...", word)

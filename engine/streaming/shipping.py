@@ -13,11 +13,11 @@ from engine.streaming.configuration import Configuration
 from engine.streaming.flags import Flags
 from engine.streaming.paths import comma_list, place_of, shown
 
-_MOST_COPIED = 64 << 20
+_MAX_COPIED_BYTES = 64 << 20
 
 
 def ship(flags: Flags, settings: Configuration, folder: Path) -> dict[str, str]:
-    """Put them in a new folder, and return where each is, by name.
+    """Put the job's files and archives in a new folder, and return where each is, by name.
 
     Scripts are copied, since they must be runnable. The rest is linked here, and `WorkFolders` copies it for the tasks.
     """
@@ -45,7 +45,7 @@ def ship(flags: Flags, settings: Configuration, folder: Path) -> dict[str, str]:
                 except OSError as error:
                     raise explain(InputError, "ship the file", error, path) from error
                 except InputError as error:
-                    error.path = source  # not that of a downloaded copy
+                    error.path = source  # The error names the user's path, and not that of a downloaded copy.
                     raise
             sources[name] = source
             placed[name] = file_uri(source) + (alias and f"#{alias}")
@@ -78,7 +78,7 @@ def _with_alias(item: str) -> list[tuple[str, str]]:
 
 
 def _copy(source: Path, target: Path) -> None:
-    if source.is_file() and source.stat().st_size <= _MOST_COPIED:
+    if source.is_file() and source.stat().st_size <= _MAX_COPIED_BYTES:
         shutil.copyfile(source, target)
         target.chmod(0o755)
     else:

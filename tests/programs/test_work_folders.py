@@ -80,8 +80,8 @@ def test_in_a_crowded_folder_only_what_is_named_is_copied(start, tmp_path):
 
 
 def test_a_failure_names_what_was_too_large_to_copy(start, tmp_path, monkeypatch):
-    monkeypatch.setattr(work_contents, "_NAMED", Amount(1, 1))
-    monkeypatch.setattr(work_contents, "_NEARBY", Amount(1, 1))
+    monkeypatch.setattr(work_contents, "_MAX_NAMED", Amount(1, 1))
+    monkeypatch.setattr(work_contents, "_MAX_NEARBY", Amount(1, 1))
     with pytest.raises(TaskError, match=r"unless shipped .*'notes\.txt'"):
         printed("sh -c 'cat notes.txt'", tmp_path)
 

@@ -95,7 +95,7 @@ def result(label):
 @pytest.mark.parametrize("comes_back", [False, True])
 def test_a_store_that_fails_at_any_step_keeps_a_whole_result(monkeypatch, comes_back):
     memory = pytest.importorskip("fsspec").filesystem("memory")
-    monkeypatch.setattr(store, "_PAUSES", ())
+    monkeypatch.setattr(store, "_RETRY_PAUSE_SECONDS", ())
     failing, steps = range(0), itertools.count()
 
     def flaky(method):

@@ -163,7 +163,7 @@ def test_splits_give_the_lines_of_a_local_file(memory, write, split_size):
 
 
 def test_a_file_that_shrinks_is_an_error(memory, monkeypatch):
-    monkeypatch.setattr("engine.storage.store._PAUSES", ())
+    monkeypatch.setattr("engine.storage.store._RETRY_PAUSE_SECONDS", ())
     (split,) = TextInputFormat().splits(["memory://in"], 100)
     memory.pipe("/in", b"a b\n")
     with pytest.raises(InputError, match="shrunk"), split.open() as stream:

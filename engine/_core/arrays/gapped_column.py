@@ -26,14 +26,14 @@ _OPERATORS = [
     *(f"__{name}__" for name in ("rdivmod", "matmul", "rmatmul", "getitem", "setitem", "contains", "len", "bool")),
     *("__copy__", "__deepcopy__", "__repr__", "__str__"),
 ]
-_LARGEST_EXACT_FLOAT = 1 << 53
+_MAX_EXACT_FLOAT = 1 << 53
 
 
 class GappedColumn:
-    """It has the methods and the operators of a masked array, and the functions of `numpy.ma` take it.
+    """A column with missing values. It has a masked array's methods and operators, and `numpy.ma` takes it.
 
-    It is no `ndarray`, since NumPy reads those without asking: `numpy.array(column)` and `table[column]` would take
-    the number under a mask, and integers have no NaN to put there. Asked for an array, it gives floats with NaN.
+    It is no `ndarray`, since NumPy reads those without asking: `numpy.array(column)` and `table[column]` would take the
+    number under a mask, and integers have no NaN to put there. Asked for an array, it gives floats with NaN.
     """
 
     __slots__ = ("_column",)
@@ -68,7 +68,7 @@ class GappedColumn:
             raise TypeError(refusal(f"an array of {dtype or column.dtype}"))
         if dtype is None:
             is_exact = column.dtype != object and all(
-                abs(int(end)) <= _LARGEST_EXACT_FLOAT for end in (column.filled(0).min(), column.filled(0).max())
+                abs(int(end)) <= _MAX_EXACT_FLOAT for end in (column.filled(0).min(), column.filled(0).max())
             )
             dtype = np.float64 if is_exact else object
         data = np.array(column.data, dtype)
@@ -93,12 +93,12 @@ def _heeds_masks(caller: FrameType) -> bool:
 
 
 def unguarded(part: Any) -> Any:
-    """The masked array inside a GappedColumn, and anything else as it is."""
+    """Return the masked array inside a GappedColumn, and anything else as it is."""
     return part._column if isinstance(part, GappedColumn) else part
 
 
 def guarded(result: Any) -> Any:
-    """The result, as a GappedColumn if it is a column that has a plain number under a mask."""
+    """Return the result, as a GappedColumn if it is a column that has a plain number under a mask."""
     if type(result) in (list, tuple) and result and isinstance(result[0], np.ndarray):
         return type(result)(map(guarded, result))
     if isinstance(result, MaskedColumn) and result.ndim and result.dtype.kind in "iuO" and np.ma.is_masked(result):

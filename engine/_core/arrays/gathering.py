@@ -38,7 +38,7 @@ def table_column(kind: Kind, items: Memory, missing: Memory, text: Memory, objec
 
 
 def array_of(items: list[Any]) -> NDArray[Any]:
-    """Of the dtype that holds every item exactly, and of objects if there is none. None is masked."""
+    """Return an array of the dtype that holds every item exactly, or else of objects. None is masked."""
     kinds = set(map(type, items))
     has_none = type(None) in kinds
     kinds.discard(type(None))
@@ -67,13 +67,13 @@ def array_of(items: list[Any]) -> NDArray[Any]:
 
 
 def _width(items: list[Any]) -> int:
-    """Of the items if they are tuples of one length, else 0."""
+    """Return the length of the items if they are tuples of one length, and otherwise 0."""
     widths = {len(item) if isinstance(item, tuple) else 0 for item in items}
     return widths.pop() if len(widths) == 1 else 0
 
 
 def columns_of(items: list[Any] | memoryview | tuple[Any, ...]) -> Any:
-    """One array, or for tuples of one length a tuple of columns, of what a PairColumns has gathered."""
+    """Return what a PairColumns has gathered as one array, or for tuples of one length as a tuple of columns."""
     if isinstance(items, memoryview):
         return np.frombuffer(items, np.float64 if items.format == "d" else np.int64)
     if isinstance(items, tuple):
@@ -83,7 +83,7 @@ def columns_of(items: list[Any] | memoryview | tuple[Any, ...]) -> Any:
 
 
 def plain_array(items: list[Any]) -> NDArray[Any]:
-    """What NumPy makes of the list, except that numbers beside texts are not turned into texts."""
+    """Return what NumPy makes of the list, except that numbers beside texts are not turned into texts."""
     array = np.array(items)
     if array.dtype.kind in "US":
         objects = np.array(items, object)
@@ -93,7 +93,7 @@ def plain_array(items: list[Any]) -> NDArray[Any]:
 
 
 def values_array(items: list[Any]) -> NDArray[Any]:
-    """Of numbers; or of tuples of them, with a row for each."""
+    """Return an array of the numbers. If the items are tuples of numbers, it has a row for each."""
     from numbers import Number
 
     width = _width(items)

@@ -26,7 +26,7 @@ class TextColumn:
 
     @classmethod
     def of(cls, strings: NDArray[Any], mask: NDArray[np.bool_]) -> Self:
-        """From an array of NumPy's fixed-width str or bytes."""
+        """Make a column from an array of NumPy's fixed-width str or bytes."""
         is_text = strings.dtype.kind == "U"
         strings = np.require(strings, strings.dtype.newbyteorder("="), ["C", "A"])
         cells, text = fixed_width_as_cells(strings.view(np.uint8), strings.itemsize, is_text)
@@ -44,6 +44,7 @@ class TextColumn:
         return TextColumn(cells, self.text, self.mask[index], self.is_text)
 
     def tolist(self) -> list[Any]:
+        """Return the values as a list, with None for those that are missing."""
         items = cells_as_list(self.cells.view(np.uint8), self.text, self.is_text)
         for row in np.flatnonzero(self.mask).tolist():
             items[row] = None
@@ -53,7 +54,7 @@ class TextColumn:
         return iter(self.tolist())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        """Of NumPy's StringDType, for `numpy.strings`; of objects if it has bytes or a missing value."""
+        """Return an array of NumPy's StringDType, or of objects if the column has bytes or a missing value."""
         if copy is False:
             raise ValueError("a text column becomes an array only by a copy")
         if dtype is None:
@@ -74,7 +75,7 @@ class TextColumn:
         return ~(self == other)
 
     def isin(self, strings: Iterable[str | bytes | None]) -> NDArray[np.bool_]:
-        """Where it has one of a few strings."""
+        """Return an array of booleans that is true where the column has one of a few strings."""
         found = np.zeros(len(self), np.bool_)
         for string in [strings] if isinstance(strings, str | bytes) else strings:
             found |= self == string

@@ -37,7 +37,7 @@ class _Column(NamedTuple):
 
 
 def put_yield(keys: object, values: object, out: Sink) -> None:
-    """A pair for each row of the arrays; scalars are repeated."""
+    """Put a pair into `out` for each row of the arrays. Scalars are repeated."""
     keys, values = _checked(keys), _checked(values)
     lengths = list(dict.fromkeys(len(leaf) for leaf in _leaves((keys, values)) if _is_column(leaf)))
     if len(lengths) > 1:
@@ -57,7 +57,7 @@ def _is_column(part: object) -> bool:
 
 
 def _checked(part: Any) -> Any:
-    """With every scalar as its Python equal, and every other sequence as a list or an array."""
+    """Return the part with every scalar as its Python equal, and every other sequence as a list or an array."""
     if isinstance(part, tuple):
         fields = map(_checked, part)
         return part._make(fields) if hasattr(part, "_make") else tuple(fields)
@@ -114,7 +114,7 @@ def _columns(part: Any) -> Iterator[_Column]:
 
 def _fits_an_array(scalar: Any) -> bool:
     if type(scalar) in (str, bytes):
-        return scalar[-1:] not in ("\0", b"\0")  # NumPy would drop it
+        return scalar[-1:] not in ("\0", b"\0")  # NumPy would drop a closing zero.
     return type(scalar) in (bool, float) or (type(scalar) is int and -_INT64_END <= scalar < _INT64_END)
 
 
@@ -143,5 +143,5 @@ def _objects(part: Any, count: int) -> Iterable[Any]:
         return map(_checked, part)
     if not _is_column(part):
         return repeat(part, count)
-    masked = np.ma.masked  # what iteration over a masked array gives
+    masked = np.ma.masked  # Iteration over a masked array gives this object for a missing item.
     return [None if item is masked else item for item in (part if isinstance(part, list) else part.tolist())]

@@ -31,7 +31,7 @@ _HOOKS = (
     "__getnewargs_ex__",
     "__getattribute__",
 )
-_MOST_SHAPES = 256
+_MAX_SHAPES = 256
 _CHECK_BYTES = 3
 
 
@@ -41,22 +41,22 @@ Maker = tuple[bytes, type, tuple[str, ...] | None]
 """The label, the class, and the attributes to set, or None if the fields are the arguments of `__new__`."""
 
 shapes: dict[type, Shape | None] = {}
-"""By class, from the first object that was seen. None if its objects are left to pickle."""
+"""Each class's shape, from the first of its objects that was seen. It is None if they are left to pickle."""
 makers: dict[bytes, Maker] = {}
 
 
 def forget() -> None:
-    """For the start of a job, since a class may have been changed or loaded anew."""
+    """Forget all shapes at the start of a job, since a class may have been changed or loaded anew."""
     shapes.clear()
     makers.clear()
 
 
 def shape_of(value: Any) -> Shape | None:
-    if len(shapes) >= _MOST_SHAPES:
+    if len(shapes) >= _MAX_SHAPES:
         shapes.clear()
     try:
         shape = _shape(value)
-    except Exception:  # pickle will say what is wrong
+    except Exception:  # Pickle will say what is wrong.
         shape = None
     shapes[type(value)] = shape
     return shape
@@ -75,7 +75,7 @@ def _shape(value: Any) -> Shape | None:
         return (_label(cls, None), None, None) if is_named else None
     if hasattr(cls, "__getnewargs__") or arguments or not state:
         return None
-    slots = copyreg._slotnames(cls)  # type: ignore[attr-defined]
+    slots = _slot_names(cls)
     if not slots:
         # Pickle fills the __dict__ directly, where setting an attribute would call a property of that name.
         if all(type(name) is str and not isdatadescriptor(getattr_static(cls, name, None)) for name in state):
@@ -83,6 +83,14 @@ def _shape(value: Any) -> Shape | None:
     elif len(slots) > 1 and not cls.__dictoffset__ and not _overrides(cls, object, "__setattr__"):
         return _label(cls, tuple(slots)), None, attrgetter(*slots)
     return None
+
+
+def _slot_names(cls: type) -> list[str]:
+    """Return the slots that pickle saves. This alone uses the private `copyreg._slotnames`.
+
+    If Python drops that name, `shape_of` catches the error and leaves the class to pickle.
+    """
+    return list(copyreg._slotnames(cls))  # type: ignore[attr-defined]
 
 
 def _overrides(cls: type, base: type, *names: str) -> bool:
@@ -98,7 +106,7 @@ def _checksum(cls: type) -> bytes:
 
 
 def _label(cls: type, names: tuple[str, ...] | None) -> bytes:
-    """Each value carries it, so a checksum stands for the names that the class declares."""
+    """Return a shape's label. Each value carries it, so a checksum stands for the names that the class declares."""
     name = short_name(cls) if names == _declared(cls) else None
     return name + _checksum(cls) if name else dumps((cls, names))
 
@@ -109,7 +117,7 @@ def tuple_label(cls: type) -> bytes:
 
 
 def maker_of(label: bytes) -> Maker:
-    if len(makers) >= _MOST_SHAPES:
+    if len(makers) >= _MAX_SHAPES:
         makers.clear()
     if label.startswith(pickle.PROTO):
         cls, names = pickle.loads(label)

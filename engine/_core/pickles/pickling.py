@@ -50,7 +50,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _JobPickler(_Pickler):
-    """For the user's code and what it holds. Values do without this, and so are copied exactly and sooner."""
+    """Pickles the user's code and what it holds. Values do without this, and so are copied exactly and sooner."""
 
     copies_caches = True
 
@@ -62,7 +62,7 @@ class _JobPickler(_Pickler):
         if not self.copies_caches:
             return False
         trial = _JobPickler(_NOWHERE)
-        trial.copies_caches = False  # a cache may hold itself
+        trial.copies_caches = False  # A cache may hold itself.
         try:
             trial.dump(contents)
         except Exception:
@@ -143,12 +143,12 @@ def load_classes(definitions: bytes) -> object:
     """Make those classes known in a worker, for as long as it keeps the result."""
     classes = pickle.loads(definitions)
     _register(classes)
-    _forget_shapes()  # Spark's workers outlive a job
+    _forget_shapes()  # Spark's workers outlive a job.
     return classes
 
 
 def dumps_job(obj: object) -> bytes:
-    """Like `dumps`, for the parts of a job."""
+    """Pickle the parts of a job as `dumps` pickles a value."""
     _NamingJobPickler(file := io.BytesIO()).dump(obj)
     return file.getvalue()
 

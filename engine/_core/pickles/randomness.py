@@ -8,10 +8,10 @@ from importlib import import_module
 from itertools import compress
 from typing import Any
 
-_STATE_WORDS = 624  # of the Mersenne Twister behind `random.Random`
+_STATE_WORDS = 624  # The Mersenne Twister behind `random.Random` has this many words of state.
 _WORD = 0xFFFFFFFF
-_MAX_TWISTS_UNDONE = 64  # about 20,000 calls of random()
-_MIN_ENTROPY_BITS = 97  # NumPy takes 128 bits from the system, and a seed that someone typed is shorter
+_MAX_TWISTS_UNDONE = 64  # This reaches back over about 20,000 calls of random().
+_MIN_ENTROPY_BITS = 97  # NumPy takes 128 bits from the system, and a seed that someone typed is shorter.
 
 
 def reduced_generator(obj: Any) -> Any:
@@ -27,18 +27,18 @@ def reduced_generator(obj: Any) -> Any:
             return _shared_generator, ("numpy.random",)
         if isinstance(obj, numpy_random.BitGenerator) and _has_system_entropy(obj):
             return type(obj), ()
-        if isinstance(obj, numpy_random.RandomState) and _has_system_entropy(obj._bit_generator):
-            return type(obj), (obj._bit_generator,)  # its own pickle would put the old state back
+        if isinstance(obj, numpy_random.RandomState) and _has_system_entropy(bits := _bit_generator_of(obj)):
+            return type(obj), (bits,)  # Its own pickle would put the old state back.
     return NotImplemented
 
 
 def _shared_generator(module: str) -> object:
-    """The one behind the module's functions, which `from random import random` binds."""
+    """Return the generator behind a module's functions, which `from random import random` binds."""
     return import_module(module).random.__self__
 
 
 def live_bit_generators() -> list[Any]:
-    """NumPy's, in this process. The search writes to every object, so in a fork it would copy all of their pages."""
+    """Return NumPy's bit generators. The search writes to every object, so in a fork it would copy all their pages."""
     if (numpy_random := sys.modules.get("numpy.random")) is None:
         return []
     kinds = set(map(id, numpy_random.BitGenerator.__subclasses__()))
@@ -54,11 +54,20 @@ def reseeders(bit_generators: list[Any]) -> list[Callable[[], object]]:
     if random := sys.modules.get("random"):
         kinds = [random.Random, *random.Random.__subclasses__()]
         # These two notice a fork by themselves, and it takes milliseconds to tell that a used one has no seed.
-        temporary_names = getattr(sys.modules.get("tempfile"), "_name_sequence", None)
-        spared = (random.random.__self__, getattr(temporary_names, "_rng", None))
+        spared = (random.random.__self__, _generator_of_tempfile())
         generators = [obj for obj in gc.get_referrers(*kinds) if type(obj) in kinds and obj not in spared]
         found += [generator.seed for generator in generators if _is_unseeded_twister(generator)]
     return found
+
+
+def _bit_generator_of(random_state: Any) -> Any:
+    """Return the bit generator of a NumPy RandomState, or None. This alone uses its private `_bit_generator`."""
+    return getattr(random_state, "_bit_generator", None)
+
+
+def _generator_of_tempfile() -> object:
+    """Return the generator of temporary names, or None. This alone uses the private names of `tempfile`."""
+    return getattr(getattr(sys.modules.get("tempfile"), "_name_sequence", None), "_rng", None)
 
 
 def _reseed_bits(bit_generator: Any) -> None:
@@ -66,15 +75,19 @@ def _reseed_bits(bit_generator: Any) -> None:
 
 
 def _has_system_entropy(bit_generator: Any) -> bool:
-    entropy = getattr(bit_generator.seed_seq, "entropy", None)
+    entropy = getattr(getattr(bit_generator, "seed_seq", None), "entropy", None)
     return isinstance(entropy, int) and entropy.bit_length() >= _MIN_ENTROPY_BITS
 
 
 def _is_unseeded_twister(generator: Any) -> bool:
     """Random keeps no note of its seed, so this winds its state back to the seeding and looks at what went in."""
+    # 1. Read the 624 words of the state.
+    # 2. If they are what seeding with a few words gives, the user chose the seed.
+    # 3. Otherwise undo one twist, which the generator does after every 624 words, and go back to step 2.
+    # A generator that shows no such seed within _MAX_TWISTS_UNDONE twists is taken to have none.
     try:
         *state, position = generator.getstate()[1]
-    except (NotImplementedError, TypeError, ValueError, LookupError):  # it is another algorithm
+    except (NotImplementedError, TypeError, ValueError, LookupError):  # It is another algorithm.
         return False
     if len(state) != _STATE_WORDS:
         return False

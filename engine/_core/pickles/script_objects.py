@@ -24,9 +24,9 @@ def reduced_script_object(obj: Any, can_pickle: Callable[[object], bool]) -> Any
         calls = calls if calls and can_pickle(calls) else []
         attributes = {name: value for name, value in vars(obj).items() if name != "cache_parameters"}
         return _empty_cache, (obj.cache_parameters(),), (attributes, calls), None, None, _fill_cache
-    if kind is cached_property:  # up to Python 3.11 it holds a lock
+    if kind is cached_property:  # Up to Python 3.11 it holds a lock.
         return cached_property, (obj.func,), {"attrname": obj.attrname}
-    if kind in (WeakKeyDictionary, WeakValueDictionary):  # `singledispatch` keeps one
+    if kind in (WeakKeyDictionary, WeakValueDictionary):  # `singledispatch` keeps one.
         return kind, (), None, None, iter(list(obj.items()))
     if kind is struct.Struct:
         return kind, (obj.format,)

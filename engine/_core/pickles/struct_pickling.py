@@ -17,7 +17,10 @@ _OPTIONS = (
 
 
 def with_fields(cls: Any, reduced: tuple[Any, ...]) -> tuple[Any, ...]:
-    """What cloudpickle has `reduced` the class to, with a maker in place of its metaclass."""
+    """Return what cloudpickle has `reduced` the class to, with a maker in place of its metaclass.
+
+    This alone knows the shape of that result, which is private to cloudpickle.
+    """
     make, (metaclass, *arguments), (attributes, slots), *rest = reduced
     names, annotations = cls.__struct_fields__, inspect.get_annotations(cls)
     stored_as = dict(zip(names, cls.__struct_encode_fields__, strict=True))
@@ -28,9 +31,9 @@ def with_fields(cls: Any, reduced: tuple[Any, ...]) -> tuple[Any, ...]:
         if name in names
     }
     options = {name: getattr(cls.__struct_config__, name) for name in _OPTIONS}
-    options["tag"] = False if options["tag"] is None else options["tag"]  # None would mean the base's
+    options["tag"] = False if options["tag"] is None else options["tag"]  # None would mean the base's.
     options["kw_only"] = not fields.keys() <= set(cls.__match_args__)
-    with suppress(NameError):  # a worker has none of the script's names to resolve them with
+    with suppress(NameError):  # A worker has none of the script's names to resolve them with.
         hints = get_type_hints(cls, include_extras=True)
         attributes["__annotations__"] = {name: hints[name] for name in annotations}
     attributes.pop("__msgspec_cache__", None)

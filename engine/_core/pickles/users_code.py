@@ -31,7 +31,7 @@ def nested_code(code: CodeType) -> Iterator[CodeType]:
 
 def closure_of(function: FunctionType) -> Iterator[tuple[str, Any]]:
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):  # the variable has no value yet
+        with suppress(ValueError):  # The variable has no value yet.
             yield name, cell.cell_contents
 
 
@@ -66,7 +66,7 @@ def _contains(value: object, target: object, searched: set[int]) -> bool:
         if (item := waiting.pop()) is target:
             return True
         if id(item) not in searched and not isinstance(item, FunctionType | ModuleType | type):
-            if item is not value:  # `value` may be a temporary object, whose id another can get
+            if item is not value:  # `value` may be a temporary object, whose id another can get.
                 searched.add(id(item))
             waiting += gc.get_referents(item)
     return False

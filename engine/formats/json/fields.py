@@ -30,11 +30,11 @@ class JsonField(NamedTuple):
     is_optional: bool
     """Whether it may be absent from every line."""
     native_type: int | None
-    """Its place in NATIVE_TYPES."""
+    """The index of its type in NATIVE_TYPES, or None if Python has to convert it."""
     has_decimals: bool = False
 
     def read(self, line: dict[str, Any], text: str) -> Any:
-        """Its value in an object that Python's json has made of `text`, or ABSENT."""
+        """Return the field's value in an object that Python's json has made of `text`, or ABSENT."""
         if self.has_decimals:  # A float would lose digits.
             import json
 
@@ -58,7 +58,7 @@ class JsonField(NamedTuple):
 
 
 def _member(value: Any, name: str) -> Any:
-    """The member of that very name, or else the one that the dots in the name lead to."""
+    """Return the member of that very name, or else the one that the dots in the name lead to."""
     if not isinstance(value, dict):
         return ABSENT
     if name in value:
@@ -72,7 +72,7 @@ def _member(value: Any, name: str) -> Any:
 
 
 def checked_fields(kinds: Mapping[str, Any]) -> tuple[JsonField, ...]:
-    """A kind is a type, a function, or None for a field that was given by its name alone."""
+    """Return a JsonField for each name. A kind is a type, a function, or None if only the name was given."""
     fields = []
     for name, kind in kinds.items():
         try:
@@ -108,7 +108,7 @@ def _is_function(kind: Any) -> bool:
 
 @lru_cache(maxsize=32)
 def line_decoder(fields: tuple[JsonField, ...]) -> Callable[[bytes], Any]:
-    """It builds a struct of only these fields, and only checks the syntax of the others."""
+    """Return a decoder that builds a struct of only these fields, and only checks the syntax of the others."""
     if any(field.function for field in fields):
         return _refuse
     slots = [(f"field{i}", f.kind, msgspec.field(default=ABSENT, name=f.name)) for i, f in enumerate(fields)]

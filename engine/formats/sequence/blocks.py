@@ -7,12 +7,12 @@ from typing import Any
 
 from engine.formats.sequence._writer import hadoop_string
 
-_WORTH_A_THREAD = 256 << 10
-_MOST_WAITING = 6 << 20
+_MIN_THREADED_BYTES = 256 << 10
+_MAX_WAITING_BYTES = 6 << 20
 
 
 class _Block(Thread):
-    """Not an executor's work: those take none once the main thread has ended, which a submitted job may outlast."""
+    """Compresses one block. A thread pool would take no work after the main thread ends, which a job may outlast."""
 
     def __init__(self, parts: list[bytes], compress: Callable[[bytes], bytes]) -> None:
         super().__init__(name="mrengine", daemon=True)
@@ -42,13 +42,13 @@ class BlockWriter:
     def add(self, parts: list[bytes]) -> None:
         """Write the first part as it is, and each of the others compressed."""
         block = _Block(parts, self._compress)
-        if block.size < _WORTH_A_THREAD:
+        if block.size < _MIN_THREADED_BYTES:
             block.run()
         else:
             block.start()
         self._waiting.append(block)
         while self._waiting and (
-            not self._waiting[0].is_alive() or sum(block.size for block in self._waiting) > _MOST_WAITING
+            not self._waiting[0].is_alive() or sum(block.size for block in self._waiting) > _MAX_WAITING_BYTES
         ):
             self._write_oldest()
 

@@ -1,4 +1,4 @@
-"""Hadoop's classes of keys and values, and how they meet Python's. A class's place in CLASSES is its *kind*."""
+"""Hadoop's classes of keys and values, and how they meet Python's. A class's index in CLASSES is its *kind*."""
 
 import math
 import struct
@@ -23,7 +23,7 @@ CLASSES = [
     "DoubleWritable",
 ]
 KINDS = {PACKAGE + name: kind for kind, name in enumerate(CLASSES)}
-"""By full name."""
+"""The kind of each class, by its full name."""
 KINDS["org.apache.hadoop.typedbytes.TypedBytesWritable"] = CLASSES.index("BytesWritable")
 _FOR_TYPES: dict[object, str] = {
     str: "Text",
@@ -36,7 +36,7 @@ _FOR_TYPES: dict[object, str] = {
 
 
 def full_name(name: str | type) -> str:
-    """Of a class's short or full name, or of the Python type that it stands for."""
+    """Return a class's full name, given its short or full name or the Python type that it stands for."""
     for full in KINDS:
         if _FOR_TYPES.get(name, name) in (full, full.rpartition(".")[2]):
             return full
@@ -44,7 +44,7 @@ def full_name(name: str | type) -> str:
 
 
 def plain(value: object, kind: int | None) -> object:
-    """The equal of a value in the types that the writer knows, or else the value."""
+    """Return the equal of a value in the types that the writer knows, or else the value."""
     from engine._core.codec.objects import from_numpy
 
     while isinstance(value, Descending):
@@ -52,7 +52,7 @@ def plain(value: object, kind: int | None) -> object:
     value = from_numpy(value)
     if isinstance(value, str):
         if kind is not None and CLASSES[kind] == "Text":
-            with suppress(UnicodeEncodeError):  # what errors="surrogateescape" read goes out as it came in
+            with suppress(UnicodeEncodeError):  # What errors="surrogateescape" read goes out as it came in.
                 return value.encode("utf-8", "surrogateescape")
         return str.__str__(value)
     if isinstance(value, bytes | bytearray):
@@ -73,7 +73,7 @@ def misfit(value: object, is_key: bool, kind: int | None) -> OutputError:
 
 
 def float_text(number: float, is_single: bool) -> str:
-    """As Java writes a float or a double: the fewest digits that read back, and at least two."""
+    """Return a float or a double as Java writes it: with the fewest digits that read back, and at least two."""
     if not math.isfinite(number):
         return "NaN" if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
     if not is_single and 1e-3 <= abs(number) < 1e7:

@@ -16,16 +16,17 @@ Converters: TypeAlias = Mapping[Any, Callable[[Any], Any]] | Sequence[Label]
 Missing: TypeAlias = str | Collection[str] | Mapping[Any, str | Collection[str]] | None
 
 _USUAL_MISSING = ("", "NA", "\\N")
-_LONGEST_USUAL_WORD = max(map(len, _USUAL_MISSING))
+_MAX_USUAL_NULL_LENGTH = max(map(len, _USUAL_MISSING))
 _KINDS = ((int, Kind.INTS), (float, Kind.FLOATS), (str, Kind.STRS), (bytes, Kind.BYTESES))
-_LONGEST_WORD = 255
+_MAX_NULL_TEXT_BYTES = 255
 _THOUSANDS = rb"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}"
 _WHOLE_WITH_POINT = re.compile(rb"([-+]?[0-9]+)\.0+")
-_NEVER_TEXT = ("builtins", "decimal", "fractions", "datetime", "numpy")  # modules of number and time classes
+# These modules have classes of numbers and times.
+_NEVER_TEXT = ("builtins", "decimal", "fractions", "datetime", "numpy")
 
 
 class Wanted(NamedTuple):
-    """One column."""
+    """One column that the user asked for. `missing` has the texts that mean None in it."""
 
     label: Label
     convert: Callable[[Any], Any]
@@ -99,7 +100,7 @@ def wanted_columns(columns: Converters, missing: Missing, is_text: bool) -> list
 
 
 def _may_give_text(convert: Callable[[Any], Any]) -> bool:
-    owner = getattr(convert, "__self__", convert)  # the class of a method such as date.fromisoformat
+    owner = getattr(convert, "__self__", convert)  # A method such as date.fromisoformat stands for its class.
     return not isinstance(owner, type) or issubclass(owner, str | bytes) or owner.__module__ not in _NEVER_TEXT
 
 
@@ -107,8 +108,8 @@ def _encoded(words: object) -> tuple[bytes, ...]:
     if not isinstance(words, Collection) or not all(isinstance(word, str) for word in words):
         raise JobError(f'missing= takes words as they stand in the file, such as ["NA", "-999"]; not {words!r:.80}')
     encoded = tuple(word.encode("utf-8", "surrogatepass") for word in words)
-    if any(len(word) > _LONGEST_WORD for word in encoded):
-        raise JobError(f"a word of missing= may have at most {_LONGEST_WORD} bytes")
+    if any(len(word) > _MAX_NULL_TEXT_BYTES for word in encoded):
+        raise JobError(f"a word of missing= may have at most {_MAX_NULL_TEXT_BYTES} bytes")
     return encoded
 
 
@@ -119,33 +120,33 @@ class ValueRules:
         self._wanted, self._sources, self._bad_rows = wanted, sources, bad_rows
         self._missing = [set(column.missing) for column in wanted]
 
-    def convert(self, place: int, field: Any) -> object:
-        column = self._wanted[place]
+    def convert(self, index: int, field: Any) -> object:
+        column = self._wanted[index]
         bare = field.strip()
-        is_usual = len(bare) == len(field) and column.kind is Kind.OBJECTS and not self._sources[place].doubts_points
-        if is_usual and (len(bare) > _LONGEST_USUAL_WORD or not column.missing_unless_text):
+        is_usual = len(bare) == len(field) and column.kind is Kind.OBJECTS and not self._sources[index].doubts_points
+        if is_usual and (len(bare) > _MAX_USUAL_NULL_LENGTH or not column.missing_unless_text):
             return column.convert(field)
         word = bare if isinstance(bare, bytes) else bare.encode("utf-8", "surrogatepass")
-        if word in self._missing[place]:
+        if word in self._missing[index]:
             return None
         if word in column.missing_unless_text:
-            return self._text_or_none(place, field, word)
-        if self._sources[place].doubts_points and re.fullmatch(_THOUSANDS, word):
+            return self._text_or_none(index, field, word)
+        if self._sources[index].doubts_points and re.fullmatch(_THOUSANDS, word):
             raise _Ambiguous
         if column.kind is Kind.INTS and (whole := _WHOLE_WITH_POINT.fullmatch(word)):
             return int(field if re.fullmatch(_THOUSANDS, word) else whole[1])  # 1.000 may be a thousand
         return column.convert(field)
 
-    def _text_or_none(self, place: int, field: Any, word: bytes) -> object:
-        """What a function makes of a word such as `NA`, if that is text. If not, the word means no value."""
+    def _text_or_none(self, index: int, field: Any, word: bytes) -> object:
+        """Return what a function makes of a word such as `NA`, if that is text. If not, the word means no value."""
         with suppress(Exception):
-            if isinstance(value := self._wanted[place].convert(field), str | bytes | Enum):
+            if isinstance(value := self._wanted[index].convert(field), str | bytes | Enum):
                 return value
-        self._missing[place].add(word)
+        self._missing[index].add(word)
         return None
 
-    def bad_value(self, offset: int, row: bytes, place: int, field: Any, error: Exception) -> None:
-        column = self._wanted[place]
+    def bad_value(self, offset: int, row: bytes, index: int, field: Any, error: Exception) -> None:
+        column = self._wanted[index]
         if isinstance(error, _Ambiguous):
             what = (
                 f"the column {column.label!r} has {field!r}, and among semicolons a point may mark thousands; if it is "

@@ -24,7 +24,7 @@ class Dialect(NamedTuple):
 
 
 def encoded_mark(mark: object, what: str, encoding: str | None) -> bytes:
-    """An option such as the separator, as it stands in the file."""
+    """Return an option such as the separator as the bytes that stand for it in the file."""
     try:
         data = mark.encode(encoding or "utf-8") if isinstance(mark, str) else mark
     except UnicodeEncodeError:
@@ -53,12 +53,12 @@ def checked_dialect(separator: object, quote: object, escape: object, encoding: 
 
 
 def sep_line(line: bytes) -> bytes | None:
-    """The separator that Excel's `sep=;` names, if the line is one of those."""
+    """Return the separator that Excel's `sep=;` names, or None if the line is not one of those."""
     match = re.fullmatch(rb'"?sep=([^\w"\x80-\xff])"?\1*', line, re.IGNORECASE)
     return match and match[1]
 
 
 def fields_line(line: bytes) -> bytes | None:
-    """The names after `#Fields:`, as in the logs of web servers, if the line is one of those."""
+    """Return the names after `#Fields:`, as in the logs of web servers, or None if the line is not one of those."""
     match = re.match(rb"#fields(?::[ \t]*|\t)(?=\S)", line, re.IGNORECASE)
     return match and line[match.end() :].rstrip()

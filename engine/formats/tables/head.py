@@ -38,9 +38,9 @@ class _Trickle(io.BytesIO):
 
 
 class Head:
-    """Whoever reads past the end gets TooShort, so a conclusion never depends on how much happened to be read.
+    """The bytes of a table that have been read so far. What lies beyond `limit` is taken not to exist.
 
-    What lies beyond `limit` is taken not to exist.
+    Whoever reads past the end gets TooShort, so a conclusion never depends on how much happened to be read.
     """
 
     def __init__(self, data: bytes, is_whole: bool, drops_bom: bool, limit: int = MAX_HEAD_BYTES) -> None:
@@ -48,7 +48,7 @@ class Head:
         self._is_final = is_whole or len(data) > limit
         self._given, self._drops_bom = data, drops_bom
         if not self.is_whole:
-            data = data[:limit].removesuffix(b"\r")  # an LF may follow
+            data = data[:limit].removesuffix(b"\r")  # An LF may follow.
             data = data[: max(data.rfind(b"\n"), data.rfind(b"\r")) + 1]
         self.data = data
         self._first = len(BOM) if drops_bom and data.startswith(BOM) else 0
@@ -60,7 +60,7 @@ class Head:
         return len(self.data[:offset].splitlines()) + 1
 
     def lines(self, start: int = 0) -> Iterator[tuple[bytes, int]]:
-        """Each line from `start` on, with the offset of the next."""
+        """Yield each line from `start` on, with the offset of the next."""
         while start < len(self.data):
             match = _LINE.match(self.data, start or self._first)
             assert match is not None
@@ -69,7 +69,7 @@ class Head:
         self._reach_end()
 
     def rows(self, start: int, dialect: Dialect) -> Iterator[Row]:
-        """Each row from `start` on. An empty line has no fields."""
+        """Yield each row from `start` on. An empty line has no fields."""
         first = start or self._first
         scanner = RowScanner(Meter(), _Trickle(self.data[first:]), dialect, _AS_BYTES, self, position=first)
         try:

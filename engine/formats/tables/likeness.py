@@ -10,8 +10,8 @@ from math import fsum, isclose
 
 Fields = Sequence[bytes]
 
-_TELLING_LINES = 4
-_NUMERIC = re.compile(rb"[-+($]*\.?[0-9][-+0-9.,:/ eET%)Z]*")  # dates and times too
+_MIN_JOINED_LINES = 4
+_NUMERIC = re.compile(rb"[-+($]*\.?[0-9][-+0-9.,:/ eET%)Z]*")  # This matches dates and times too.
 _NO_VALUE = re.compile(rb"|-*|\?|\.|\\N|#?n/?a|nan|null|none", re.IGNORECASE)
 _BRACKETED = re.compile(rb"[(\[].*[)\]]")
 _TOTAL = re.compile(
@@ -24,6 +24,7 @@ MAY_CLOSE = re.compile(rb'"?+(?:%s|\d+ row|\W)' % _TOTAL.pattern, re.IGNORECASE)
 
 
 def filled(fields: Fields) -> int:
+    """Return how many fields are not blank."""
     return len(fields) - list(map(bytes.strip, fields)).count(b"")
 
 
@@ -48,7 +49,7 @@ def is_text(field: bytes) -> bool:
 
 
 def numeric_columns(rows: Sequence[Fields], width: int) -> list[int]:
-    """The columns that have some numbers and no text."""
+    """Return the indexes of the columns that have some numbers and no text."""
     columns = ([row[i] for row in rows if i < len(row)] for i in range(width))
     return [i for i, fields in enumerate(columns) if any(map(is_numeric, fields)) and not any(map(is_text, fields))]
 
@@ -70,7 +71,7 @@ def could_be_data(fields: Fields, header: Fields, below: Sequence[Fields]) -> bo
 
 
 def is_ruler(fields: Fields, header: Fields | None = None) -> bool:
-    """A row of short dashes may be missing values, unless it underlines each name of the `header`."""
+    """Whether the row is a line of dashes. Short ones may be missing values, unless they underline the `header`."""
     line = b"".join(fields)
     if line.strip(b"-=+:| \t"):
         return False
@@ -103,11 +104,11 @@ def is_run_of_rows(row: bytes, width: int, separator: bytes) -> bool:
         return False
     has_numbers = any(all(is_numeric(field.strip(b"\"'")) for field in column) for column in zip(*lines, strict=True))
     spaced = sum(any(field.startswith(b" ") for field in fields[1:]) for fields in lines)
-    return 2 * spaced < len(lines) and (has_numbers or len(lines) >= _TELLING_LINES)
+    return 2 * spaced < len(lines) and (has_numbers or len(lines) >= _MIN_JOINED_LINES)
 
 
 def is_closing_remark(fields: Fields) -> bool:
-    """A database client's count of rows, the end of a code fence, or the mark that ends a DOS file."""
+    """Whether the row is a database client's count of rows, the end of a code fence, or a DOS file's end mark."""
     text = b" ".join(fields).strip()
     return text in (b"```", b"\x1a") or _COUNT_OF_ROWS.fullmatch(text) is not None
 
@@ -123,6 +124,9 @@ def is_bare_numbers(fields: Fields) -> bool:
 
 def adds_up(fields: Fields, above: Sequence[Fields], are_all: bool) -> bool:
     """Whether the row could be the total of the rows `above` or, unless they `are_all`, of these and more."""
+    # 1. A row with no label such as "Total" counts only if the rows above have text in the first column.
+    # 2. Each of its numbers is compared with the column's sum, over all rows and over those since the last subtotal.
+    # 3. If no number matches, a label counts only where the row also lacks a text or has numbers that cannot be read.
     is_labelled = has_total_label(fields)
     if not is_labelled and (len(above) < 2 or not all(row[0].strip() and _number(row[0]) is None for row in above)):
         return False

@@ -28,8 +28,8 @@ from engine.formats.text.lines import TextOptions
 
 _MAX_ROWS = 100
 _COMPARED_ROWS = 9  # This many rows below a header show what its data is like.
-_TITLE_REACH = 16 << 10
-_TWO_LINES = re.compile(rb'([^\r\n"]{1,4096}\r?\n)([^\r\n"]*)[\r\n]')  # with no quotes
+_MAX_TITLE_BYTES = 16 << 10
+_TWO_LINES = re.compile(rb'([^\r\n"]{1,4096}\r?\n)([^\r\n"]*)[\r\n]')  # Neither line may have a quote.
 _USUAL_SEPARATORS = (b",", b";", b"\t", b"|")
 
 
@@ -46,7 +46,7 @@ class HeaderSearch(NamedTuple):
     quote_is_given: bool
 
     def read(self, read: Callable[[int], bytes], path: str) -> tuple[Header, bytes]:
-        """The header of the stream that `read` reads, and what was read: all of it, or more than SAMPLE_BYTES."""
+        """Return the header of the stream that `read` reads, and what was read: all, or more than SAMPLE_BYTES."""
         data = b""
         while True:
             size = max(SAMPLE_BYTES + 1, 3 * len(data))
@@ -56,7 +56,7 @@ class HeaderSearch(NamedTuple):
                 return header, data
 
     def find(self, data: bytes, is_whole: bool, path: str) -> Header | None:
-        """The header of a file that starts with `data`, or None if more of the file is needed."""
+        """Return the header of a file that starts with `data`, or None if more of the file is needed."""
         if self.names and (start := _TWO_LINES.match(data)) and (header := _sole_header(self, start[1])):
             # A folder of small files has the same header many times, and the search would be most of the work.
             fields = start[2].split(header.dialect.separator)
@@ -96,6 +96,10 @@ class _Finder:
         self._separator_is_known = search.separator_is_given
 
     def header(self) -> Header:
+        # 1. Pass the skipped lines, the comments and `sep=`. A `#Fields:` line among them is the header.
+        # 2. Find the row that has the wanted names or, with no names, the first that is shaped like a header.
+        # 3. Refuse the file if a row above that one looks like data, since it would be lost.
+        # 4. Let the header show whether fields are quoted, and look under it for a ruler and a row of units.
         if (logged := self._pass_first_lines()) is not None:
             return self._log_header(logged)
         if not self._search.has_header:
@@ -140,7 +144,7 @@ class _Finder:
         return Header(dialect, self._comment, self._start, -1, fields, self._decoded(fields), width)
 
     def _check_separator(self) -> None:
-        """With no header to show it, another separator comes to light when the commas are all inside numbers."""
+        """Refuse a file with no header whose commas are all inside numbers, and which another separator fits."""
         if self._separator_is_known:
             return
         lines = [line for line, _ in islice(self._head.lines(self._start), _COMPARED_ROWS) if line]
@@ -175,7 +179,7 @@ class _Finder:
 
     def _below_title(self, lone: _Candidate) -> _Candidate:
         """A name that stands alone is a title if a later row has it among others."""
-        near = self._head.within(_TITLE_REACH)
+        near = self._head.within(_MAX_TITLE_BYTES)
         dialects = [self._dialect.with_separator(mark) for mark in self._separators()]
         headers = [
             _Candidate(dialect, row)
@@ -254,7 +258,7 @@ class _Finder:
             )
 
     def _later_names(self, found: _Candidate) -> _Candidate | None:
-        """The real header, if the first row is data because sorting has moved the header down."""
+        """Return the real header, if the first row is data because sorting has moved the header down."""
         numbers = [i for i, field in enumerate(found.row.fields) if is_numeric(field)]
         if not numbers:
             return None
@@ -265,7 +269,7 @@ class _Finder:
         return _Candidate(found.dialect, odd[0])
 
     def _heading_rows(self, dialect: Dialect) -> Iterator[_Candidate]:
-        """The rows that are as wide as those below them, and look like their names."""
+        """Yield the rows that are as wide as those below them, and look like their names."""
         end_of_last = None
         for row in self._rows(dialect):
             if len(row.fields) > 1:
@@ -345,12 +349,12 @@ class _Finder:
         def candidates(dialect: Dialect) -> Iterator[_Candidate]:
             return (_Candidate(dialect, row) for row in self._rows(dialect))
 
-        yield from islice(candidates(self._dialect), 1)  # nearly always the header
+        yield from islice(candidates(self._dialect), 1)  # The first row is nearly always the header.
         each = [candidates(self._dialect.with_separator(mark)) for mark in self._separators()]
         yield from heapq.merge(*each, key=lambda found: found.row.offset)
 
     def _rows(self, dialect: Dialect, head: Head | None = None, keeps_blank: bool = False) -> Iterator[Row]:
-        """The rows that could be the header."""
+        """Yield the rows that could be the header."""
         left = _MAX_ROWS
         for row in (head or self._head).rows(self._start, dialect):
             if (row.fields if keeps_blank else filled(row.fields)) and not self._is_comment(row):

@@ -12,7 +12,7 @@ from engine.formats.tables.header import Header
 from engine.formats.tables.search import HeaderSearch
 from engine.formats.text.lines import TextOptions
 
-_FIRST_READ, _LONGEST_READ = 4 << 10, 256 << 10
+_FIRST_READ, _MAX_READ = 4 << 10, 256 << 10
 
 _row_starts: deque[tuple[bytes, int]] = deque(maxlen=256)
 """Where this process's latest splits ended. Looking back can stop there, which matters in a file with no quotes."""
@@ -27,7 +27,7 @@ class TableSplit(FileSplit):
 
 
 def _read_unescaped(stream: BinaryIO, start: int, size: int, floor: int, escape: bytes) -> bytes:
-    """Some bytes, with a second escape in place of each escaped byte, so that it is no quote and no line end.
+    """Read some bytes, with a second escape in place of each escaped byte, so that it is no quote and no line end.
 
     No escape before `floor` counts.
     """
@@ -46,7 +46,7 @@ def _read_unescaped(stream: BinaryIO, start: int, size: int, floor: int, escape:
 
 
 def first_line_end(stream: BinaryIO, split: FileSplit, header: Header) -> int | None:
-    """The offset of the split's first CR or LF that is not escaped. If it has none, it has no row."""
+    """Return the offset of the split's first CR or LF that is not escaped. A split with none has no row."""
     at, end = split.start, split.start + split.length
     while at < end:
         block = _read_unescaped(stream, at, min(_FIRST_READ, end - at), header.start, header.dialect.escape)
@@ -57,7 +57,10 @@ def first_line_end(stream: BinaryIO, split: FileSplit, header: Header) -> int | 
 
 
 def is_in_quotes(stream: BinaryIO, split: FileSplit, line_end: int, header: Header, text: TextOptions) -> bool:
-    """It reads back to the nearest quote that settles the question, and no further than a row can be long."""
+    """Return whether the line end at offset `line_end` lies inside a quoted field."""
+    # 1. Find the floor, which is the nearest earlier offset where a row is known to start.
+    # 2. Read backwards in blocks that double, until a quote settles the question, a row could be no longer, or the
+    #    floor is reached.
     separator, quote, escape = header.dialect
     if not quote:
         return False
@@ -73,8 +76,8 @@ def is_in_quotes(stream: BinaryIO, split: FileSplit, line_end: int, header: Head
     while end > floor and not lookback.decided:
         start = max(floor, end - size)
         lookback.take(_read_unescaped(stream, start, end - start, floor, escape))
-        end, size = start, min(2 * size, _LONGEST_READ)
-    lookback.take(b"\n")  # a row starts at the floor
+        end, size = start, min(2 * size, _MAX_READ)
+    lookback.take(b"\n")  # A row starts at the floor.
     return lookback.inside
 
 
@@ -100,24 +103,28 @@ class RowCutter:
         """`plain` is the header if there is no `search`."""
         self._path, self._text, self._search, self._footer = path, text, search, footer
         self._header = None if search else plain
-        self._pending = b""  # what came before the block, from the start of a row on
-        self._offset = 0  # of that row
-        self._gave_up = False  # on a row that is too long, which the piece's reader will refuse
-        self._has_cut = False  # the latest block
+        self._pending = b""  # These bytes came before the block, from the start of a row on.
+        self._offset = 0  # The pending bytes start at this offset in the stream.
+        self._gave_up = False  # A row was too long, and the reader will refuse it.
+        self._has_cut = False  # This is true if the latest block was cut.
         self._sample = b""
 
     @property
     def note(self) -> PieceNote:
         return PieceNote(self._header, not self._has_cut, b"" if self._has_cut else self._sample)
 
-    def __call__(self, block: bytes, least: int) -> int:
-        cut = -1 if self._gave_up else self._cut(block, least)
+    def __call__(self, block: bytes, min_offset: int) -> int:
+        cut = -1 if self._gave_up else self._cut(block, min_offset)
         self._has_cut = cut >= 0
         if len(self._sample) <= SAMPLE_BYTES:
             self._sample += block[: min(cut if self._has_cut else len(block), SAMPLE_BYTES + 1)]
         return cut
 
-    def _cut(self, block: bytes, least: int) -> int:
+    def _cut(self, block: bytes, min_offset: int) -> int:
+        # 1. Gather blocks until the header is known.
+        # 2. Scan the rows from the last known row start, for one that starts at `min_offset` or later and leaves the
+        #    footer whole.
+        # 3. If there is none, keep only the unfinished rows for the next block.
         data, before = self._pending + block, len(self._pending)
         if self._header is None:
             assert self._search is not None
@@ -128,8 +135,8 @@ class RowCutter:
         skipped = 0
         if not self._offset:
             skipped = header.start or (len(BOM) if self._text.drops_bom and data.startswith(BOM) else 0)
-        least = max(before + least, header.offset + 1 - self._offset)
-        cut, last = row_starts(data[skipped:], header.dialect, max(1, least - skipped), self._footer)
+        min_offset = max(before + min_offset, header.offset + 1 - self._offset)
+        cut, last = row_starts(data[skipped:], header.dialect, max(1, min_offset - skipped), self._footer)
         if cut >= 0:
             self._offset, self._pending = self._offset + skipped + cut, b""
             return skipped + cut - before
@@ -137,6 +144,6 @@ class RowCutter:
         self._offset, self._pending = self._offset + last, data[last:]
         if header.dialect.spans_lines:
             self._gave_up = len(self._pending) > self._text.max_record_size + len(BOM) + 1
-        elif not self._pending.endswith(b"\r"):  # a row's start has no bearing on its end
+        elif not self._pending.endswith(b"\r"):  # A row's start has no bearing on its end.
             self._offset, self._pending = self._offset + len(self._pending), b""
         return -1

@@ -15,15 +15,15 @@ from engine.storage.encodings import checked_encoding, extends_ascii, undecodabl
 from engine.storage.signatures import Expected
 
 MAX_RECORD_SIZE = 256 << 20
-_LARGEST_LIMIT = 512 << 20  # with its key, and decoded, such a record still fits in a batch
+_MAX_RECORD_LIMIT = 512 << 20  # With its key, and decoded, such a record still fits in a batch.
 _READ_SIZE = 256 << 10
 _ENDLESS = (1 << 63) - 1
 
 
 def record_limit(max_record_size: Size) -> int:
     limit = parse_size(max_record_size, "max_record_size")
-    if limit > _LARGEST_LIMIT:
-        raise JobError(f"max_record_size may be at most {_LARGEST_LIMIT >> 20}MB")
+    if limit > _MAX_RECORD_LIMIT:
+        raise JobError(f"max_record_size may be at most {_MAX_RECORD_LIMIT >> 20}MB")
     return limit
 
 
@@ -61,9 +61,11 @@ class TextOptions:
 
 
 class LineRecordReader(RecordReader[int, Any]):
-    """(byte offset, line) for each line of a split. The lines are the same however the file is split.
+    """Iterates over (byte offset, line) for each line of a split. The lines are the same however the file is split.
 
-    `options` are `encoding` (None for bytes), `errors`, `delimiter`, `keep_bom` and `max_record_size`.
+    Use it in a format's `reader`, as in `with LineRecordReader(split, context) as lines`. `options` are
+    TextInputFormat's `encoding`, `errors`, `delimiter`, `keep_bom` and `max_record_size`, with the same defaults. The
+    engine's own formats pass them as `text`.
     """
 
     def __init__(
@@ -72,7 +74,8 @@ class LineRecordReader(RecordReader[int, Any]):
         self.text = text = text or TextOptions(**options)
         self.context = context = context or current_context.get(None) or Context()
         empty = False
-        if text.transcoding and not isinstance(split, Piece):  # it has no splits, so the first one takes it all
+        # A file that is transcoded cannot be split, so its first split takes all of it.
+        if text.transcoding and not isinstance(split, Piece):
             empty, split = split.start > 0, copy(split)
             split.transcoding, split.whole = text.transcoding, True
         if split.whole and split.expected is Expected.RAW and split.file_size is not None:
@@ -91,7 +94,7 @@ class LineRecordReader(RecordReader[int, Any]):
         self.scanner = scanner
 
     def records(self, lines: LineScanner) -> Scanner:
-        """For subclasses that make other records of the undecoded lines."""
+        """Return the scanner of the records. A subclass can make other records of the undecoded `lines`."""
         return lines
 
     def bounds(self) -> tuple[int, int, int]:
@@ -137,7 +140,7 @@ class LineRecordReader(RecordReader[int, Any]):
         self.context.bad_record(failure, self.offset_within(offset, record, error.start))
 
     def offset_within(self, offset: int, record: bytes, index: int) -> int:
-        """An offset on the line of `record[index]`."""
+        """Return an offset on the line of `record[index]`, for a record that starts at `offset`."""
         return offset + index
 
     def __iter__(self) -> Iterator[tuple[int, Any]]:
@@ -167,7 +170,7 @@ class ParagraphRecordReader(LineRecordReader):
         return ParagraphScanner(self.context.meter, lines, self.text.encoding)
 
     def _too_long(self, offset: int, start: bytes) -> None:
-        # Never skipped: without the line, its neighbours would run together.
+        # This is never skipped, since without the line its neighbours would run together.
         error = self._size_error(start)
         error.line = next(self.split.lines_at([offset]))
         raise error
@@ -190,13 +193,15 @@ class ParagraphRecordReader(LineRecordReader):
 
 
 def _safe_start(stream: BinaryIO, start: int, delimiter: bytes | None) -> int:
-    """A position before `start` from which a search finds the same delimiters as one from the file's beginning."""
+    """Return an offset before `start` from which a search finds the same delimiters as one from offset 0."""
     if delimiter is None or len(delimiter) == 1:
         return start
     size = len(delimiter)
     start = max(0, start - size + 1)
     if not overlaps_itself(delimiter):
         return start
+    # A delimiter such as "aa" can overlap itself, so which matches count depends on where the search began. Step back
+    # to each match that straddles `start`, until none does. The file is read backwards in windows.
     while start:
         base = max(0, start - (1 << 16) - size)
         stream.seek(base)

@@ -1,4 +1,4 @@
-"""The lines of a row of small files, read without a stream and a reader for each."""
+"""The lines of several small files, read without a stream and a reader for each."""
 
 import io
 import os
@@ -12,9 +12,9 @@ from engine.formats.text._small_files import JoinedFiles
 from engine.formats.text.lines import TextOptions
 from engine.storage.signatures import SIGNATURE_BYTES, has_signature
 
-_SMALL_FILE = 128 << 10
-_MOST_BYTES = 512 << 10
-_MOST_FILES = 256
+_MAX_FILE_BYTES = 128 << 10
+_MAX_JOINED_BYTES = 512 << 10
+_MAX_FILES = 256
 
 
 def joined_lines(
@@ -26,10 +26,10 @@ def joined_lines(
     """
     if text.delimiter not in (None, b"\n"):
         return None
-    files, room, longest = [], _MOST_BYTES, min(_SMALL_FILE, text.max_record_size)
+    files, room, max_size = [], _MAX_JOINED_BYTES, min(_MAX_FILE_BYTES, text.max_record_size)
     working_folder = os.fsencode(in_working_folder(""))
-    for split in splits[first : first + _MOST_FILES]:
-        if room < 0 or type(split) is not FileSplit or not split.whole or split.length > longest or split.is_stream:
+    for split in splits[first : first + _MAX_FILES]:
+        if room < 0 or type(split) is not FileSplit or not split.whole or split.length > max_size or split.is_stream:
             break
         if split.version is None or split.version.inode is None:  # It is not a local file that was listed.
             break
@@ -41,7 +41,7 @@ def joined_lines(
     if not joined.count:
         return None
     data = joined.joined()
-    size = len(data) + 1  # no line can be too long
+    size = len(data) + 1  # No line can be too long.
     lines = LineScanner(meter, io.BytesIO(data), 0, -1, size, text.delimiter, False, size, lambda *_: None, size)
     joined.scan(lines, sink, begin)
     return joined

@@ -13,7 +13,11 @@ from engine.storage.trees import File
 
 
 class WholeFileInputFormat(DecodingInputFormat[str, Any]):
-    """(path, content) for each file, decompressed, with its line ends as they are. `encoding=None` gives bytes."""
+    """Gives (path, content) for each file, decompressed, with its line ends as they are.
+
+    The options are TextInputFormat's `encoding`, `errors`, `max_record_size` and `recursive`. With `encoding=None` the
+    content is bytes, and the file may be of any kind.
+    """
 
     def whole_split(self, file: File) -> FileSplit:
         split = super().whole_split(file)
@@ -44,7 +48,7 @@ class WholeFileInputFormat(DecodingInputFormat[str, Any]):
                 yield str(split.path), text
 
     def _content(self, split: FileSplit) -> bytes | None:
-        """None if it is too long."""
+        """Return the file's bytes, or None if it is too long."""
         room = self.max_record_size
         if split.length > room and not split.is_stream:
             return None

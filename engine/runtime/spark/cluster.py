@@ -65,6 +65,28 @@ def _late(arguments: tuple[Any, ...]) -> Callable[[], tuple[Any, ...]]:
     return lambda: loads(data)
 
 
+# These three functions alone use private names of PySpark. pyproject.toml bounds its version for that reason.
+
+
+def _java_context(context: Any) -> Any:
+    """Return the JVM's SparkContext, or None if the session has been stopped."""
+    return None if context._jsc is None else context._jsc.sc()
+
+
+def _unbatched(rdd: Any) -> Any:
+    """Return the Java RDD of a step that yields bytes, with one record for each yield."""
+    # PySpark's own serializers join up to thousands of records into one, which would undo the bound on blocks.
+    rdd._bypass_serializer = True
+    return rdd._jrdd
+
+
+def _partitioned(context: Any, java_rdd: Any, partitions: int, partitioner_id: int) -> Any:
+    """Shuffle a Java RDD in which a partition's number comes before each record, and return that of the records."""
+    jvm = context._jvm
+    pairs = jvm.PairwiseRDD(java_rdd.rdd()).asJavaPairRDD()
+    return jvm.PythonRDD.valueOfPair(pairs.partitionBy(jvm.PythonPartitioner(partitions, partitioner_id)))
+
+
 class Cluster:
     """One job's use of a SparkContext."""
 
@@ -72,7 +94,7 @@ class Cluster:
         self._context, self._state, self._patience = context, state, patience
         self._group = f"mrengine-{os.urandom(8).hex()}"
         self._cleanup = ExitStack()
-        if context._jsc is None or context._jsc.sc().isStopped():
+        if (java := _java_context(context)) is None or java.isStopped():
             raise EngineError("the Spark session has been stopped, or has lost its master")
 
     def slots(self) -> int:
@@ -84,7 +106,7 @@ class Cluster:
 
     def _executors(self) -> int:
         with suppress(Exception):  # if Spark is gone, the next action says so
-            return int(self._context._jsc.sc().getExecutorMemoryStatus().size()) - 1  # one is the driver
+            return int(_java_context(self._context).getExecutorMemoryStatus().size()) - 1  # one is the driver
         return -1
 
     def _await_executors(self) -> None:
@@ -118,12 +140,10 @@ class Cluster:
         return self._context.parallelize(records, len(records))
 
     def step(self, source: Any, name: str, *arguments: Any) -> Any:
-        return self._unbatched(source.mapPartitionsWithIndex(_on_executor(name, _late(arguments))))
+        return self._of_bytes(_unbatched(source.mapPartitionsWithIndex(_on_executor(name, _late(arguments)))))
 
-    def _unbatched(self, rdd: Any) -> Any:
-        # PySpark's own serializers join up to thousands of records into one, which would undo the bound on blocks.
-        rdd._bypass_serializer = True
-        return RDD(rdd._jrdd, self._context, NoOpSerializer())
+    def _of_bytes(self, java_rdd: Any) -> Any:
+        return RDD(java_rdd, self._context, NoOpSerializer())
 
     def keep(self, rdd: Any) -> Any:
         """On the executors' disks. Spark computes again what a lost executor held."""
@@ -142,10 +162,8 @@ class Cluster:
                 yield partition.to_bytes(8, "big")
                 yield record
 
-        jvm = self._context._jvm
-        pairs = jvm.PairwiseRDD(self._unbatched(source.mapPartitionsWithIndex(addressed))._jrdd.rdd()).asJavaPairRDD()
-        moved = pairs.partitionBy(jvm.PythonPartitioner(partitions, id(addressed)))
-        return RDD(jvm.PythonRDD.valueOfPair(moved), self._context, NoOpSerializer())
+        records = _unbatched(source.mapPartitionsWithIndex(addressed))
+        return self._of_bytes(_partitioned(self._context, records, partitions, id(addressed)))
 
     def wait_for(self, action: Callable[[], T], title: str, meanwhile: Callable[[], None]) -> T:
         """Run a Spark action on a thread, so that this one can follow it, and cancel it when the job stops."""
