@@ -125,7 +125,7 @@ def parts_of_a_global_stay_shared(offset, line):
 
 @case
 def a_dict_may_not_grow_in_its_loop(offset, line):
-    counts = dict.fromkeys(["a"], 0) if line == "" else {word: 0 for word in line.split()}
+    counts = dict.fromkeys(["a"], 0) if line == "" else {word: len(word) for word in line.split()}
     for word in counts:
         counts[word + "!" * (word == "x")] = len(word)
     yield line, sorted(counts.items(), key=operator.itemgetter(1, 0))
