@@ -11,6 +11,7 @@ from libc.string cimport memcmp, memcpy
 
 from engine._core.base.kernels cimport mr_ascii_prefix, mr_load64, mr_put_utf8
 from engine._core.base.memory cimport Buffer, append, append_byte, free_buffer, reserve
+from engine._core.codec.containers cimport FEW_ITEMS, FROZENSET, SET, is_tree
 from engine._core.codec.times cimport (
     A_DATE, A_NAIVE, A_ZONED, NO_TIME, TIME_BYTES, TIMEDELTA, ZONED, Time, load_time, put_together, store_time,
     take_apart, time_of,
@@ -33,7 +34,6 @@ cdef extern from "Python.h":
 
 cdef enum:
     TOO_DEEP = 1
-    MOST_ITEMS = 256  # pickle is as fast on longer lists and dicts, and stores repeated items once
 
 A_NONE[0] = NONE
 
@@ -206,6 +206,20 @@ cdef int encode_items(Buffer* out, uint8_t tag, tuple items, Purpose purpose, in
     return 0
 
 
+cdef int encode_set(Buffer* out, object members, int depth) except -1:
+    cdef size_t start = open_body(out, SET if type(members) is set else FROZENSET)
+    for member in members:
+        encode_nested(out, member, AS_VALUE, depth + 1)
+    return close_body(out, start, out.size - start)
+
+
+cdef object decode_set(uint8_t tag, const uint8_t* p, const uint8_t* end):
+    members = []
+    while p < end:
+        members.append(decode_next(&p))
+    return set(members) if tag == SET else frozenset(members)
+
+
 cdef int encode_nested(Buffer* out, object value, Purpose purpose, int depth) except -1:
     cdef int overflow
     cdef int64_t number
@@ -232,11 +246,16 @@ cdef int encode_nested(Buffer* out, object value, Purpose purpose, int depth) ex
     elif type(value) is Descending:
         append_byte(out, DESCENDING)
         return encode_nested(out, value.value, purpose, depth + 1)
-    elif purpose == AS_VALUE and type(value) is list and len(<list>value) <= MOST_ITEMS:
-        return encode_items(out, LIST, tuple(<list>value), purpose, depth)
-    elif purpose == AS_VALUE and type(value) is dict and len(<dict>value) <= MOST_ITEMS:
-        items = [part for item in (<dict>value).items() for part in <tuple>item]
-        return encode_items(out, DICT, tuple(items), purpose, depth)
+    elif purpose == AS_VALUE and type(value) is list:
+        if len(<list>value) <= FEW_ITEMS or is_tree(value, MAX_NESTING - depth):
+            return encode_items(out, LIST, tuple(<list>value), purpose, depth)
+    elif purpose == AS_VALUE and type(value) is dict:
+        if len(<dict>value) <= FEW_ITEMS or is_tree(value, MAX_NESTING - depth):
+            items = [part for item in (<dict>value).items() for part in <tuple>item]
+            return encode_items(out, DICT, tuple(items), purpose, depth)
+    elif purpose == AS_VALUE and (type(value) is set or type(value) is frozenset):
+        if is_tree(value, MAX_NESTING - depth):
+            return encode_set(out, value, depth)
     return encode_rare(out, value, purpose, depth)
 
 
@@ -324,6 +343,8 @@ cdef object decode_next(const uint8_t** position):
             return decode_flat(p, p + size)
         if tag == ZONED or tag == TIMEDELTA:
             return put_together(load_time(tag, p), (<const char*>p)[TIME_BYTES:size] if size > TIME_BYTES else None)
+        if tag == SET or tag == FROZENSET:
+            return decode_set(tag, p, p + size)
         if tag == DECIMAL:
             return objects().Decimal(decode_text(p, size))
         data = PyBytes_FromStringAndSize(<const char*>p, size)

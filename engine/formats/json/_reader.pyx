@@ -1,7 +1,7 @@
 """The loop that reads JSON lines. What _json_text.pxd gives up on is a library's work."""
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int64_t, uint8_t
 
 from engine._core.base.kernels cimport MR_SLACK
 from engine._core.base.memory cimport Buffer, append, clear, free_buffer
@@ -9,9 +9,10 @@ from engine._core.base.meter cimport READING, USER_CODE, Phase
 from engine._core.codec.keys cimport put_int_key
 from engine._core.codec.values cimport append_padded, decode_value
 from engine._core.scan.scanners cimport Scanner
-from engine._core.sinks.sink cimport ObjectSink, Sink, Span, end_pair, note_offset
+from engine._core.sinks.sink cimport ObjectSink, Records, Sink, Span, end_pair, note_offset
 from engine.formats.json._json_text cimport TRUTH, Field, Picker, Wanted, pick_fields
 
+from functools import partial
 
 cdef object NO_RECORD = object()
 ABSENT = object()
@@ -131,38 +132,46 @@ cdef class JsonScanner(Scanner):
         self.meter.enter(outer)
         return more
 
+    cdef inline object value_of(self, const uint8_t* text, size_t size, int64_t offset):
+        if is_blank(text, size):
+            return NO_RECORD
+        self.meter.offset = offset
+        line = PyBytes_FromStringAndSize(<const char*>text, size)
+        failure = None
+        try:
+            value = self.decode(line)
+        except Exception as error:
+            failure = error
+        else:
+            value = value if self.finish is None else self.finish(value)
+            if not self.picker.count:
+                return value
+            if not self.may_have_nested(value):
+                return self.counted(value)
+        for value in self.recover(offset, line, failure):
+            return self.counted(value) if self.picker.count else value
+        return NO_RECORD
+
     cdef object next_value(self):
         cdef Span span
-        cdef const uint8_t* text
         while self.handed < self.records.count or self.advance():
             span = self.records.spans[self.handed]
-            text = self.records.data + span.start
             self.handed += 1
-            if is_blank(text, span.size):
-                continue
-            self.meter.offset = span.offset
             if self.pick(&span):
+                self.meter.offset = span.offset
                 return decode_value(self.picked.data)
-            line = PyBytes_FromStringAndSize(<const char*>text, span.size)
-            failure = None
-            try:
-                value = self.decode(line)
-            except Exception as error:
-                failure = error
-            else:
-                value = value if self.finish is None else self.finish(value)
-                if not self.picker.count:
-                    return value
-                if not self.may_have_nested(value):
-                    return self.counted(value)
-            for value in self.recover(span.offset, line, failure):
-                return self.counted(value) if self.picker.count else value
+            value = self.value_of(self.records.data + span.start, span.size, span.offset)
+            if value is not NO_RECORD:
+                return value
         if self.count:
             self.on_end(self.count, [(<Tally*>self.tallies.data)[i].absent for i in range(self.picker.count)])
             self.count = 0
         return NO_RECORD
 
     def feed(self, Sink sink not None):
+        if not (self.picker.count or self.pairs or self.records.count) and hasattr(sink, "expect_json_lines"):
+            sink.expect_json_lines(partial(DecodingSink, self))
+            return self.lines.feed(sink)
         cdef bint natively = self.picks and not isinstance(sink, ObjectSink)
         cdef Phase outer = self.meter.enter(READING if natively else USER_CODE)
         while True:
@@ -188,6 +197,40 @@ cdef class JsonScanner(Scanner):
         if value is NO_RECORD:
             raise StopIteration
         return value if self.pairs else (self.meter.offset, value)
+
+
+@cython.final
+cdef class DecodingSink(Sink):
+    """Passes lines on to `out` as the scanner's records. A compiled mapper gives it the lines that it leaves alone."""
+
+    cdef JsonScanner scanner
+    cdef Sink out
+
+    def __init__(self, JsonScanner scanner not None, meter, Sink out not None):
+        self.scanner, self.out = scanner, out
+
+    cdef int put_line(self, const uint8_t* text, size_t size, int64_t offset) except -1:
+        value = self.scanner.value_of(text, size, offset)
+        if value is NO_RECORD:
+            return 0
+        self.meter.records_read += 1
+        return self.out.put(offset, value)
+
+    cpdef int put(self, offset, line) except -1:
+        cdef bytes text = line.encode("utf-8", "surrogatepass") if type(line) is str else line
+        self.meter.records_read -= 1  # It was counted as a line, and may be no record.
+        return self.put_line(text, len(text), offset)
+
+    cdef int take_records(self, const Records* records) except -1 nogil:
+        cdef const Span* span
+        cdef size_t i
+        with gil:
+            self.meter.records_read -= records.count
+            self.meter.enter(USER_CODE)
+            for i in range(records.count):
+                span = &records.spans[i]
+                self.put_line(records.data + span.start, span.size, span.offset)
+        return 0
 
 
 cdef inline bint is_blank(const uint8_t* text, size_t size) noexcept nogil:

@@ -13,6 +13,7 @@ from engine.jit.frontend.ir import Condition
 from engine.jit.frontend.iteration import build_list, for_each, lazy, new_list, readable, start_iterating, unpack
 from engine.jit.frontend.methods import call_method
 from engine.jit.frontend.names import Names
+from engine.jit.frontend.pruned import Pruned
 from engine.jit.frontend.scopes import Scope
 from engine.jit.frontend.source import Definition
 from engine.jit.frontend.symbols import UNKNOWN, Body, Callee, Data, Known, Symbol, Tuple
@@ -245,6 +246,8 @@ class Expressions(ABC):
 
     def _read_attribute(self, owner: Symbol, name: str, only_checks: bool) -> Symbol:
         flow = self.flow
+        if only_checks and isinstance(owner, Pruned) and owner.check_method(name):
+            return NONE_VALUE
         return flow.operate("attribute", readable(flow, owner), flow.literal_object(name), flow.literal(only_checks))
 
     def _surely_has(self, owner: Symbol, name: str) -> bool:

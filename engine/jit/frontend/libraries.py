@@ -13,7 +13,10 @@ from engine.jit.frontend.types import ANY, Type
 from engine.jit.program import Constant
 
 # The part for each module, by the name that the module's functions were defined with.
-_PARTS: dict[str, str] = {}
+_PARTS = {
+    "json": "json",
+    **dict.fromkeys(("csv", "_csv", "_io"), "csv"),
+}
 
 
 def load_part_for(function: object) -> None:

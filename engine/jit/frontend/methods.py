@@ -1,5 +1,6 @@
 """Calls of the methods of values. To compile another one, give it an entry here and an operation in the runtime."""
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 from engine.jit import purity
@@ -8,6 +9,7 @@ from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, assume, integer
 from engine.jit.frontend.ir import Operand
 from engine.jit.frontend.iteration import as_sequence, build_list, collect, for_each, item_type, note_item, readable
 from engine.jit.frontend.operators import call_python, changeable, truth
+from engine.jit.frontend.pruned import Pruned
 from engine.jit.frontend.symbols import UNKNOWN, Callee, Data, Fields, Symbol, View
 from engine.jit.frontend.types import ANY, BOOL, BYTES, DICT, INT, LIST, NONE, OBJECT, STR, TEXTS, TUPLE, Type
 
@@ -64,6 +66,8 @@ def _result_type(gives: str, receiver: Type) -> Type:
 
 
 def call_method(flow: Flow, receiver: Symbol, name: str, arguments: list[Symbol], named: dict[str, Symbol]) -> Symbol:
+    if isinstance(receiver, Pruned) and (result := receiver.call_method(name, arguments, named)):
+        return result
     if name in _CHANGING or name == "sort":
         return _change(flow, changeable(flow, receiver), name, arguments, named)
     data = readable(flow, receiver) if isinstance(receiver, Fields) else flow.data(receiver)
@@ -114,13 +118,18 @@ def _split(flow: Flow, receiver: Data, arguments: list[Symbol]) -> Fields | None
         return None
     flow.fail_unless(flow.has_kind(receiver, kinds), AttributeError)
     text = assume(receiver, kinds)
-    fields = Fields(site, Type(kinds), 0, lambda index: item(index))
     if separator is None:
         found = flow.operate_surely("find_words", text, gives=Type(TUPLE))
     else:
         reach = integer(code.late_number(lambda: fields.reach))
         found = flow.operate_surely("find_fields", text, integer(ord(separator)), reach, gives=Type(TUPLE))
-    fields.size = flow.size_of(found)
+    fields = fields_at(flow, site, text, found, is_one_byte)
+    return fields
+
+
+def fields_at(flow: Flow, site: Hashable, text: Data, found: Data, is_one_byte: bool) -> Fields:
+    """The parts of a text, given what `find_fields` has found; or unless `is_one_byte`, what `find_words` has."""
+    code, kinds = flow.code, text.type.kinds
     positions, tag_and_flags = code.pointer(found.word), code.calculate("and", text.head, 2**32 - 1)
 
     def item(index: Operand) -> Symbol:
@@ -130,7 +139,7 @@ def _split(flow: Flow, receiver: Data, arguments: list[Symbol]) -> Fields | None
         head = code.calculate("or", tag_and_flags, code.calculate("shl", size, 32))
         return Data(Type(kinds), head, code.calculate("add", text.word, start))
 
-    return fields
+    return Fields(site, Type(kinds), flow.size_of(found), item)
 
 
 def _change(flow: Flow, target: Data, name: str, arguments: list[Symbol], named: dict[str, Symbol]) -> Symbol:

@@ -8,6 +8,7 @@ from typing import Any
 from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, assume, integer
 from engine.jit.frontend.ir import Condition, Operand
 from engine.jit.frontend.iteration import as_indexed, as_sequence, item_type, load_item, note_item, readable
+from engine.jit.frontend.pruned import Pruned
 from engine.jit.frontend.symbols import UNKNOWN, Callee, Data, Fields, Indexed, Known, Lazy, Symbol, Tuple, View
 from engine.jit.frontend.types import (
     ANY,
@@ -91,6 +92,8 @@ def truth(flow: Flow, symbol: Symbol) -> Condition:
     code = flow.code
     if isinstance(symbol, Tuple):
         return bool(symbol.items)
+    if isinstance(symbol, Pruned):
+        return symbol.truth()
     if isinstance(symbol, Indexed | View):
         return code.compare("ne", as_indexed(flow, symbol).count(), 0)
     if isinstance(symbol, Lazy) or (isinstance(symbol, Callee) and not isinstance(symbol, Known)):
@@ -281,6 +284,8 @@ def _is(flow: Flow, left: Symbol, right: Symbol) -> Condition:
 
 
 def _contains(flow: Flow, container: Symbol, item: Symbol) -> Condition:
+    if isinstance(container, Pruned) and (found := container.contains(item)):
+        return truth(flow, found)
     if isinstance(container, View) and container.part == 0:
         container = container.table
     if isinstance(container, Tuple) and all(
@@ -308,6 +313,8 @@ def _position(flow: Flow, index: Data, count: Operand) -> Operand:
 
 
 def get_item(flow: Flow, container: Symbol, index: Symbol) -> Symbol:
+    if isinstance(container, Pruned) and (found := container.get_item(index)):
+        return found
     literal = index.word if isinstance(index, Data) and index.type.kinds == INT else None
     if isinstance(container, Tuple) and isinstance(literal, int):
         flow.fail_unless(-len(container.items) <= literal < len(container.items), IndexError)

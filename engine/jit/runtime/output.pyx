@@ -6,18 +6,26 @@ cimport engine._core.codec.keys as keys
 cimport engine._core.codec.values as stored
 from engine._core.base.kernels cimport mr_store32
 from engine._core.base.memory cimport Buffer, append_byte, at_hand
+from engine._core.codec.containers cimport FEW_ITEMS
 
 from .bridge cimport failure, from_object, to_object
 from .tables cimport look_up, new_table, store
 from .tagged cimport (
-    ABSENT, BOOL, BYTES, DICT, FLOAT, INT, LIST, MAX_DEPTH, NARROW, NONE, STR, TUPLE, Frame, Value, absent,
-    allocate, boolean, count_of, float_of, give_up, has_failed, integer, is_int, is_sequence, is_text,
+    ABSENT, BOOL, BYTES, DICT, FLOAT, INT, LIST, MAX_DEPTH, NARROW, NONE, SET, STR, TUPLE, Frame, Table, Value,
+    absent, allocate, boolean, count_of, float_of, give_up, has_failed, integer, is_int, is_sequence, is_text,
     items_of, make, new_sequence, none, real, size_of, sized, tag_of, text_of,
 )
 
 cdef enum:
     ITEM_ROOM = 16  # For any value or key, besides the bytes of a text.
     MAX_AMOUNT = 1 << 30  # Of one increment, so that a block's total cannot overflow.
+
+
+cdef enum Holding:
+    # Which lists and dicts a value may have in it; see containers.pxd.
+    NO_CONTAINERS
+    FEW_CONTAINERS  # None within a long one.
+    ANY_CONTAINERS
 
 
 cdef inline size_t room_for_item(Value value) noexcept:
@@ -42,17 +50,22 @@ cdef inline bint put_scalar(Buffer* out, Value value) noexcept:
     return True
 
 
-cdef uint8_t* put_value(uint8_t* to, const uint8_t* end, Value value, int last_tag, int depth) noexcept:
-    # Returns the position after the value; NULL if it does not fit or has a tag past `last_tag`.
+cdef uint8_t* put_value(uint8_t* to, const uint8_t* end, Value value, Holding holding, int depth) noexcept:
+    # Returns the position after the value; NULL if it does not fit or holds more than it may.
     cdef Buffer out = at_hand(to)
     cdef const Value* items
     cdef int64_t i
-    if tag_of(value) > last_tag or room_for_item(value) > <size_t>(end - to) or depth > MAX_DEPTH:
+    if room_for_item(value) > <size_t>(end - to) or depth > MAX_DEPTH:
         return NULL
     if put_scalar(&out, value):
         return to + out.size
-    if not is_sequence(value):
-        return NULL
+    if tag_of(value) != TUPLE:
+        if holding == NO_CONTAINERS or not (tag_of(value) == LIST or tag_of(value) == DICT):
+            return NULL
+        if holding == FEW_CONTAINERS and is_long(value):
+            holding = NO_CONTAINERS
+        if tag_of(value) == DICT:
+            return put_dict(to, end, <const Table*>value.word, holding, depth)
     stored.put_header(&out, stored.TUPLE if tag_of(value) == TUPLE else stored.LIST, count_of(value))
     to, items = to + out.size, items_of(value)
     for i in range(count_of(value)):
@@ -61,10 +74,51 @@ cdef uint8_t* put_value(uint8_t* to, const uint8_t* end, Value value, int last_t
             stored.put_int(&out, <int64_t>items[i].word)
             to += out.size
         else:
-            to = put_value(to, end, items[i], last_tag, depth + 1)
+            to = put_value(to, end, items[i], holding, depth + 1)
             if to == NULL:
                 break
     return to
+
+
+cdef uint8_t* put_dict(uint8_t* to, const uint8_t* end, const Table* table, Holding holding, int depth) noexcept:
+    cdef Buffer out = at_hand(to)
+    cdef size_t i
+    stored.put_header(&out, stored.DICT, table.count)
+    to += out.size
+    for i in range(table.used):
+        if to != NULL and tag_of(table.entries[i].key) != ABSENT:
+            to = put_value(to, end, table.entries[i].key, holding, depth + 1)
+            to = to if to == NULL else put_value(to, end, table.entries[i].value, holding, depth + 1)
+    return to
+
+
+cdef inline bint is_long(Value value) noexcept:
+    if tag_of(value) == DICT:
+        return (<const Table*>value.word).count > FEW_ITEMS
+    return tag_of(value) == LIST and count_of(value) > FEW_ITEMS
+
+
+cdef bint may_share(Frame* frame, Value value, Value seen, int depth) noexcept:
+    # Whether a long list or dict may hold one container twice, which only pickle keeps so. Within one, `seen` is a SET
+    # of the addresses so far.
+    cdef const Table* table = <const Table*>value.word
+    cdef int64_t i
+    if not (is_sequence(value) or tag_of(value) == DICT):
+        return False
+    if tag_of(seen) == ABSENT and is_long(value):
+        seen = new_table(frame, integer(SET), absent())
+    if has_failed(seen) or depth > MAX_DEPTH:
+        return True
+    if tag_of(seen) != ABSENT and tag_of(value) != TUPLE:
+        if tag_of(look_up(frame, seen, integer(value.word))) != ABSENT:
+            return True
+        if has_failed(store(frame, seen, integer(value.word), none())):
+            return True
+    for i in range(count_of(value) if is_sequence(value) else <int64_t>table.used):
+        if is_sequence(value) or tag_of(table.entries[i].key) != ABSENT:
+            if may_share(frame, items_of(value)[i] if is_sequence(value) else table.entries[i].value, seen, depth + 1):
+                return True
+    return False
 
 
 cdef inline uint8_t* put_plain_key(uint8_t* to, const uint8_t* end, Value key) noexcept:
@@ -123,13 +177,20 @@ cdef uint8_t* put_other(Frame* frame, uint8_t* to, Value value, size_t* key_size
     cdef Output* output = <Output*>frame.output
     cdef const uint8_t* end = output.data + output.capacity
     cdef Buffer* scratch = &output.scratch
+    cdef uint8_t* after
+    if key_size == NULL:
+        if may_share(frame, value, absent(), 0):
+            return NULL
+        after = put_value(to, end, value, ANY_CONTAINERS, 0)
+        if after != NULL:
+            return after
     scratch.size = 0
     try:
         if key_size == NULL:
             frame.python_calls += 1
             stored.encode_value(scratch, to_object(value), stored.AS_VALUE)
         else:
-            if put_value(to, end, value, TUPLE, 0) == NULL:
+            if put_value(to, end, value, NO_CONTAINERS, 0) == NULL:
                 frame.python_calls += 1
                 stored.encode_value(scratch, to_object(value), stored.AS_KEY)
                 if scratch.size > <size_t>(end - to):
@@ -193,7 +254,7 @@ cdef Value emit(Frame* frame, Value key, Value value) noexcept:
         if after == NULL:
             return give_up()
     else:
-        after = put_value(value_start, end, value, LIST, 0)
+        after = put_value(value_start, end, value, FEW_CONTAINERS, 0)
         if after == NULL:
             after = put_other(frame, value_start, value, NULL)
             if after == NULL:
