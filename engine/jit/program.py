@@ -1,14 +1,30 @@
 """What the front end takes and gives."""
 
 from collections.abc import Callable
+from enum import Enum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from engine.jit.bindings import Bindings
 
 
+class Role(Enum):
+    """What a function is to its job, which says what it is given and what becomes of its result."""
+
+    MAPPER = "mapper"
+    REDUCER = "reducer"
+    COMBINER = "combiner"
+    PARTITIONER = "partitioner"
+    SORT_KEY = "sort_key"
+    SORT_VALUES = "sort_values function"
+
+
+class Samples(list[Any]):
+    """Several keys or values, whose types a program is to cover."""
+
+
 class Mapping(NamedTuple):
-    """One Python mapper, as the interpreter calls it."""
+    """One Python function of a job, as the interpreter calls it."""
 
     function: Callable[..., Any]
     context: object

@@ -1,8 +1,9 @@
-"""Compiles a stage's mappers in a worker, and keeps the program in use for as long as it holds and pays."""
+"""Compiles a stage's functions in a worker, and keeps the program in use for as long as it holds and pays."""
 
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 from engine._core.sinks.sink import Sink
@@ -10,27 +11,41 @@ from engine.context import MAX_COUNTERS, Context
 from engine.errors import describe
 from engine.jit.frontend.source import Sources
 from engine.jit.frontend.translation import translate
-from engine.jit.frontend.types import Type, type_of_sample, union
+from engine.jit.frontend.types import ANY, NONE, Type, tuple_type, type_of_sample, union
 from engine.jit.policy import JitPlan, When
-from engine.jit.program import Mapping, Program
+from engine.jit.program import Mapping, Program, Role, Samples
 from engine.jit.race import Race
-from engine.jit.runtime import bridge, comparing, numbers, output, sequences, tables, texts
+from engine.jit.runtime import bridge, comparing, numbers, output, reducing, sequences, tables, texts
 from engine.jit.runtime.executable import Executable
 from engine.jit.runtime.machine import COUNTER_LIMIT, FIRST_SITE, OTHER_TYPES, Machine, Workspace
 
 _MAX_TRANSLATIONS = 8
 _ADDRESSES = {
     name: address
-    for module in (bridge, comparing, numbers, output, sequences, tables, texts)
+    for module in (bridge, comparing, numbers, output, reducing, sequences, tables, texts)
     for name, address in module.OPERATIONS.items()
 }
 
 
+def _type_of(sample: object) -> Type:
+    if isinstance(sample, Samples):
+        return reduce(union, map(_exact_type, sample)) if sample else ANY
+    return type_of_sample(sample)
+
+
+def _exact_type(value: object) -> Type:
+    """With several samples at hand, a field is taken to be missing only if it is in one of them."""
+    guess = type_of_sample(value)
+    if type(value) is tuple and guess.fields:
+        return tuple_type([Type(NONE) if field is None else type_of_sample(field, 1) for field in value])
+    return Type(NONE) if value is None else guess
+
+
 class Surroundings(NamedTuple):
-    """What a compiled mapper is placed between."""
+    """What compiled code is placed between."""
 
     context: Context
-    out: Sink
+    out: Sink | None
     is_last: bool
     """No native mapper comes after them."""
     only_numbers: bool
@@ -43,9 +58,10 @@ class Surroundings(NamedTuple):
 
 
 class Compiler:
-    """The compiled form of one input's mappers. It outlasts the copies of them that a worker makes for each split."""
+    """The compiled form of one input's mappers, or of another function. It outlasts the copies that a worker makes."""
 
-    def __init__(self, plan: JitPlan) -> None:
+    def __init__(self, plan: JitPlan, role: Role = Role.MAPPER) -> None:
+        self.role = role
         self.sources = Sources(plan.sources)
         self.workspace = Workspace(plan.memory)
         self.race = Race(is_forced=plan.when is When.ALWAYS)
@@ -74,7 +90,7 @@ class Compiler:
 
     def widened(self, record: tuple[Any, Any]) -> tuple[Type, Type]:
         """The types to compile for, now that this record has been seen."""
-        key, value = map(type_of_sample, record)
+        key, value = map(_type_of, record)
         if self.record is None:
             return key, value
         wider = union(self.record[0], key), union(self.record[1], value)
@@ -82,7 +98,7 @@ class Compiler:
 
     def _compile(self, mappings: Sequence[Mapping], record: tuple[Type, Type], around: Surroundings) -> None:
         before = self.program
-        self.program, self.record = translate(mappings, record, self.sources), record
+        self.program, self.record = translate(mappings, record, self.sources, role=self.role), record
         if self.program.code is None:
             self.executable, self.refusal = None, self.program.refusal
         elif before is None or before.code != self.program.code:

@@ -14,5 +14,5 @@ class Values(Iterator[_V_co]):
     def to_numpy(self) -> NDArray[Any]: ...
 
 def reduce_groups(
-    groups: Groups, function: Callable[..., object], context: object, out: Sink, combining: bool
+    groups: Groups, function: Callable[..., object], context: object, out: Sink, combining: bool, most: int = -1
 ) -> None: ...

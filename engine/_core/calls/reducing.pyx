@@ -1,7 +1,7 @@
 """The loop that calls users' reducers and combiners."""
 cimport cython
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from engine._core.base.kernels cimport mr_load64
 from engine._core.base.memory cimport Buffer, append, free_buffer
@@ -142,8 +142,11 @@ cdef class SameKey(ObjectSink):
         return self.out.put(self.key, value)
 
 
-def reduce_groups(Groups groups not None, function, context, Sink out not None, bint combining):
-    """Call `function(key, values)` for each group, with `context` unless that is None."""
+def reduce_groups(Groups groups not None, function, context, Sink out not None, bint combining, int64_t most=-1):
+    """Call `function(key, values)` for each group, with `context` unless that is None.
+
+    Unless `most` is negative, it stops after so many groups.
+    """
     cdef Values values
     cdef SameKey same = None
     cdef CallStack asker
@@ -154,7 +157,8 @@ def reduce_groups(Groups groups not None, function, context, Sink out not None, 
         same.out, out = out, same
     asker.depth = 0
     try:
-        while groups.next_group():
+        while most and groups.next_group():
+            most -= 1
             out.meter.check()
             key = decode_key(&groups.key, &out.scratch)
             if combining:

@@ -27,15 +27,22 @@ cdef inline bint needs_no_escape(const uint8_t* key, size_t size) noexcept nogil
     return not (((low - 2 * ONES) & ~low) | ((high - 2 * ONES) & ~high)) & (0x80 * ONES)
 
 
+cdef class ValueRanking:
+    cdef bint put_rank(self, Buffer* out, const uint8_t* value) except -1:
+        return False
+
+
 @cython.final
 cdef class ValueSorter(Sink):
     cdef Sink collector
     cdef object function  # or None, to sort by the value itself
+    cdef ValueRanking ranking  # or None
     cdef Buffer sort_value
     cdef uint64_t[2] seed
     cdef uint64_t[2 * RECENT_KEYS] recent
 
-    def __init__(self, meter, Sink collector not None, function):
+    def __init__(self, meter, Sink collector not None, function, ValueRanking ranking=None):
+        self.ranking = ranking
         self.collector = collector
         self.function = function
         self.seed = [int.from_bytes(urandom(8)), int.from_bytes(urandom(8))]
@@ -70,6 +77,9 @@ cdef class ValueSorter(Sink):
         return self.sort_value.data
 
     cdef const uint8_t* sort_key_at(self, size_t index) except NULL with gil:
+        self.sort_value.size = 0
+        if self.ranking is not None and self.ranking.put_rank(&self.sort_value, value_at(self, index)):
+            return self.sort_value.data
         return self.sort_key(index, decode_value(value_at(self, index)))
 
     cdef int consume(self) except -1 nogil:

@@ -41,6 +41,7 @@ from engine.jit.frontend.types import (
     TUPLE,
     Type,
 )
+from engine.jit.frontend.values import Values
 from engine.jit.runtime import tagged as tags
 
 COMPILED: dict[int, Callable[..., Symbol]] = {}
@@ -336,6 +337,12 @@ def _all(flow: Flow, source: Symbol, /) -> Symbol:
     return _search(flow, source, False)
 
 
+@_compiles(iter)
+def _iter(flow: Flow, source: Symbol, /) -> Symbol:
+    items = start_iterating(flow, source)
+    return items if isinstance(items, Lazy) else lazy(flow, lambda body: for_each(flow, items, body))
+
+
 @_compiles(next)
 def _next(flow: Flow, source: Symbol, default: Symbol | None = None, /) -> Symbol:
     if not isinstance(source, Lazy):
@@ -353,6 +360,8 @@ def _next(flow: Flow, source: Symbol, default: Symbol | None = None, /) -> Symbo
 @_compiles(sum)
 def _sum(flow: Flow, source: Symbol, /, start: Symbol | None = None) -> Symbol:
     first, has_floats = flow.data(start or integer(0)), flow.unique("not only integers")
+    if isinstance(source, Values) and first.type.kinds == INT:
+        return source.total(first)
     if has_floats in flow.guesses or first.type.kinds != INT:
         # Here all the items come before the first addition, so an exception might not be Python's first.
         with flow.handled_by(None):

@@ -109,6 +109,10 @@ class Flow:
         self._names[key] += 1
         return (key, self._names[key])
 
+    def allow_turns(self, more: Operand) -> None:
+        """Let the record's loops go round so many more times."""
+        self.code.store(self.code.calculate("add", self.code.load(self._turns_left), more), self._turns_left)
+
     def revise(self, key: Hashable, guess: object = True) -> None:
         if key not in self.guesses or self.guesses[key] != guess:
             self.guesses[key], self.is_stale = guess, True

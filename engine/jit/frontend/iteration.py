@@ -19,6 +19,7 @@ from engine.jit.frontend.types import (
     tuple_type,
     union,
 )
+from engine.jit.frontend.values import Values
 from engine.jit.runtime import tagged as tags
 
 _MAX_UNROLLED = 3
@@ -79,6 +80,8 @@ def lazy(flow: Flow, run: Callable[[Body], object]) -> Lazy:
 
 def start_iterating(flow: Flow, source: Symbol) -> Symbol:
     """What `iter(source)` does at once, for an iterator that reads it later."""
+    if isinstance(source, Values):
+        source.start()
     return source if isinstance(source, Lazy) else as_indexed(flow, source)
 
 
@@ -130,6 +133,8 @@ def build_list(flow: Flow, fill: Callable[[Body], object]) -> Data:
 
 def collect(flow: Flow, source: Symbol, in_any_order: bool = False) -> Data:
     """`list(source)`."""
+    if isinstance(source, Values):
+        return source.as_list()
     if isinstance(source, Data) and source.type.is_only(LIST | TUPLE):
         return flow.operate_surely("copy_as", source, integer(tags.LIST), gives=Type(LIST, source.type.item))
     return build_list(flow, lambda append: for_each(flow, source, append, in_any_order))

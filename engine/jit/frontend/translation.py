@@ -1,19 +1,22 @@
-"""Translates a row of mappers into one function, which maps one record."""
+"""Translates a row of mappers, or another function of a job, into one function that takes one record."""
 
+import ast
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from engine.jit.bindings import Bindings
-from engine.jit.frontend.flow import NONE_VALUE, Flow, PathEnds, TooLarge, assume
+from engine.jit.frontend.flow import NONE_VALUE, Flow, PathEnds, TooLarge, assume, integer
 from engine.jit.frontend.iteration import for_each, readable, unpack
 from engine.jit.frontend.names import Names
+from engine.jit.frontend.operators import compare
 from engine.jit.frontend.source import Sources
 from engine.jit.frontend.statements import Default, Function, PairTaker, parameters_with_defaults
-from engine.jit.frontend.symbols import Callee, Fields, Known, Lazy, Symbol, Tuple
-from engine.jit.frontend.types import LIST, NONE, TUPLE, Type
-from engine.jit.program import Mapping, Program, Site
+from engine.jit.frontend.symbols import Callee, Data, Fields, Known, Lazy, Symbol, Tuple
+from engine.jit.frontend.types import INTS, LIST, NONE, TUPLE, Type
+from engine.jit.frontend.values import Values
+from engine.jit.program import Mapping, Program, Role, Site
 from engine.jit.runtime.lookups import FIELD, ITEM
 from engine.jit.runtime.machine import DONE, OTHER_TYPES
 
@@ -21,7 +24,11 @@ _MAX_PASSES = 20
 
 
 def translate(
-    mappings: Sequence[Mapping], record: tuple[Type, Type], sources: Sources, is_set_up: bool = True
+    mappings: Sequence[Mapping],
+    record: tuple[Type, Type],
+    sources: Sources,
+    is_set_up: bool = True,
+    role: Role = Role.MAPPER,
 ) -> Program:
     """The program for records of that type. If it could finish no record that gives anything, it has no code."""
     guesses: dict[Hashable, Any] = {}
@@ -29,7 +36,7 @@ def translate(
         translation = _Pass(mappings, sources, Flow(guesses), is_set_up)
         flow = translation.flow
         try:
-            translation.emit(record)
+            translation.emit(record, role)
         except TooLarge:
             break
         if not flow.is_stale:
@@ -46,19 +53,45 @@ class _Pass:
         self.bindings = Bindings(mappings)
         self._names = Names(flow, self.bindings, self._inline, is_set_up)
         self.can_finish = False
+        self._values: Values | None = None
+        self._only_key: Data | None = None
 
-    def emit(self, record: tuple[Type, Type]) -> None:
+    def emit(self, record: tuple[Type, Type], role: Role) -> None:
         flow = self.flow
         with suppress(PathEnds):
             key = flow.check("%key.head", "%key.word", record[0], OTHER_TYPES)
-            self._map(0, key, flow.check("%value.head", "%value.word", record[1], OTHER_TYPES))
+            if role is Role.MAPPER:
+                self._map(0, key, flow.check("%value.head", "%value.word", record[1], OTHER_TYPES))
+            elif role in (Role.REDUCER, Role.COMBINER):
+                self._values = Values(flow, "%value.word", record[1])
+                self._only_key = key if role is Role.COMBINER else None
+                self._map(0, key, self._values)
+            else:
+                self._give_result([key, integer("%value.word")] if role is Role.PARTITIONER else [key], role)
             self.can_finish = True
             flow.leave(DONE)
+
+    def _give(self, key: Symbol, value: Symbol) -> None:
+        flow = self.flow
+        if self._only_key is not None and key is not self._only_key:
+            with flow.handled_by(None):
+                flow.require(compare(flow, ast.Eq, key, self._only_key))
+            key = self._only_key
+        if self._values is None:
+            flow.operate_surely("emit", readable(flow, key), readable(flow, value), gives=NONE_VALUE.type)
+        else:
+            self._values.emit(readable(flow, key), readable(flow, value))
+
+    def _give_result(self, arguments: list[Symbol], role: Role) -> None:
+        function = self._names.symbol(0)
+        assert isinstance(function, Callee)
+        result = function.call(arguments, {})
+        self._give(self.flow.narrow(self.flow.data(result), INTS) if role is Role.PARTITIONER else result, NONE_VALUE)
 
     def _map(self, index: int, key: Symbol, value: Symbol) -> None:
         flow = self.flow
         if index == len(self._mappings):
-            flow.operate_surely("emit", readable(flow, key), readable(flow, value), gives=NONE_VALUE.type)
+            self._give(key, value)
             return
         function, context = self._names.symbol(2 * index), self._names.symbol(2 * index + 1)
         assert isinstance(function, Callee)

@@ -57,4 +57,5 @@ cdef class Machine:
     cdef int pass_pairs(self, Source source, size_t first, size_t end, bint drains, Sink interpreter) except -1
 
 
+cdef bint is_refusal(object error)  # Whether a sink may have raised it because of one pair.
 cdef int copy_pairs(Output* output, Sink out, int64_t offset) except -1  # Leaves `output` empty.

@@ -13,7 +13,7 @@ from .records cimport Source
 from .tables cimport MAX_MIRRORS, forget_mirrors, is_python_table, new_table
 from .tagged cimport DICT, OBJECT, Entry, Frame, Table, Value, absent, has_failed, integer, make
 
-from engine.errors import EngineError, TaskError
+from engine.errors import TaskError
 from engine.jit.runtime.lookups import are_unchanged
 
 cpdef enum:
@@ -267,8 +267,8 @@ cdef class Machine:
             copy_pairs(&self.output, self.out, source.offset(first) if first < end else -1)
             if drains:
                 self.out.drain()
-        except (TypeError, ValueError, EngineError) as error:
-            if isinstance(error, TaskError) or not self.is_last:
+        except Exception as error:
+            if not (self.is_last and is_refusal(error)):
                 raise
             refusal = error
         else:
@@ -278,6 +278,10 @@ cdef class Machine:
         for index in range(first, end):
             self.interpret(source, index, interpreter)
         raise refusal
+
+
+cdef bint is_refusal(object error):
+    return isinstance(error, Exception) and not isinstance(error, (TaskError, OSError, MemoryError))
 
 
 cdef int copy_pairs(Output* output, Sink out, int64_t offset) except -1:

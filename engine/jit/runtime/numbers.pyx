@@ -1,14 +1,14 @@
 """Numbers to and from text, and the arithmetic that is too long to emit in line."""
 from cpython.object cimport PyObject
-from cpython.version cimport PY_VERSION_HEX
 from libc.math cimport copysign, fabs, floor, fmod, isfinite, nearbyint, pow
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memmove, memset
 
 from engine._core.base.digits cimport MR_NUMBER_ROOM, mr_spell_float, mr_spell_int
-from engine._core.base.kernels cimport mr_add_checked, mr_put_utf8
+from engine._core.base.kernels cimport mr_put_utf8
 
 from .bridge cimport by_function
+from .sums cimport Total, add_to, total_of
 from .tagged cimport (
     ABSENT, FLOAT, INT, NARROW, STR, Frame, Value, absent, allocate, count_of, float_of, give_up, integer,
     is_int, is_text, items_of, raised, real, shorten, size_of, sized, tag_of, text_of,
@@ -212,22 +212,13 @@ cdef Value divide_floats(Frame* frame, Value a, Value b) noexcept:
 
 cdef Value add_up(Frame* frame, Value items, Value start) noexcept:
     # The builtin sum() of a LIST.
-    cdef int64_t i = 0, total = start.word
-    cdef double float_total
+    cdef int64_t i = 0
+    cdef Total total = Total(False, <int64_t>start.word, 0, 0)
     if tag_of(start) == INT:
-        while i < count_of(items) and is_int(items_of(items)[i]):
-            if not mr_add_checked(total, items_of(items)[i].word, &total):
-                return give_up()
+        while i < count_of(items) and add_to(&total, items_of(items)[i]):
             i += 1
         if i == count_of(items):
-            return integer(total)
-        float_total = total
-        # From Python 3.12 on, sum() makes up for the rounding of floats.
-        while PY_VERSION_HEX < 0x030C0000 and tag_of(items_of(items)[i]) == FLOAT:
-            float_total += float_of(items_of(items)[i])
-            i += 1
-            if i == count_of(items):
-                return real(float_total)
+            return total_of(&total)
     return by_function(frame, "sum", items, start, absent())
 
 

@@ -1,6 +1,7 @@
 # The records that a compiled mapper is given, in each of the forms that readers have. A Source only borrows them.
 from libc.stdint cimport int64_t
 
+from engine._core.base.kernels cimport Key
 from engine._core.sinks.cells cimport Block
 from engine._core.sinks.columns cimport Columns
 from engine._core.sinks.sink cimport Records, Sink
@@ -20,6 +21,7 @@ cdef class Source:
     cdef int64_t offset(self, size_t index) noexcept  # In its file; -1 if that is not known.
 
 
+cdef Value load_key(Frame* frame, const Key* stored) noexcept  # A text is a view of it.
 cdef Source of_lines(const Records* records)
 cdef Source of_rows(const Block* block, bint is_text)
 cdef Source of_columns(const Columns* rows)

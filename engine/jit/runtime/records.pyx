@@ -16,7 +16,7 @@ from engine._core.sinks.sink cimport Records, Sink, Span, key_at, record_text, v
 from .bridge cimport from_object
 from .output cimport decode
 from .tagged cimport (
-    BYTES, FLOAT, INT, LIST, NARROW, STR, TUPLE, Frame, Value, allocate, has_failed, integer, items_of, make,
+    BYTES, FLOAT, INT, LIST, NARROW, STR, TUPLE, Frame, Value, allocate, give_up, has_failed, integer, items_of, make,
     new_sequence, none, sized,
 )
 
@@ -143,19 +143,8 @@ cdef class Batch(Source):
 
     cdef bint load(self, Frame* frame, size_t index, Value* key, Value* value) noexcept:
         cdef Key stored = key_at(self.sink, index)
-        cdef const uint8_t* position
-        cdef Buffer converted
-        if stored.data[0] == KEY_STR and not stored.spelling_size:
-            key[0] = sized(STR, stored.data + 1, stored.size - 1)
-        else:
-            # No key grows more than fivefold as a value: a number of two bytes becomes one of nine at most.
-            converted = at_hand(<uint8_t*>allocate(frame, 5 * stored.size + stored.spelling_size + 32))
-            if converted.data == NULL:
-                return False
-            key_to_value(&converted, &stored)
-            position = converted.data
-            key[0] = decode(frame, &position, 0)
-        position = value_at(self.sink, index)
+        cdef const uint8_t* position = value_at(self.sink, index)
+        key[0] = load_key(frame, &stored)
         value[0] = decode(frame, &position, 0)
         return not (has_failed(key[0]) or has_failed(value[0]))
 
@@ -182,6 +171,20 @@ cdef class Objects(Source):
 
     cdef int64_t offset(self, size_t index) noexcept:
         return self.start
+
+
+cdef Value load_key(Frame* frame, const Key* stored) noexcept:
+    cdef const uint8_t* position
+    cdef Buffer converted
+    if stored.data[0] == KEY_STR and not stored.spelling_size:
+        return sized(STR, stored.data + 1, stored.size - 1)
+    # No key grows more than fivefold as a value: a number of two bytes becomes one of nine at most.
+    converted = at_hand(<uint8_t*>allocate(frame, 5 * stored.size + stored.spelling_size + 32))
+    if converted.data == NULL:
+        return give_up()
+    key_to_value(&converted, stored)
+    position = converted.data
+    return decode(frame, &position, 0)
 
 
 cdef Source of_lines(const Records* records):

@@ -1,0 +1,105 @@
+"""Runs a compiled `sort_key`, `sort_values` or partitioner function. Its result is the key of the one pair it gives."""
+cimport cython
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from engine._core.base.kernels cimport Key
+from engine._core.base.memory cimport Buffer, free_buffer
+from engine._core.codec.keys cimport decode_key, key_as_int, key_to_value, nest_key
+from engine._core.codec.values cimport decode_value
+from engine._core.shuffle.order cimport KeySorting, Partitioning
+from engine._core.shuffle.value_order cimport ValueRanking
+from engine._core.sinks.sink cimport Pair
+
+from .machine cimport Machine
+from .output cimport decode
+from .records cimport Source, load_key
+from .tagged cimport Frame, Value, has_failed, integer
+
+from engine.jit.program import Samples
+
+
+@cython.final
+cdef class Call(Source):
+    # Its first argument is `key`, or else `value`. A partitioner's second is `partitions`.
+    cdef Machine machine
+    cdef const Key* key
+    cdef const uint8_t* value
+    cdef int partitions
+    cdef Key result
+    cdef uint64_t ticks
+    cdef Buffer scratch
+
+    def __init__(self, Machine machine not None):
+        self.machine, self.count = machine, 1
+
+    def __dealloc__(self):
+        free_buffer(&self.scratch)
+
+    cdef bint load(self, Frame* frame, size_t index, Value* first, Value* second) noexcept:
+        cdef const uint8_t* position = self.value
+        first[0] = decode(frame, &position, 0) if self.key == NULL else load_key(frame, self.key)
+        second[0] = integer(self.partitions)
+        return not has_failed(first[0])
+
+    cdef tuple sample(self, size_t index):
+        return Samples([decode_value(self.value) if self.key == NULL else decode_key(self.key, &self.scratch)]), 0
+
+    cdef bint run(self) except -1:
+        # A task ticks between a mapper's work and the shuffle's, so until the next tick no global can have changed.
+        cdef const uint8_t* data = self.machine.output.data
+        cdef const Pair* pair = self.machine.output.pairs
+        if self.ticks != self.machine.meter.ticks:
+            self.ticks = self.machine.meter.ticks
+            self.machine.distrust()
+        if not self.machine.evaluate(self):
+            return False
+        self.result = Key(data, pair.key_size, data + pair.key_size, pair.spelling_size)
+        return True
+
+
+@cython.final
+cdef class CompiledPartitioning(Partitioning):
+    cdef Call call
+    cdef Partitioning interpreter
+
+    def __init__(self, Machine machine not None, Partitioning interpreter not None):
+        self.call, self.interpreter = Call(machine), interpreter
+
+    cdef int partition(self, const Key* key, int count) except -1 nogil:
+        cdef int64_t chosen
+        self.call.key, self.call.partitions = key, count
+        with gil:
+            if self.call.run() and key_as_int(self.call.result.data, &chosen) and 0 <= chosen < count:
+                return chosen
+            return self.interpreter.partition(key, count)
+
+
+@cython.final
+cdef class CompiledKeySorting(KeySorting):
+    cdef Call call
+    cdef KeySorting interpreter
+
+    def __init__(self, Machine machine not None, KeySorting interpreter not None):
+        self.call, self.interpreter = Call(machine), interpreter
+
+    cdef int put_sort_key(self, Buffer* out, const Key* key) except -1 nogil:
+        self.call.key = key
+        with gil:
+            if self.call.run():
+                return nest_key(out, self.call.result.data, self.call.result.size)
+            return self.interpreter.put_sort_key(out, key)
+
+
+@cython.final
+cdef class CompiledValueRanking(ValueRanking):
+    cdef Call call
+
+    def __init__(self, Machine machine not None):
+        self.call = Call(machine)
+
+    cdef bint put_rank(self, Buffer* out, const uint8_t* value) except -1:
+        self.call.value = value
+        if not self.call.run():
+            return False
+        key_to_value(out, &self.call.result)
+        return True
