@@ -44,7 +44,7 @@ class JobHandle(Generic[K_co, V_co]):
             with ExitStack() as stack:
                 stack.callback(end_guard)
                 stack.enter_context(observer)
-                result: Result[K_co, V_co] = Result(run.run_in_background())
+                result: Result[K_co, V_co] = Result(run.run_here(in_background=True))
         except BaseException as error:
             self._future.set_exception(error)
         else:

@@ -51,21 +51,25 @@ def working_folder() -> str:
     return os.getcwd() if os.path.exists(os.curdir) and os.stat(os.curdir).st_nlink else ""
 
 
-def pinned(path: Any) -> Any:
+def absolute(path: Any) -> Any:
     """A local path in a form that does not depend on the working folder; anything else as it is."""
     if not isinstance(path, str | os.PathLike) or is_url(path) or path in ("", STANDARD_INPUT):
         return path
     return os.path.join(os.getcwd(), path if os.path.lexists(path) else os.path.expanduser(path))
 
 
-def with_pinned_paths(input: Input) -> Input:
+def with_absolute_paths(input: Input) -> Input:
     from glob import escape, has_magic
 
-    def pin(path: Any) -> Any:
+    def made_absolute(path: Any) -> Any:
         is_glob = isinstance(path, str) and has_magic(path) and not (is_url(path) or os.path.lexists(path))
-        return os.path.join(escape(os.getcwd()), os.path.expanduser(path)) if is_glob else pinned(path)
+        return os.path.join(escape(os.getcwd()), os.path.expanduser(path)) if is_glob else absolute(path)
 
-    return input._replace(path=list(map(pin, input.path))) if isinstance(input.format, FileInputFormat) else input
+    return (
+        input._replace(path=list(map(made_absolute, input.path)))
+        if isinstance(input.format, FileInputFormat)
+        else input
+    )
 
 
 def _listed(given: Any) -> list[Any]:

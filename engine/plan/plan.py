@@ -17,7 +17,7 @@ OUTPUT_STAGE = Stage(map_only=True, files={}, name="output")
 """What the planner adds when one writer has to take every pair."""
 
 
-class Source(NamedTuple):
+class InputSource(NamedTuple):
     """Some of a stage's input: how it is read, and what maps it."""
 
     format: InputFormat[Any, Any]
@@ -46,7 +46,7 @@ class StagePlan(NamedTuple):
     """What the tasks of one stage share. It is pickled for workers."""
 
     name: str
-    sources: tuple[Source, ...]
+    sources: tuple[InputSource, ...]
     map_only: bool
     shuffle: Shuffle
     reducer: StepPlan
@@ -134,7 +134,7 @@ def plan_stage(
     """With no `inputs` it reads the pairs that the stage before it stored, and with no `format` it stores its own."""
     readers = [(input.format, input.mapper) for input in inputs if input.format is not None]
     sources = tuple(
-        Source(reader, describe_format(reader, "reader"), describe_mapper(mapper))
+        InputSource(reader, describe_format(reader, "reader"), describe_mapper(mapper))
         for reader, mapper in readers or [(StoredInputFormat(), stage.mapper)]
     )
     reducer, writing = describe_reducer(stage.reducer), _writing(format)

@@ -1,11 +1,11 @@
 """The options of one run."""
 
 import os
+import sys
 from typing import Any, NamedTuple, Self, TypedDict
 
 from engine.errors import JobError
 from engine.plan.budget import total_memory, worker_count
-from engine.plan.compiling import jit_option
 from engine.sizes import Size, parse_size
 from engine.storage.urls import is_url, parsed_path
 
@@ -68,11 +68,29 @@ class Settings(NamedTuple):
             task_timeout=timeout,
             progress=options.get("progress"),
             runner=runner,
-            jit=jit_option(options.get("jit"), in_calling_thread=workers == 0),
+            jit=_jit_option(options.get("jit"), in_calling_thread=workers == 0),
         )
 
 
-def _count(option: str, value: object, least: int) -> int:
-    if not isinstance(value, int) or isinstance(value, bool) or value < least:
-        raise JobError(f"{option} must be a whole number, {least} or more, not {value!r}")
+def _jit_option(jit: object, in_calling_thread: bool) -> bool | None:
+    """The option `jit` of a run: True, False, or None for wherever it pays."""
+    if jit is None:
+        variable = os.environ.get("MRENGINE_JIT", "")
+        if variable not in ("", "0", "1"):
+            raise JobError(f"MRENGINE_JIT must be 0 or 1, not {variable!r}")
+        jit = variable == "1" if variable else False if in_calling_thread or _is_traced() else None
+    if not (jit is None or isinstance(jit, bool)):
+        raise JobError(f"jit must be True, False or None, not {jit!r}")
+    return jit
+
+
+def _is_traced() -> bool:
+    """Whether a debugger, a profiler or a coverage tool is watching, which compiled code would leave blind."""
+    monitoring: Any = getattr(sys, "monitoring", None)
+    return bool(sys.gettrace() or sys.getprofile() or (monitoring and any(map(monitoring.get_tool, range(3)))))
+
+
+def _count(option: str, value: object, minimum: int) -> int:
+    if not isinstance(value, int) or isinstance(value, bool) or value < minimum:
+        raise JobError(f"{option} must be a whole number, {minimum} or more, not {value!r}")
     return value

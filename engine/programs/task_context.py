@@ -7,7 +7,7 @@ from collections import Counter
 from engine.context import TASK_GROUP
 from engine.errors import EngineError, JobError
 from engine.plan.plan import StagePlan
-from engine.runtime.tasks.task import Host, Outcome, Task, TaskContext
+from engine.runtime.tasks.task import RunnerLink, Task, TaskContext, TaskResult
 from engine.storage.listing import STANDARD_INPUT
 
 INPUT_NAME = "standard input"
@@ -17,11 +17,11 @@ _ONE_FIELD = str.maketrans("\r\n,", "  ;")
 
 
 class ReportingContext(TaskContext):
-    def __init__(self, plan: StagePlan, task: Task, host: Host) -> None:
+    def __init__(self, plan: StagePlan, task: Task, host: RunnerLink) -> None:
         super().__init__(plan, task, 0, host)
         self._reported: Counter[tuple[str, str]] = Counter()
 
-    def execute(self) -> Outcome:
+    def execute(self) -> TaskResult:
         done = threading.Event()
 
         def keep_reporting() -> None:

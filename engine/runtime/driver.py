@@ -15,28 +15,26 @@ from engine.formats.output import OutputFormat, OutputTask
 from engine.formats.stored import StoredOutputFormat
 from engine.formats.text.output import TextOutputFormat
 from engine.jit.policy import When
-from engine.plan.budget import Budget
 from engine.plan.compiling import plan_jit
 from engine.plan.copying import pickled, unpickled
-from engine.plan.inputs import are_files_up_to, grouped, pinned, with_pinned_paths, working_folder
-from engine.plan.plan import OUTPUT_STAGE, Folders, JobPlan, StagePlan, plan_job
+from engine.plan.inputs import absolute, are_files_up_to, grouped, with_absolute_paths, working_folder
+from engine.plan.plan import OUTPUT_STAGE, Folders, JobPlan, plan_job
+from engine.plan.schedule import SMALL_JOB_BYTES, needs_workers
 from engine.plan.settings import Settings
+from engine.plan.splitting import split_inputs
 from engine.plan.stage import Stage
 from engine.process.printing import show
 from engine.process.signals import holding_interrupts
-from engine.runtime.local.runner import SMALL_JOB, LocalRunner, needs_workers
+from engine.runtime.local.runner import LocalRunner
 from engine.runtime.output.destination import Destination, JobOutput, OutputFolder, StreamDestination
 from engine.runtime.output.skipped import SKIPPED, in_order_with_lines, json_lines, skipped_notice
 from engine.runtime.runner import Runner, StageRun
 from engine.runtime.state import JobState, StageState
 from engine.runtime.tasks.side_files import place_side_files
-from engine.runtime.tasks.splitting import Splitting, split_inputs
 from engine.runtime.tasks.task import Skipped
 from engine.runtime.workers.launcher import Launcher
 from engine.storage.scratch import TemporaryFolder, default_parent, remove_large_files, remove_tree
 from engine.storage.urls import is_url, parsed_path
-
-_USUAL_COMPRESSION = 4
 
 
 class Finished(NamedTuple):
@@ -83,25 +81,20 @@ class JobRun:
             self._launcher.script_state()
         elif self._launcher.is_needed:
             may_stay = len(self.state.stages) == 1 and not needs_workers(self.settings, in_background)
-            self._launcher.prepare(is_small=may_stay and are_files_up_to(self.inputs, SMALL_JOB))
+            self._launcher.prepare(is_small=may_stay and are_files_up_to(self.inputs, SMALL_JOB_BYTES))
 
     def detach(self) -> None:
-        """Copy the job and pin its paths, so that nothing that the caller does from now on can change the answer."""
+        """Copy the job and make its paths absolute, so that nothing that the caller does later changes the answer."""
         stages, readers, self._tasks_format = unpickled(pickled(self._users_objects()))
-        self.stages = [s._replace(files={name: pinned(path) for name, path in s.files.items()}) for s in stages]
+        self.stages = [s._replace(files={name: absolute(path) for name, path in s.files.items()}) for s in stages]
         self.inputs = [
-            with_pinned_paths(Input(input.path, *reader)) for input, reader in zip(self.inputs, readers, strict=True)
+            with_absolute_paths(Input(input.path, *reader)) for input, reader in zip(self.inputs, readers, strict=True)
         ]
-        self.output, self.plan = pinned(self.output), self._planned()
-        self.settings = self.settings._replace(scratch=pinned(self.settings.scratch))
+        self.output, self.plan = absolute(self.output), self._planned()
+        self.settings = self.settings._replace(scratch=absolute(self.settings.scratch))
 
-    def run_here(self) -> Finished:
-        return self._run(in_background=False)
-
-    def run_in_background(self) -> Finished:
-        return self._run(in_background=True)
-
-    def _run(self, in_background: bool) -> Finished:
+    def run_here(self, in_background: bool = False) -> Finished:
+        """Run the job in the calling thread, which is not the user's if it is `in_background`."""
         try:
             with holding_interrupts(), ExitStack() as cleanup:
                 cleanup.callback(self._launcher.close)
@@ -131,7 +124,7 @@ class JobRun:
 
             folder = RemoteOutput(self.output, self.settings.overwrite, scratch.path, self.state)
             cleanup.callback(folder.clean_up)
-            folder.claim()
+            folder.reserve()
         if self.output is None or folder is not None:
             destination = folder or Destination(scratch.path, "output")
         else:
@@ -145,23 +138,24 @@ class JobRun:
             files = folder.commit(self.format.marks_success) if folder else []
         except BaseException as error:
             self.state.stop(error)
-            with suppress(Exception):  # the job's own error matters more
+            with suppress(Exception):  # The job's own error matters more.
                 self.format.abort()
             raise
         show(skipped_notice(self._skipped, self.state.counters()))
         if not self._stores:
             return Finished(self.state, files, None, self._skipped, lambda: None)
-        stored = [destination.folder / name for name in destination.names()]
+        stored = destination.paths()
         unless_kept.pop_all()
         return Finished(self.state, files, stored, self._skipped, scratch.remove)
 
     def _run_stages(self, destination: Destination, scratch: Path, in_background: bool) -> None:
         side_files = [place_side_files(stage.files, scratch) for stage in self.stages]
-        runner: Runner = self.settings.runner or LocalRunner()
+        settings = self.settings
+        runner: Runner = settings.runner or LocalRunner()
         earlier: Destination | None = None
         compilers = ExitStack()
         try:
-            splitting = self._split(self.plan.stages[0], [input.path for input in self.inputs])
+            splitting = split_inputs(self.plan.stages[0], [input.path for input in self.inputs], settings.split_size)
             if len(self.plan.stages) > self._given_count:
                 self.plan = self._planned(splitting.has_streams())
                 del self.stages[len(self.plan.stages) :], self.state.stages[len(self.plan.stages) :]
@@ -171,9 +165,15 @@ class JobRun:
             for number, plan in enumerate(self.plan.stages):
                 self.state.current = number
                 if earlier is not None:
-                    splitting = self._split(plan, [[earlier.folder / name for name in earlier.names()]])
+                    splitting = split_inputs(plan, [earlier.paths()], settings.split_size)
                 parts = destination if plan is self.plan.stages[-1] else Destination(scratch, f"stage-{number}")
-                plan = self._placed(plan, splitting, side_files[number], Folders(scratch, parts.root, destination.root))
+                plan = plan._replace(
+                    skips=settings.skip_errors > 0,
+                    jit=plan_jit(plan, settings, splitting.expected_bytes),
+                    files=side_files[number],
+                    folders=Folders(scratch, parts.root, destination.root),
+                    working_folder=working_folder(),
+                )
                 if plan.jit.when in (When.AT_START, When.ALWAYS) and self.settings.runner is None:
                     from engine.jit.backend.processes import started_ahead
 
@@ -207,20 +207,8 @@ class JobRun:
                 runner.end_job()
                 compilers.close()
 
-    def _split(self, plan: StagePlan, paths: list[list[Any]]) -> Splitting:
-        sources = [(source.format, some) for source, some in zip(plan.sources, paths, strict=True)]
-        return split_inputs(sources, self.settings.split_size, not plan.has_part_per_task, plan.has_short_splits)
-
-    def _placed(self, plan: StagePlan, splitting: Splitting, files: dict[str, Path], folders: Folders) -> StagePlan:
-        settings = self.settings
-        size = splitting.total if splitting.is_measured else _USUAL_COMPRESSION * splitting.total
-        jit = plan_jit(plan, settings.jit, size, Budget(settings.memory, settings.workers or 1).compiled_code)
-        return plan._replace(
-            skips=settings.skip_errors > 0, jit=jit, files=files, folders=folders, working_folder=working_folder()
-        )
-
     def _finish_output(self, destination: Destination, folder: JobOutput | None) -> None:
-        if sum(map(len, self.state.counters().values())) > MAX_COUNTERS + 100:  # the built-in ones come on top
+        if sum(map(len, self.state.counters().values())) > MAX_COUNTERS + 100:  # The built-in ones come on top.
             raise JobError(f"a job may have at most {MAX_COUNTERS:,} counters; to count by data, yield pairs")
         self._skipped = list(in_order_with_lines(self._skipped))
         if folder is not None and self._skipped:

@@ -1,16 +1,17 @@
-"""What the driver asks of a runner. A runner only decides where and when tasks run."""
+"""What the driver asks of a runner. A runner runs the tasks that `plan/schedule.py` cuts, and moves their runs."""
 
 from abc import ABC, abstractmethod
 from copy import copy
 from typing import NamedTuple
 
-from engine.formats.output import OutputFormat, OutputTask
+from engine.formats.output import OutputTask
+from engine.plan.describe import is_overridden
 from engine.plan.plan import StagePlan
 from engine.plan.settings import Settings
+from engine.plan.splitting import Splitting
 from engine.runtime.output.destination import Destination, files_under
 from engine.runtime.state import JobState, StageState
-from engine.runtime.tasks.splitting import Splitting
-from engine.runtime.tasks.task import Outcome, Skipped
+from engine.runtime.tasks.task import Skipped, TaskResult
 from engine.runtime.workers.launcher import Launcher
 from engine.storage.scratch import remove_tree
 
@@ -35,12 +36,12 @@ class StageRun(NamedTuple):
     def task_prefix(self, letter: str) -> str:
         return f"{letter}-" if len(self.state.stages) == 1 else f"s{self.state.current + 1}-{letter}-"
 
-    def accept(self, outcome: Outcome) -> None:
+    def accept(self, outcome: TaskResult) -> None:
         """Take in what a successful attempt left. Call it for one task at a time, in input or key order."""
         plan = self.plan
         self.skipped.extend(outcome.skipped)
         is_final = self.parts is self.extras
-        if getattr(plan.extras_format.commit, "__func__", None) is not OutputFormat.commit:
+        if is_overridden(plan.extras_format, "commit"):
             # A copy lacks the task's meter and streams, which would add up over many partitions.
             self.output_tasks.extend(
                 [copy(task) for task in outcome.output_tasks if is_final or not task.name.startswith("part-")]

@@ -27,7 +27,7 @@ class Report(NamedTuple):
     """Bytes of input for a map task, and of runs for the others."""
     times: dict[str, float] = {}  # noqa: RUF012
     """Seconds by phase."""
-    pulse: float = 0
+    heartbeat: float = 0
     """Changes while the task gets on."""
     path: str | None = None
     """Of the split that it is reading."""

@@ -75,7 +75,7 @@ def test_uploaded_pieces_are_joined_and_those_of_lost_attempts_go(s3, place, wri
 
     pieces = [random.Random(size).randbytes(size) for size in sizes]
     output = RemoteOutput(parsed(s3.url(place)), False, tmp_path, JobState())
-    output.claim()
+    output.reserve()
     output.uploader(write(b"lost"))
     for piece in pieces:
         output.take_uploaded("part-00000", output.uploader(write(piece)), joinable=True)

@@ -314,9 +314,7 @@ def test_output_goes_by_the_driver_where_executors_cannot_reach_it(text, runner,
         """The executors get folders that they do not have."""
         if not hasattr(plan, "folders"):
             return pickled(plan, **options)
-        with monkeypatch.context() as patch:
-            patch.setattr(plan, "folders", type(plan.folders)(*(folder / "elsewhere" for folder in plan.folders)))
-            return pickled(plan)
+        return pickled(plan._replace(folders=plan.folders._make(folder / "elsewhere" for folder in plan.folders)))
 
     pickled = stage.pickled
     monkeypatch.setattr(stage, "pickled", hiding)

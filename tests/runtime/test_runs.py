@@ -23,7 +23,7 @@ def lines():
 @pytest.mark.parametrize("partitions", [1, 3])
 def test_pairs_keep_their_order(lines, write, monkeypatch, memory, first_buffer, partitions):
     monkeypatch.setattr("engine.runtime.tasks.spilling._FIRST_BUFFER", first_buffer)
-    monkeypatch.setattr("engine.runtime.local.releasing._LEAST_IN_FILES", 0)
+    monkeypatch.setattr("engine.runtime.local.releasing._MIN_IN_FILES", 0)
     monkeypatch.setattr("engine.runtime.local.releasing._FILE_STEP", 1)
     path = write("".join(f"{key}\t{value}\n" for key, value in lines))
     job = Job(input_format=KeyValueTextInputFormat(), partitions=partitions)

@@ -1,125 +1,99 @@
 """Hands out the map tasks of a stage that shuffles.
 
-Each worker gets one long row of packs, since every task sorts its keys anew. A worker that runs out of work takes
-over the end of another's row.
+Each worker gets one long sequence of split groups, since every task sorts its keys anew. A worker that runs out of work
+takes over the end of another's sequence.
 """
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
 
-from engine.formats.file_split import Piece
 from engine.plan.budget import Budget
+from engine.plan.splitting import SplitGroup, SplitSequence, Stream
 from engine.runtime.local.pool import Assignment
 from engine.runtime.state import NO_REPORT
 from engine.runtime.tasks.map_task import MapTask
-from engine.runtime.tasks.splitting import Pack, Splitting, Stream, weight
-from engine.runtime.tasks.task import Outcome
-
-_MOST_TASK_BYTES = 2 << 30  # what a lost worker can cost
+from engine.runtime.tasks.streams import Cut, delete_chunks, split_groups_of
+from engine.runtime.tasks.task import TaskResult
 
 
-class _Row(Assignment):
-    """Packs [0, end) are still its own, and those before `claimed` have been begun."""
+class _Sequence(Assignment):
+    """A map task whose groups before `end` are still its own. Those before `begun` can no longer be taken from it."""
 
-    task: MapTask
-
-    def __init__(self, task: MapTask, place: tuple[int, int], on_done: Callable[["_Row", Outcome], None]) -> None:
+    def __init__(
+        self,
+        task: MapTask,
+        groups: list[SplitGroup],
+        order: tuple[int, int],
+        on_done: Callable[["_Sequence", TaskResult], None],
+    ) -> None:
+        """`order` sorts the tasks in input order: the number of their sequence, and their first group in that."""
         super().__init__(task, partial(on_done, self))
-        self.place = place
-        self.claimed, self.end = 1, len(task.packs)
+        self.groups, self.order = groups, order
+        self.begun, self.end = 1, len(groups)
         self._lock = threading.Lock()
 
-    def claim(self, pack: int) -> bool:
+    def take_split_group(self, group: int) -> bool:
         with self._lock:
-            self.claimed = max(self.claimed, min(pack + 1, self.end))
-            return pack < self.end
+            self.begun = max(self.begun, min(group + 1, self.end))
+            return group < self.end
 
-    def give_up_half(self) -> tuple[int, list[Pack]]:
+    def give_up_half(self) -> tuple[int, list[SplitGroup]]:
         with self._lock:
-            end, self.end = self.end, (self.claimed + self.end) // 2
-            return self.end, self.task.packs[self.end : end]
+            end, self.end = self.end, (self.begun + self.end) // 2
+            return self.end, self.groups[self.end : end]
 
 
 class MapSchedule:
-    def __init__(
-        self,
-        splitting: Splitting,
-        cut: Callable[[Stream], Iterator[Piece]],
-        prefix: str,
-        budget: Budget,
-        keeps_runs: bool,
-    ) -> None:
+    def __init__(self, sequences: list[SplitSequence], cut: Cut, prefix: str, budget: Budget, keeps_runs: bool) -> None:
         """With `keeps_runs`, runs stay in memory while there is room."""
         self._cut, self._prefix, self._budget, self._keeps_runs = cut, prefix, budget, keeps_runs
-        self._waiting = deque(_rows(splitting, budget.workers))
-        self._pieces: Iterator[Pack] = iter(())
-        self._numbers, self._places = count(), count()
-        self._rows: list[_Row] = []
+        self._waiting = deque(sequences)
+        self._chunks: Iterator[SplitGroup] = iter(())
+        self._numbers, self._orders = count(), count()
+        self._divisible: list[_Sequence] = []
         self._held = [0] * budget.workers
-        self._outcomes: dict[tuple[int, int], Outcome] = {}
+        self._outcomes: dict[tuple[int, int], TaskResult] = {}
 
     def next_task(self, worker: int) -> Assignment | None:
-        while (pack := next(self._pieces, None)) is None and self._waiting:
-            item = self._waiting.popleft()
-            if not isinstance(item, Stream):
-                is_last = len(self._waiting) < len(self._held) and not any(isinstance(i, Stream) for i in self._waiting)
-                return self._assign(item, (next(self._places), 0), worker, is_last)
-            self._pieces = ([(item.source, piece)] for piece in self._cut(item))
-        if pack is not None:
-            return self._assign([pack], (next(self._places), 0), worker, is_last=False)
-        longest = max(self._rows, key=lambda row: row.end - row.claimed, default=None)
+        """The next chunk of a stream, or else the next sequence, or else half of what is left of the longest."""
+        while (chunk := next(self._chunks, None)) is None and self._waiting:
+            sequence = self._waiting.popleft()
+            groups = split_groups_of(sequence, self._cut)
+            if not isinstance(sequence[0], Stream):
+                is_last = len(self._waiting) < len(self._held) and not any(
+                    isinstance(s[0], Stream) for s in self._waiting
+                )
+                return self._assign(list(groups), (next(self._orders), 0), worker, is_last)
+            self._chunks = groups
+        if chunk is not None:
+            return self._assign([chunk], (next(self._orders), 0), worker, is_last=False)
+        longest = max(self._divisible, key=lambda running: running.end - running.begun, default=None)
         if longest is None or not self._budget.has_room_to_map(self._held[worker]):
             return None
-        start, packs = longest.give_up_half()
-        return self._assign(packs, (longest.place[0], longest.place[1] + start), worker, True) if packs else None
+        start, taken = longest.give_up_half()
+        return self._assign(taken, (longest.order[0], longest.order[1] + start), worker, True) if taken else None
 
-    def _assign(self, packs: list[Pack], place: tuple[int, int], worker: int, is_last: bool) -> Assignment:
+    def _assign(self, split_groups: list[SplitGroup], order: tuple[int, int], worker: int, is_last: bool) -> Assignment:
         budget, held = self._budget, self._held[worker]
         memory = budget.share - held
         keep = (budget.kept_runs if is_last else budget.kept_runs_between_maps) - held
         name = f"{self._prefix}{next(self._numbers):05}"
-        task = MapTask(name, packs, memory, keep if self._keeps_runs else 0, workers=len(self._held))
-        row = _Row(task, place, partial(self._done, worker))
-        if len(packs) > 1:
-            self._rows.append(row)
-        return row
+        task = MapTask(name, split_groups, memory, keep if self._keeps_runs else 0, workers=len(self._held))
+        running = _Sequence(task, split_groups, order, partial(self._done, worker))
+        if len(split_groups) > 1:
+            self._divisible.append(running)
+        return running
 
-    def _done(self, worker: int, row: _Row, outcome: Outcome) -> None:
-        self._outcomes[row.place] = outcome._replace(report=NO_REPORT)  # the job's state has it, and there may be many
+    def _done(self, worker: int, running: _Sequence, outcome: TaskResult) -> None:
+        self._outcomes[running.order] = outcome._replace(report=NO_REPORT)  # The job's state has the report.
         arenas = {run.source.obj for run in outcome.value if run.in_memory}
         self._held[worker] += sum(arena.footprint for arena in arenas)
-        delete_pieces(row.task.packs[0])
+        delete_chunks(running.groups[0])
 
-    def take_outcomes(self) -> list[Outcome]:
+    def take_outcomes(self) -> list[TaskResult]:
         """In input order."""
         outcomes, self._outcomes = self._outcomes, {}
-        return [outcomes[place] for place in sorted(outcomes)]
-
-
-def delete_pieces(pack: Pack) -> None:
-    for _, split in pack:
-        if isinstance(split, Piece):
-            os.unlink(split.file)
-
-
-def _rows(splitting: Splitting, workers: int) -> Iterator[list[Pack] | Stream]:
-    total = sum(weight(split) for item in splitting.work if not isinstance(item, Stream) for _, split in item)
-    size = total / (workers * (1 + total // (workers * _MOST_TASK_BYTES)))
-    row: list[Pack] = []
-    done, rows = 0, 0
-    for item in splitting.work:
-        cost = 0 if isinstance(item, Stream) else sum(weight(split) for _, split in item)
-        if row and (isinstance(item, Stream) or done + cost / 2 > (rows + 1) * size):
-            yield row
-            row, rows = [], int((done + cost / 2) / size)
-        if isinstance(item, Stream):
-            yield item
-        else:
-            row.append(item)
-            done += cost
-    if row:
-        yield row
+        return [outcomes[order] for order in sorted(outcomes)]

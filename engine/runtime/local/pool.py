@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from enum import Enum, auto
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,12 +11,13 @@ from engine._core.base.meter import Meter, Stopped
 from engine.errors import EngineError, Killed, TaskError
 from engine.plan.copying import pickled, unpickled
 from engine.plan.plan import StagePlan
+from engine.plan.schedule import Capacity, Placement
 from engine.plan.settings import Settings
-from engine.process.clock import AwakeClock
 from engine.process.printing import diverted
 from engine.process.signals import holding_interrupts
 from engine.runtime.state import AttemptState, JobState
-from engine.runtime.tasks.task import Host, Outcome, Task, TaskContext
+from engine.runtime.tasks.task import RunnerLink, Task, TaskContext, TaskResult
+from engine.runtime.tasks.watchdog import Watchdog
 from engine.runtime.workers.launcher import Launcher
 from engine.storage.scratch import remove_tree
 
@@ -25,19 +25,13 @@ if TYPE_CHECKING:
     from engine.runtime.workers.worker_process import WorkerProcess
 
 _POLL = 0.05
-_PATIENCE = 0.6  # for stopped threads; one that waits on a pipe may never come back
+_STOP_TIMEOUT = 0.6  # A stopped thread that waits on a pipe may never come back.
 
 
-class Place(Enum):
-    CALLER = auto()
-    THREADS = auto()
-    PROCESSES = auto()
-
-
-class Assignment(Host):
+class Assignment(RunnerLink):
     """A task that is ready to run, and the driver's side of it."""
 
-    def __init__(self, task: Task, on_done: Callable[[Outcome], None], writes_output: bool = False) -> None:
+    def __init__(self, task: Task, on_done: Callable[[TaskResult], None], writes_output: bool = False) -> None:
         self.task, self.on_done, self.writes_output = task, on_done, writes_output
         self.write_in_turn: Callable[[str, object, Meter], None] | None = None
         self.skips = 0
@@ -66,14 +60,14 @@ class Pool:
         self._allowance = SkipAllowance(settings.skip_errors)
         self._processes: dict[int, WorkerProcess] = {}
         self._starting = threading.Lock()
-        self._running: dict[AttemptState, TaskContext] = {}
+        self._running: dict[AttemptState, tuple[TaskContext, Watchdog]] = {}
 
     def run(
-        self, plan: StagePlan, next_task: Callable[[int], Assignment | None], place: Place, native: bool, workers: int
+        self, plan: StagePlan, next_task: Callable[[int], Assignment | None], capacity: Capacity, native: bool
     ) -> None:
         """Each worker asks `next_task(its number)` until that gives None. It is called by one at a time."""
         shipped = b"" if native else pickled(plan)
-        if place is Place.CALLER and not native:  # so that users' objects are copies here too
+        if capacity.placement is Placement.CALLER and not native:  # Users' objects must be copies here too.
             plan = unpickled(shipped)
         asking = threading.Lock()
 
@@ -85,7 +79,7 @@ class Pool:
                     if assignment is None:
                         return
                     assignment.allowance = self._allowance
-                    if place is Place.PROCESSES:
+                    if capacity.placement is Placement.PROCESSES:
                         attempt = partial(self._run_remotely, shipped, assignment, worker)
                     else:
                         attempt = partial(self._run_here, plan, assignment, worker, native)
@@ -93,10 +87,10 @@ class Pool:
             except BaseException as error:
                 self._state.stop(error)
 
-        if place is Place.CALLER:
+        if capacity.placement is Placement.CALLER:
             work(0)
         else:
-            self._on_threads(work, workers)
+            self._on_threads(work, capacity.slots)
         self._state.check()
 
     def _on_threads(self, work: Callable[[int], None], workers: int) -> None:
@@ -113,27 +107,21 @@ class Pool:
         try:
             for started in range(1, len(ended) + 1):
                 _start_thread(partial(work_and_tell, started - 1))
-            clock = AwakeClock(_POLL)
-            moved: dict[AttemptState, float] = {}
             for event in ended:
                 while self._state.error is None and not event.wait(_POLL):
-                    self._watch(moved, clock.now())
+                    self._watch()
         except BaseException as error:
             self._state.stop(error)
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _STOP_TIMEOUT
         for event in ended[:started]:
             event.wait(max(0, deadline - time.monotonic()))
 
-    def _watch(self, moved: dict[AttemptState, float], now: float) -> None:
-        """Take reports from the tasks on threads, and note when each last got on."""
-        timeout = self._settings.task_timeout
-        for attempt, context in self._running.copy().items():
-            report = context.report()
-            if attempt not in moved or report.pulse != attempt.report.pulse:
-                moved[attempt] = now
-            attempt.update(report)
-            if timeout and now - moved[attempt] > timeout:
-                error = TaskError(f"the task {attempt.task} made no progress for {timeout:g} seconds (task_timeout)")
+    def _watch(self) -> None:
+        """Take reports from the tasks on threads, and fail the job if one hangs, since no thread can be ended."""
+        for attempt, (context, watchdog) in self._running.copy().items():
+            attempt.update(report := context.report())
+            if watchdog.has_expired(report.heartbeat):
+                error = TaskError(f"the task {attempt.task} {watchdog.complaint}")
                 error.path, error.details = getattr(context.split, "path", None), f"  status: {report.status!r}"
                 raise error
 
@@ -142,7 +130,7 @@ class Pool:
         self._state.stages[self._state.current].add(attempt)
         return attempt
 
-    def _settle(self, attempt: AttemptState, run: Callable[[], Outcome]) -> Outcome:
+    def _settle(self, attempt: AttemptState, run: Callable[[], TaskResult]) -> TaskResult:
         try:
             outcome = run()
         except BaseException as error:
@@ -152,13 +140,13 @@ class Pool:
         attempt.end("succeeded", report=outcome.report)
         return outcome
 
-    def _run_here(self, plan: StagePlan, assignment: Assignment, worker: int, native: bool, number: int) -> Outcome:
+    def _run_here(self, plan: StagePlan, assignment: Assignment, worker: int, native: bool, number: int) -> TaskResult:
         attempt = self._begin(assignment, number, worker)
         if (write := assignment.write_in_turn) is not None:
             assignment.write_part = lambda name, data: write(name, data, context.meter)
         context: TaskContext = TaskContext(plan, assignment.task, number, assignment)
         assignment.log = log = partial(self._state.log, attempt)
-        self._running[attempt] = context
+        self._running[attempt] = context, Watchdog(self._settings.task_timeout, _POLL)
         attempt.live = context.report
         try:
             with (
@@ -175,12 +163,12 @@ class Pool:
         if worker not in self._processes:
             from engine.runtime.workers.worker_process import WorkerProcess
 
-            with self._starting, holding_interrupts():  # so that close() knows of every process
+            with self._starting, holding_interrupts():  # close() has to know of every process.
                 self._state.check()
                 self._processes[worker] = WorkerProcess(self._launcher)
         return self._processes[worker]
 
-    def _run_remotely(self, shipped: bytes, assignment: Assignment, worker: int, number: int) -> Outcome:
+    def _run_remotely(self, shipped: bytes, assignment: Assignment, worker: int, number: int) -> TaskResult:
         from engine.runtime.workers.worker_process import WorkerLost
 
         process, task = self.process_of(worker), assignment.task
@@ -197,7 +185,7 @@ class Pool:
             error.details = lost.last_words
             raise error from None
 
-    def _retrying(self, plan: StagePlan, assignment: Assignment, attempt: Callable[[int], Outcome]) -> Outcome:
+    def _retrying(self, plan: StagePlan, assignment: Assignment, attempt: Callable[[int], TaskResult]) -> TaskResult:
         unsafe = assignment.writes_output and not plan.output_format.retry_safe
         number = 0
         while True:
@@ -237,5 +225,5 @@ def _start_thread(work: Callable[[], None]) -> None:
 
 def _only_path(task: Task) -> str | None:
     """The input of a map task that reads just one."""
-    paths = {getattr(split, "path", None) for pack in getattr(task, "packs", ()) for _, split in pack}
+    paths = {getattr(split, "path", None) for group in getattr(task, "split_groups", ()) for _, split in group}
     return paths.pop() if len(paths) == 1 else None

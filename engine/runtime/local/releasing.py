@@ -4,18 +4,18 @@ from collections.abc import Iterable, Sequence
 
 from engine._core.base.system import drop_start
 from engine._core.shuffle.arena import release
-from engine.runtime.tasks.runs import Run, Slice
+from engine.runtime.tasks.runs import Run, RunSlice
 
 _MEMORY_STEP, _FILE_STEP = 2 << 20, 8 << 20
-_LEAST_IN_FILES = 1 << 30  # less may never reach the disk, and some systems write it there in order to free it
+_MIN_IN_FILES = 1 << 30  # less may never reach the disk, and some systems write it there in order to free it
 
 
 class Releaser:
     def __init__(self, runs: Sequence[Run]) -> None:
-        frees_files = sum(run.size for run in runs if not run.in_memory) >= _LEAST_IN_FILES
+        frees_files = sum(run.size for run in runs if not run.in_memory) >= _MIN_IN_FILES
         self._freed = {id(run.source): 0 for run in runs if run.in_memory or frees_files}
 
-    def passed(self, slices: Iterable[Slice]) -> None:
+    def passed(self, slices: Iterable[RunSlice]) -> None:
         """These slices, and all before them, have been reduced for good."""
         for source, _, end, _ in slices:
             in_memory = isinstance(source, memoryview)

@@ -42,6 +42,9 @@ class Destination:
             self._file = NewFile(self.folder, name, "the output", append=True)
         self._file.write(data)
 
+    def paths(self) -> list[Path]:
+        return [self.folder / name for name in self.names()]
+
     def take(self, name: str, file: Path, joinable: bool) -> None:
         """Move a task's file in. If the name is taken, join it on, or else give it a number."""
         if joinable and (self.folder / name).exists():

@@ -25,7 +25,7 @@ _NEW_RESULT = "result"
 _REPLACING = "_replacing"
 _BLOCK = 8 << 20
 _AT_ONCE = 4
-_S3_PARTS, _MOST_S3_PARTS = range(5 << 20, 5 << 30), 10_000
+_S3_PARTS, _MAX_S3_PARTS = range(5 << 20, 5 << 30), 10_000
 
 
 class Uploaded(NamedTuple):
@@ -64,7 +64,7 @@ class RemoteOutput(JobOutput):
         """The `_replacing` notes that were there at the start, from jobs that failed or were killed halfway."""
         self._is_claimed = self._is_new = self._is_committed = self._holds_only_result = False
 
-    def claim(self) -> None:
+    def reserve(self) -> None:
         """Show other jobs that the place is taken, and learn before any work whether it can be written."""
         self._store.check_bucket()
         self._is_new = self._store.entry(self._url) is None
@@ -242,7 +242,7 @@ def _write(store: Store, url: str, pieces: list[Piece], check: Callable[[], obje
     fs, path = store.fs, store.path(url)
     sizes = [piece.stat().st_size if isinstance(piece, Path) else piece.size for piece in pieces]
     sources = [store.path(piece.url) for piece in pieces if isinstance(piece, Uploaded)]
-    all_uploaded = 0 < len(sources) == len(pieces) <= _MOST_S3_PARTS
+    all_uploaded = 0 < len(sources) == len(pieces) <= _MAX_S3_PARTS
 
     def write() -> None:
         if not store.has_buckets:  # there it would make the bucket
@@ -261,7 +261,7 @@ def _write(store: Store, url: str, pieces: list[Piece], check: Callable[[], obje
 
 
 def _stream(store: Store, path: str, pieces: list[Piece], size: int, check: Callable[[], object]) -> None:
-    file = store.fs.open(path, "wb", block_size=max(_BLOCK, size // (_MOST_S3_PARTS - 1) + 1))
+    file = store.fs.open(path, "wb", block_size=max(_BLOCK, size // (_MAX_S3_PARTS - 1) + 1))
     try:
         for block in _blocks(store, pieces):
             check()

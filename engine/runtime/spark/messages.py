@@ -9,26 +9,26 @@ from typing import Any, NamedTuple
 from engine._core.pickles import pickling
 from engine.errors import EngineError, OutputError
 from engine.runtime.state import Kind, Report
-from engine.runtime.tasks.task import Outcome
+from engine.runtime.tasks.task import TaskResult
 from engine.runtime.workers.script_state import ScriptState
 from engine.storage.scratch import make_folders
 
 BLOCK_SIZE = 1 << 20
 SUCCESS, FAILURE = b"s", b"f"
-"""The kinds of Receipt."""
+"""The kinds of AttemptResult."""
 RUN, OUTPUT = b"r", b"o"
-"""The kinds of Block: of a run or of the pairs for the next stage, and of output on its way to the driver."""
+"""The kinds of FileBlock: of a run or of the pairs for the next stage, and of output on its way to the driver."""
 
 
-class Shared(NamedTuple):
+class StageContext(NamedTuple):
     """What all the tasks of a stage need."""
 
     definitions: bytes
     plan: bytes
     side_files: Any
     """A broadcast of their tar archive, or None."""
-    news: Any
-    """An accumulator of receipts, which tells the driver of each task as it ends."""
+    finished: Any
+    """An accumulator of results, which tells the driver of each task as it ends."""
     uploader: Callable[[Path], Any] | None
     is_final: bool
     folder: str
@@ -38,7 +38,7 @@ class Shared(NamedTuple):
     timeout: float | None
 
 
-class Receipt(NamedTuple):
+class AttemptResult(NamedTuple):
     """How one attempt at a task ended."""
 
     position: int
@@ -51,7 +51,7 @@ class Receipt(NamedTuple):
     ended: float
     printed: str
     report: Report
-    outcome: Outcome | None = None
+    outcome: TaskResult | None = None
     failure: tuple[EngineError, BaseException | None] | None = None
     size: int = 0
     """Of its runs, or of the pairs that it left for the next stage."""
@@ -63,7 +63,7 @@ class Receipt(NamedTuple):
     """Of each file that went to a store: "parts" or "extras", its name, and the uploader's token."""
 
 
-class Block(NamedTuple):
+class FileBlock(NamedTuple):
     """Some of a file."""
 
     position: int
@@ -80,7 +80,7 @@ class Block(NamedTuple):
     """These two are of a run: its size without its index, and its largest segment."""
 
 
-def encode(kind: bytes, content: Receipt | Block) -> bytes:
+def encode(kind: bytes, content: AttemptResult | FileBlock) -> bytes:
     return kind + pickling.dumps(content)
 
 
@@ -107,17 +107,17 @@ class Inbox:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._files: dict[str, Block] = {}
+        self._files: dict[str, FileBlock] = {}
         self._received = 0
 
-    def add(self, block: Block) -> None:
+    def add(self, block: FileBlock) -> None:
         make_folders(self._folder, os.path.dirname(block.name))
         with open(os.open(self._folder / block.name, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
             file.seek(block.offset)
             self._received += file.write(block.data)
         self._files[block.name] = block._replace(data=b"")
 
-    def files(self) -> list[tuple[Path, Block]]:
+    def files(self) -> list[tuple[Path, FileBlock]]:
         """In name order, each with the description that its blocks gave."""
         if self._received != (expected := sum(block.size for block in self._files.values())):
             raise OutputError(f"Spark delivered {self._received:,} of {expected:,} bytes")

@@ -42,7 +42,7 @@ class Sorter:
         self._collector.discard()
 
 
-class _PinnedSorter(Sorter):
+class _FixedPartitionSorter(Sorter):
     """Takes the pairs of one partition at a time, and keeps them there whatever their keys."""
 
     def _new_collector(self, meter: Meter, table_memory: int, fold: Fold | None, buffer: SortBuffer) -> Any:
@@ -65,7 +65,7 @@ class Collecting:
         self._uncombined: Sorter | None = None
         per_partition = shuffle.combiner is not None and shuffle.combiner.runs_program
         buffer = SortBuffer(meter, self._spiller.first_buffer, shuffle.order(), self._spiller.add)
-        self._sorter = (_PinnedSorter if per_partition else Sorter)(
+        self._sorter = (_FixedPartitionSorter if per_partition else Sorter)(
             meter, self._shares.table, shuffle.fold(meter), buffer, shuffle.sort_values
         )
         self.sink = self._sorter.sink
@@ -84,7 +84,7 @@ class Collecting:
 
     def _combine(self, buffer: SortBuffer) -> None:
         plan, meter = self._context.plan, self._context.meter
-        if not isinstance(self._sorter, _PinnedSorter):
+        if not isinstance(self._sorter, _FixedPartitionSorter):
             self._combine_segments(SortedSegments(meter, buffer))
             return
         partitions = plan.shuffle.partitions
@@ -110,7 +110,7 @@ class Collecting:
 
     def end_map(self) -> None:
         """One copy of the mapper is done. An outside program combines each map's pairs apart, as on Hadoop."""
-        if isinstance(self._sorter, _PinnedSorter):
+        if isinstance(self._sorter, _FixedPartitionSorter):
             self._combine_rest()
             self._relay.let_go()
 

@@ -10,25 +10,25 @@ from engine._core.sinks.sink import Sink
 from engine.errors import EngineError, blame
 from engine.formats.file_input import FileInputFormat
 from engine.plan.describe import feed_records
-from engine.plan.plan import Source, StagePlan
+from engine.plan.plan import InputSource, StagePlan
+from engine.plan.splitting import SplitGroup, weight
 from engine.runtime.state import Kind
 from engine.runtime.tasks.collecting import Collecting
 from engine.runtime.tasks.runs import Run
-from engine.runtime.tasks.splitting import Pack, weight
 from engine.runtime.tasks.steps import mapping
 from engine.runtime.tasks.task import TaskContext
 
 
 class MapTask(NamedTuple):
-    """Maps some packs in a row, into sorted runs or, in a map-only job, into a piece of a part."""
+    """Maps some split groups in a row, into sorted runs or, in a map-only job, into a piece of a part."""
 
     name: str
-    packs: list[Pack]
+    split_groups: Iterable[SplitGroup]
     memory: int = 0
     keep: int = 0
     """How many bytes of its runs may stay in memory."""
-    part: int = 0
-    piece: int = 0
+    number: int = 0
+    """Of a map-only task, in input order. It numbers the task's part, or its piece of the one part."""
     workers: int = 1
 
     @property
@@ -37,7 +37,8 @@ class MapTask(NamedTuple):
 
     def run(self, plan: StagePlan, context: TaskContext) -> list[Run]:
         if plan.map_only:
-            self._map_into(context.outputs.open_part(self.part, self.piece, "m"), context, lambda: None)
+            part, piece = (self.number, 0) if plan.has_part_per_task else (0, self.number)
+            self._map_into(context.outputs.open_part(part, piece, "m"), context, lambda: None)
             return []
         with closing(Collecting(context, self.memory, self.keep, self.workers)) as collecting:
             self._map_into(collecting.sink, context, collecting.end_map)
@@ -48,10 +49,10 @@ class MapTask(NamedTuple):
         context.done = reading.done
         context.gauges["MAP_INPUT_RECORDS"] = lambda: context.meter.records_read
         context.gauges["MAP_OUTPUT_RECORDS"] = lambda: out.received
-        for number, pack in enumerate(self.packs):
-            if number and not context.host.claim(number):
+        for number, group in enumerate(self.split_groups):
+            if number and not context.host.take_split_group(number):
                 break
-            for index, entries in groupby(pack, key=lambda entry: entry[0]):
+            for index, entries in groupby(group, key=lambda entry: entry[0]):
                 reading.map_splits(context.plan.sources[index], [split for _, split in entries], out)
         out.flush()
 
@@ -65,7 +66,7 @@ class _Reading:
     def done(self) -> float:
         return self._finished + weight(self._context.split) * float(getattr(self._reader, "progress", 0))
 
-    def map_splits(self, source: Source, splits: list[Any], out: Sink) -> None:
+    def map_splits(self, source: InputSource, splits: list[Any], out: Sink) -> None:
         context = self._context
         batches = [[split] for split in splits] if source.mapper.per_split else [splits]
         for batch in batches:
@@ -77,7 +78,7 @@ class _Reading:
                     done += self._read(source, batch, done, sink)
             self._end_map()
 
-    def _read(self, source: Source, splits: list[Any], first: int, sink: Sink) -> int:
+    def _read(self, source: InputSource, splits: list[Any], first: int, sink: Sink) -> int:
         """Read one split or more, from `first` on, and return how many."""
         context, format = self._context, source.format
 

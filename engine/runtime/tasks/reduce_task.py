@@ -15,7 +15,7 @@ from engine._core.shuffle.segments import Segments
 from engine.plan.plan import StagePlan
 from engine.process.forks import private_pipe
 from engine.runtime.state import Kind
-from engine.runtime.tasks.runs import Run, Slice, merged, write_run
+from engine.runtime.tasks.runs import Run, RunSlice, merged, write_run
 from engine.runtime.tasks.steps import reduce
 from engine.runtime.tasks.task import TaskContext
 
@@ -35,7 +35,7 @@ class MergeTask(NamedTuple):
 
     def run(self, plan: StagePlan, context: TaskContext) -> Run:
         context.built_in["MERGES"] += 1
-        return write_run(self.runs, "merged", context, self.memory, Phase.MERGING)
+        return write_run(self.runs, self.name, context, self.memory, Phase.MERGING)
 
 
 class ReduceTask(NamedTuple):
@@ -44,7 +44,7 @@ class ReduceTask(NamedTuple):
     name: str
     partition: int
     piece: int
-    slices: list[Slice]
+    slices: list[RunSlice]
     """In input order."""
     memory: int
     merge_ahead: bool = False

@@ -10,18 +10,14 @@ from engine._core.shuffle.merge import Folded, Merger
 from engine._core.shuffle.run_index import RunIndex
 from engine._core.shuffle.runs import SegmentWriter
 from engine._core.shuffle.segments import Segments
-from engine.plan.budget import Budget
 from engine.plan.shuffle import Shuffle
-from engine.process.machine import open_file_limit
 from engine.runtime.tasks.task import TaskContext
 from engine.storage.scratch import NewFile
 
-Slice = tuple[Any, int, int, bytes]
+RunSlice = tuple[Any, int, int, bytes]
 """Some of a run: its source, a start and an end there, and the bound that it starts at (see `segments.pxd`)."""
 
-LEAST_READ_SIZE = 32 << 10
-_MOST_READ_SIZE = 256 << 10
-_MOST_FAN_IN = 256
+_MAX_READ_SIZE = 256 << 10
 
 
 class Run(NamedTuple):
@@ -38,7 +34,7 @@ class Run(NamedTuple):
         return isinstance(self.source, memoryview)
 
     @property
-    def whole(self) -> Slice:
+    def whole(self) -> RunSlice:
         return self.source, 0, self.size, self.low
 
     def index(self) -> RunIndex:  # type: ignore[override]
@@ -49,13 +45,6 @@ class Run(NamedTuple):
             os.unlink(self.source)
 
 
-def fan_in(runs: Sequence[Run], budget: Budget) -> int:
-    """How many runs in files each of the budget's workers can read at once."""
-    each = max([LEAST_READ_SIZE, *(run.largest for run in runs)])
-    descriptors = (open_file_limit() - 32) // budget.workers - 8
-    return max(2, min(_MOST_FAN_IN, budget.read_buffers // each, descriptors))
-
-
 def folded(segments: Segments, shuffle: Shuffle, final: bool) -> Segments:
     """Folded if the stage has a fold: to its results if `final`."""
     fold = shuffle.fold(segments.meter)
@@ -63,9 +52,9 @@ def folded(segments: Segments, shuffle: Shuffle, final: bool) -> Segments:
 
 
 @contextmanager
-def merged(slices: Sequence[Slice], shuffle: Shuffle, meter: Meter, memory: int, final: bool) -> Iterator[Segments]:
+def merged(slices: Sequence[RunSlice], shuffle: Shuffle, meter: Meter, memory: int, final: bool) -> Iterator[Segments]:
     """The slices' segments in order, and `folded`."""
-    read_size = max(1024, min(_MOST_READ_SIZE, memory // max(1, len(slices))))
+    read_size = max(1024, min(_MAX_READ_SIZE, memory // max(1, len(slices))))
     with closing(Merger(meter, slices, read_size)) as merger:
         yield folded(merger, shuffle, final)
 

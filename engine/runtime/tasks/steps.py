@@ -78,7 +78,7 @@ def mapping(chain: ChainPlan, out: Sink, context: TaskContext) -> Iterator[Sink]
             yield head
         context.lagging_sinks = []
         out.flush()
-        context.hold_back(False)
+        context.commit_record(begins_another=False)
         for link in links:
             link.sink.close()
             _hook(link.plan, link.mapper, "cleanup", "mapper", link.out, context)
@@ -125,13 +125,13 @@ class _Guard:
         self._context.skip_or_raise(blamed, self._offset())
         for sink in (*self._sinks, self._holdback):
             sink.discard()
-        self._context.take_back()
+        self._context.roll_back_record()
 
     def passed(self) -> None:
         assert self._holdback is not None
         try:
             self._holdback.release()
-            self._context.hold_back(True)
+            self._context.commit_record(begins_another=True)
         except (TypeError, ValueError) as error:
             raise self._context.located(blame("mapper", error), self._offset()) from error
 

@@ -1,6 +1,6 @@
 """What every kind of task has in common.
 
-A task is a small picklable description. An attempt at it writes only under its own name, and returns an Outcome,
+A task is a small picklable description. An attempt at it writes only under its own name, and returns a TaskResult,
 so a runner is free to choose where it runs, and to run it again.
 """
 
@@ -25,14 +25,14 @@ from engine.runtime.tasks._exclusive import ExclusiveWriter
 from engine.runtime.tasks.task_outputs import TaskOutputs
 
 
-class Host:
+class RunnerLink:
     """What an attempt can ask of the runner. These answers suit a task that runs on its own."""
 
     write_part: Callable[[str, Any], None] | None = None
     log: Callable[[str], None] | None = None
 
-    def claim(self, pack: int) -> bool:
-        """Whether a map task still has this one of its packs, which another worker may have taken over."""
+    def take_split_group(self, group: int) -> bool:
+        """Whether a map task still has this one of its split groups, which another worker may have taken over."""
         return True
 
     def may_skip(self) -> bool:
@@ -64,7 +64,7 @@ class Skipped(NamedTuple):
     offset: int | None
 
 
-class Outcome(NamedTuple):
+class TaskResult(NamedTuple):
     value: Any
     folder: str
     """The name that the attempt wrote under."""
@@ -74,7 +74,7 @@ class Outcome(NamedTuple):
 
 
 class TaskContext(Context):
-    def __init__(self, plan: StagePlan, task: Task, attempt: int, host: Host) -> None:
+    def __init__(self, plan: StagePlan, task: Task, attempt: int, host: RunnerLink) -> None:
         super().__init__(plan.files)
         self.plan, self.task, self.attempt, self.host = plan, task, attempt, host
         self.working_folder = plan.working_folder
@@ -102,7 +102,7 @@ class TaskContext(Context):
         if type(self).write is Context.write:
             self.write = self._writer.write  # type: ignore[method-assign]
 
-    def execute(self) -> Outcome:
+    def execute(self) -> TaskResult:
         token, process = current_context.set(self), os.getpid()
         try:
             value = self.task.run(self.plan, self)
@@ -111,7 +111,7 @@ class TaskContext(Context):
             with self._writer:
                 self._writer.target = _refuse_late_write
             self.outputs.close()
-            return Outcome(value, self.folder, self.report(), self.skipped, self.outputs.tasks)
+            return TaskResult(value, self.folder, self.report(), self.skipped, self.outputs.tasks)
         except BaseException as error:
             if os.getpid() != process:
                 end_forked_child(error)
@@ -137,22 +137,22 @@ class TaskContext(Context):
         """Any thread may call this."""
         meter = self.meter
         times = meter.times()
-        pulse = meter.ticks + meter.sorting * times["sorting"]
         path = getattr(self.split, "path", None)
         values, key = self.largest_group
+        has_no_length = not isinstance(self.split, FileSplit | None) and not getattr(self.split, "length", 0)
         return Report(
-            self.counters(),
-            self.status,
-            self._done_so_far(),
-            times,
-            pulse,
-            path and str(path),
-            self.partition,
-            (values, _shown(key) if values else ""),
-            os.getpid(),
-            peak_memory(),
-            self.split is not None and not isinstance(self.split, FileSplit) and not getattr(self.split, "length", 0),
-            dict(self.jit_returns),
+            counters=self.counters(),
+            status=self.status,
+            done=self._done_so_far(),
+            times=times,
+            heartbeat=meter.ticks + meter.sorting * times["sorting"],
+            path=path and str(path),
+            partition=self.partition,
+            largest_group=(values, _shown(key) if values else ""),
+            process=os.getpid(),
+            peak_memory=peak_memory(),
+            in_splits=has_no_length,
+            jit_returns=dict(self.jit_returns),
         )
 
     def counters(self) -> Counters:
@@ -177,12 +177,12 @@ class TaskContext(Context):
     def _hold_write(self, output_name: str, key: object, value: object) -> None:
         self._held_writes.append((output_name, deepcopy(key), deepcopy(value)))
 
-    def hold_back(self, on: bool) -> None:
-        """Let stand what has been counted and written. While `on`, what follows can be taken back."""
-        if self._held_writes or on != self._holds_back:
+    def commit_record(self, begins_another: bool) -> None:
+        """Let stand what has been counted and written. If it `begins_another`, what follows can be rolled back."""
+        if self._held_writes or begins_another != self._holds_back:
             with self._writer:
-                writes, self._held_writes, self._holds_back = self._held_writes, [], on
-                self._writer.target = self._hold_write if on else self.outputs.write_extra
+                writes, self._held_writes, self._holds_back = self._held_writes, [], begins_another
+                self._writer.target = self._hold_write if begins_another else self.outputs.write_extra
                 for write in writes:
                     self.outputs.write_extra(*write)
         if self._counts:
@@ -193,7 +193,7 @@ class TaskContext(Context):
     def tally(self, group: str, name: str, amount: int = 1) -> None:
         self._kept_counts[group, name] = self._kept_counts.get((group, name), 0) + amount
 
-    def take_back(self) -> None:
+    def roll_back_record(self) -> None:
         self._counts, self._held_writes = {}, []
 
     def log(self, text: str) -> None:

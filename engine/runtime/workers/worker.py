@@ -20,7 +20,7 @@ from engine._core.pickles import pickling
 from engine.errors import EngineError, blame
 from engine.process.forks import keep_from_forks
 from engine.process.printing import replace_standard_streams
-from engine.runtime.tasks.task import Host, TaskContext
+from engine.runtime.tasks.task import RunnerLink, TaskContext
 from engine.runtime.workers.channel import Channel
 from engine.runtime.workers.failures import portable
 
@@ -28,7 +28,7 @@ _REPORT_EVERY = 0.1
 _inherited_streams: list[object] = []
 
 
-class _Driver(Host):
+class _Driver(RunnerLink):
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._lock = threading.RLock()
@@ -39,8 +39,8 @@ class _Driver(Host):
         with self._lock:
             self._channel.send(message)
 
-    def claim(self, pack: int) -> bool:
-        self.send("claim", pack)
+    def take_split_group(self, group: int) -> bool:
+        self.send("take_split_group", group)
         return bool(self._channel.receive()[0])
 
     def may_skip(self) -> bool:

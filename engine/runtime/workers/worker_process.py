@@ -15,9 +15,9 @@ from contextlib import ExitStack, suppress
 
 from engine.errors import TaskError, explain
 from engine.plan.copying import pickled
-from engine.process.clock import AwakeClock
 from engine.runtime.state import AttemptState
-from engine.runtime.tasks.task import Host, Outcome, Task
+from engine.runtime.tasks.task import RunnerLink, Task, TaskResult
+from engine.runtime.tasks.watchdog import Watchdog
 from engine.runtime.workers.channel import Channel, pipe
 from engine.runtime.workers.launcher import Launcher
 
@@ -43,9 +43,9 @@ class WorkerProcess:
         except OSError as error:
             raise explain(TaskError, "start a worker process", error) from error
         os.set_blocking(self._log, False)
-        self._news = select.poll()
+        self._poller = select.poll()
         for descriptor in (self._channel.incoming, self._log):
-            self._news.register(descriptor, select.POLLIN)
+            self._poller.register(descriptor, select.POLLIN)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._plan: bytes | None = None
         self._last_words = ""
@@ -69,47 +69,47 @@ class WorkerProcess:
         plan: bytes,
         task: Task,
         attempt: AttemptState,
-        host: Host,
+        host: RunnerLink,
         log: Callable[[str], None],
         timeout: float | None,
-    ) -> Outcome:
+    ) -> TaskResult:
         self._last_words = ""
         message = (None if plan is self._plan else plan, pickled(task), attempt.number)
         self._plan = plan
         try:
-            clock = AwakeClock(_POLL)
+            watchdog, requests = Watchdog(timeout, _POLL), 0
             # The time that a new interpreter takes to start is not the task's.
-            moved = None if self._greeting is not None else clock.now()
+            has_started = self._greeting is None
             if self._greeting is not None:
                 self._channel.send(self._greeting)
                 self._greeting = None
             self._channel.send(pickle.dumps(message))
             while True:
-                ready = dict(self._news.poll(1000 * _POLL))
+                ready = dict(self._poller.poll(1000 * _POLL))
                 self._read_log(log)
                 if self._channel.incoming in ready:
                     kind, payload = pickle.loads(self._channel.receive())
                     if kind in ("done", "failed"):
                         break
-                    if kind != "report" or payload.pulse != attempt.report.pulse:
-                        moved = clock.now()
+                    has_started, requests = True, requests + (kind != "report")
                     if kind == "report":
                         attempt.report = payload
                     elif kind == "compile":
                         self._channel.send(pickle.dumps(host.compile_function(payload)))
-                        moved = clock.now()
                     elif kind != "ready":
-                        self._channel.send(bytes([host.claim(payload) if kind == "claim" else host.may_skip()]))
+                        self._channel.send(
+                            bytes([host.take_split_group(payload) if kind == "take_split_group" else host.may_skip()])
+                        )
                 elif self._process.poll() is not None:  # a child of its own may hold the connection open
                     raise EOFError
-                if timeout and moved is not None and clock.now() - moved > timeout:
-                    raise self._hung(timeout, log)
+                if has_started and watchdog.has_expired((requests, attempt.report.heartbeat)):
+                    raise self._hung(watchdog.complaint, log)
         except (EOFError, ConnectionError):
             raise self._died(log) from None
         self._read_log(log)
         if kind == "failed":
             raise payload[0] from payload[1]
-        outcome: Outcome = payload
+        outcome: TaskResult = payload
         return outcome
 
     def _read_log(self, log: Callable[[str], None]) -> None:
@@ -118,14 +118,14 @@ class WorkerProcess:
                 self._last_words = (self._last_words + text)[-_KEPT_LOG:]
                 log(text)
 
-    def _hung(self, timeout: float, log: Callable[[str], None]) -> WorkerLost:
+    def _hung(self, complaint: str, log: Callable[[str], None]) -> WorkerLost:
         self._last_words = ""
         with suppress(ProcessLookupError):
             os.kill(self._process.pid, signal.SIGUSR1)  # it answers with its frames
         time.sleep(2 * _POLL)
         self._read_log(log)
         frames = self._last_words.rpartition("Current thread")[2].partition("\n")[2] or self._last_words
-        return WorkerLost(f"made no progress for {timeout:g} seconds (task_timeout)", frames)
+        return WorkerLost(complaint, frames)
 
     def _died(self, log: Callable[[str], None]) -> WorkerLost:
         deadline = time.monotonic() + _EXIT_SECONDS

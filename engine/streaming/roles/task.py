@@ -32,7 +32,7 @@ from engine.runtime.state import Kind
 from engine.runtime.tasks import steps
 from engine.runtime.tasks.map_task import MapTask
 from engine.runtime.tasks.side_files import place_side_files
-from engine.runtime.tasks.task import Host, Task, TaskContext
+from engine.runtime.tasks.task import RunnerLink, Task, TaskContext
 from engine.storage.listing import STANDARD_INPUT
 from engine.streaming.roles._typed_lines import TypedLineSegments, TypedLineWriter
 from engine.streaming.roles.task_input import piped_splits
@@ -92,7 +92,7 @@ def _side_files(stage: Stage, scratch: Path) -> dict[str, Path]:
     return place_side_files(found, scratch)
 
 
-class _Pipe(Host):
+class _Pipe(RunnerLink):
     def __init__(self, output: BinaryIO) -> None:
         def write(name: str, data: Any) -> None:
             try:

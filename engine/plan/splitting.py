@@ -1,46 +1,50 @@
-"""From a stage's inputs to packs: the splits that one copy of a mapper function reads in a row.
+"""From a stage's inputs to split groups: the splits that one copy of a mapper function reads in a row.
 
-Nothing here depends on the machine.
+It lists files and may look at their starts, but reads no records. Nothing here depends on the machine.
 """
 
-import os
 from collections.abc import Iterator, Sequence
-from itertools import count
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from engine.errors import EngineError, blame
 from engine.formats.file_input import Cutter, FileInputFormat
 from engine.formats.file_split import FileSplit, Piece
 from engine.formats.input import InputFormat
-from engine.runtime.state import JobState
-from engine.storage.encodings import LineCounter
-from engine.storage.scratch import NewFile
+from engine.plan.plan import StagePlan
 
-Pack = list[tuple[int, Any]]
+SplitGroup = list[tuple[int, Any]]
 """Splits, each with the number of its source."""
 
 _WANTED_SPLITS = 64
-_LEAST_SPLIT, _SHORT_SPLIT, _USUAL_SPLIT, _MOST_SPLIT = 256 << 10, 6 << 20, 32 << 20, 64 << 20
-_LEAST_PIECE = 2 << 20
-_BLOCK = 1 << 20
+_MIN_SPLIT, _SHORT_SPLIT, _USUAL_SPLIT, MAX_SPLIT = 256 << 10, 6 << 20, 32 << 20, 64 << 20
+_USUAL_COMPRESSION = 4
 _COST_OF_A_FILE = 1024
 
 
 class Stream(NamedTuple):
-    """A split that is cut into pieces while it is read."""
+    """A split that is cut into chunks while it is read."""
 
     source: int
     split: FileSplit
     cutter: Cutter | None
 
 
+SplitSequence = list[SplitGroup | Stream]
+"""Some of the input, in order."""
+
+
 class Splitting(NamedTuple):
-    work: list[Pack | Stream]
-    """In input order."""
+    """A stage's input, cut up."""
+
+    work: SplitSequence
     total: int
     is_measured: bool
     """Whether `total` tells how much work there is."""
+
+    @property
+    def expected_bytes(self) -> int:
+        """A guess at how much the mappers will get."""
+        return self.total if self.is_measured else _USUAL_COMPRESSION * self.total
 
     def has_streams(self) -> bool:
         return any(getattr(split, "is_stream", False) for split in self._splits())
@@ -50,7 +54,7 @@ class Splitting(NamedTuple):
             yield from [item.split] if isinstance(item, Stream) else [split for _, split in item]
 
     def limit_windows(self, memory: int, workers: int) -> None:
-        """Share out the memory for decompressors. Each worker reads a pack, but Streams are read one at a time."""
+        """Share out the memory for decompressors. Each worker reads a group, but Streams are read one at a time."""
         share = memory // max(1, min(workers, len(self.work)))
         for item in self.work:
             if isinstance(item, Stream):
@@ -66,21 +70,23 @@ class Splitting(NamedTuple):
 
 def weight(split: Any) -> int:
     """A split's share of the work, in bytes."""
-    if type(split) is FileSplit:  # there may be very many
+    if type(split) is FileSplit:  # There may be very many of these.
         return split.length + 1
     return int(getattr(split, "stored_length", getattr(split, "length", 0))) + (not isinstance(split, Piece))
 
 
-def split_inputs(
-    inputs: Sequence[tuple[InputFormat[Any, Any], list[Any]]], split_size: int | None, packs: bool, short: bool
-) -> Splitting:
-    """`short` splits are for tasks whose output has to wait for its turn in memory."""
+def split_inputs(plan: StagePlan, paths_of_sources: Sequence[list[Any]], split_size: int | None) -> Splitting:
+    """Cut long files into splits, and put short neighbours into groups."""
+    inputs = [(source.format, paths) for source, paths in zip(plan.sources, paths_of_sources, strict=True)]
+    short, may_group = plan.has_short_splits, not plan.has_part_per_task
 
     def splits_at(index: int, size: int, wholes: list[Any] | None = None) -> list[Any]:
         format, paths = inputs[index]
         try:
             if wholes and isinstance(format, FileInputFormat) and type(format).splits is FileInputFormat.splits:
-                return [split for whole in wholes for split in format.splits_of(whole, size)]  # with no second listing
+                return [
+                    split for whole in wholes for split in format.splits_of(whole, size)
+                ]  # This lists nothing again.
             return list(format.splits(paths, size if format.packs_splits or split_size else _USUAL_SPLIT))
         except EngineError:
             raise
@@ -91,21 +97,21 @@ def split_inputs(
     splits = [splits_at(index, split_size or 1 << 62) for index in range(len(inputs))]
     weights = [list(map(weight, some)) for some in splits]
     total = sum(map(sum, weights))
-    size = split_size or max(_LEAST_SPLIT, min(total // _WANTED_SPLITS, _SHORT_SPLIT if short else _MOST_SPLIT))
+    size = split_size or max(_MIN_SPLIT, min(total // _WANTED_SPLITS, _SHORT_SPLIT if short else MAX_SPLIT))
     for index, (format, _) in enumerate(inputs):
         if not split_size and format.packs_splits and max(weights[index], default=0) > size + 1:
             splits[index] = splits_at(index, size, splits[index])
             weights[index] = list(map(weight, splits[index]))
 
-    work: list[Pack | Stream] = []
-    room, large = 0, split_size or max(_LEAST_SPLIT, total // 8)
+    work: SplitSequence = []
+    room, large = 0, split_size or max(_MIN_SPLIT, total // 8)
     for index, (format, _) in enumerate(inputs):
         for split, split_weight in zip(splits[index], weights[index], strict=True):
             cost = split_weight + _COST_OF_A_FILE
             if stream := _as_stream(index, format, split, large):
                 work.append(stream)
                 room = 0
-            elif packs and format.packs_splits and cost <= room and isinstance(work[-1], list):
+            elif may_group and format.packs_splits and cost <= room and isinstance(work[-1], list):
                 work[-1].append((index, split))
                 room -= cost
             else:
@@ -123,47 +129,3 @@ def _as_stream(index: int, format: InputFormat[Any, Any], split: Any, large: int
         return None
     cutter = format.cutter(split) if isinstance(format, FileInputFormat) and format.splittable(split.path) else None
     return Stream(index, split, cutter) if cutter or split.file_size is None else None
-
-
-def cut_stream(
-    stream: Stream, split_size: int | None, scratch: Path, state: JobState, scale: int = 1
-) -> Iterator[Piece]:
-    """Copy a stream's records to scratch files.
-
-    By default the first and the last are short, so that the workers start soon and finish together. `scale`
-    makes them all that many times as long.
-    """
-    split, cutter = stream.split, stream.cutter
-    prefix = os.urandom(8).hex()
-    plain, stored = split.open_metered()
-    lines, start, stored_start = LineCounter(), 0, 0
-    with plain:
-        block = plain.read(min(_BLOCK, (split_size or _BLOCK) + 4096))
-        for number in count():
-            wanted = split_size or scale * min(_LEAST_PIECE << min(number, 8), _MOST_SPLIT)
-            if not split_size and split.file_size and stored_start:
-                left = (split.file_size - stored_start) * start // stored_start  # at the ratio so far
-                wanted = min(wanted, max(scale * _LEAST_PIECE, left // 4))
-            length, first_line, cut = 0, lines.line, -1
-            with NewFile(scratch, f"{prefix}-{number}", "scratch data") as file:
-                while block and cut < 0:
-                    state.check()
-                    cut = cutter(block, max(1, wanted - length)) if cutter else -1
-                    taken, block = (block, b"") if cut < 0 else (block[:cut], block[cut:])
-                    length += file.write(taken)
-                    lines.add(taken)
-                    block = block or plain.read(min(_BLOCK, wanted + 4096))
-            yield Piece(
-                split.path,
-                start,
-                length,
-                whole=True,
-                transcoding=split.transcoding,
-                file=str(file.path),
-                first_line=first_line,
-                stored_length=stored.position - stored_start,
-                note=getattr(cutter, "note", None),
-            )
-            start, stored_start = start + length, stored.position
-            if not block:
-                return
