@@ -103,7 +103,7 @@ def describe_mapper(mapper: Any) -> ChainPlan:
 
 def describe_reducer(reducer: Any, as_combiner: bool = False) -> StepPlan:
     """Describe a Reducer, a function or None."""
-    step = SinkReducer() if reducer is None else reducer
+    step: Any = SinkReducer() if reducer is None else reducer
     plan = _describe_step(step, Reducer, SinkReducer, "reduce")
     if as_combiner and plan.runs_program:
         step = step.__mrengine_combiner__()

@@ -113,7 +113,7 @@ def plan_job(
 
     `format` is that of the job's output. `has_streams` says whether any input can be read only from its beginning.
     """
-    plans = []
+    plans: list[StagePlan] = []
     for stage in stages:
         plans.append(plan_stage(stage, inputs, format if len(plans) + 1 == len(stages) else None, format))
         inputs = []

@@ -51,7 +51,7 @@ class PairSpool:
         while self._held:
             name, pairs = self._held.popitem()
             start = self._file_bytes + len(chunks)
-            chunks += _CHUNK_HEADER.group(self._last_chunks.get(name, _NO_CHUNK), len(pairs))
+            chunks += _CHUNK_HEADER.pack(self._last_chunks.get(name, _NO_CHUNK), len(pairs))
             chunks += pairs
             self._last_chunks[name] = start
         self._file_bytes += self._file.write(chunks)
