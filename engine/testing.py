@@ -27,17 +27,22 @@ Records = Iterable[str | bytes | tuple[Any, Any]]
 
 @dataclass
 class Outcome(Generic[K2, V2]):
+    """What a test run gave: `pairs` is the list of (key, value), and `counters[group][name]` is an amount."""
+
     pairs: list[tuple[K2, V2]]
     counters: Counters
     _result: Result[K2, V2]
 
     def output(self, name: str) -> list[tuple[Any, Any]]:
-        """The pairs that `context.write(name, ...)` wrote."""
+        """Return the pairs that `context.write(name, ...)` wrote."""
         return list(self._result.output(name))
 
 
 def run_job(job: Pipeline[K2, V2], records: Records) -> Outcome[K2, V2]:
-    """Run a job or a pipeline with `records` in place of its input format, and a list in place of its output format."""
+    """Run a job or a pipeline over `records`, and return an Outcome. The job's own formats are not used.
+
+    `records` holds (key, value) pairs, or lines, which get their byte offsets as keys. One string stands for its lines.
+    """
     stages = list(job.stages)
     stages[0] = stages[0]._replace(input_format=_ListFormat())
     stages[-1] = stages[-1]._replace(output_format=None)
@@ -50,7 +55,10 @@ def run_job(job: Pipeline[K2, V2], records: Records) -> Outcome[K2, V2]:
 def run_mapper(
     mapper: MapperLike[Any, Any, K2, V2], records: Records, **options: Unpack[JobOptions]
 ) -> Outcome[K2, V2]:
-    """The pairs in the order in which the mapper gives them. `options` are those of `Job`, such as `files`."""
+    """Map `records`, which are as for `run_job`, and return an Outcome with the pairs in the mapper's order.
+
+    `options` are those of `Job`, such as `files`.
+    """
     options["map_only"] = True
     return run_job(Job(mapper, **options), records)
 
@@ -60,7 +68,11 @@ def run_reducer(
     pairs: Iterable[tuple[Any, Any]] | Mapping[Any, Iterable[Any]],
     **options: Unpack[JobOptions],
 ) -> Outcome[K2, V2]:
-    """Group the pairs, or a mapping from keys to lists of values, and reduce the keys in order."""
+    """Group the pairs by key, reduce the keys in order, and return an Outcome.
+
+    `pairs` holds (key, value) tuples, or maps each key to a list of values. `options` are those of `Job`, such as
+    `sort_values`.
+    """
     if isinstance(pairs, Mapping):
         pairs = [(key, value) for key, values in pairs.items() for value in values]
     return run_job(Job(None, reducer, **options), pairs)
@@ -95,7 +107,7 @@ class _ListSplit(InputSplit):
 
 
 class _ListFormat(InputFormat[Any, Any]):
-    __mrengine_native__ = True  # it runs none of the user's code, so no failure is put down to it
+    __mrengine_native__ = True  # It runs none of the user's code, so no failure is put down to it.
 
     def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[Any]:
         return inputs

@@ -9,7 +9,7 @@ from engine.errors import EngineError, InputError, JobError, OutputError
 from engine.plan.settings import RunOptions
 from engine.process.printing import show
 from engine.process.signals import clean_termination, holding_interrupts
-from engine.programs.strays import ending_strays
+from engine.programs.orphans import ending_orphans
 from engine.programs.task_variables import file_uri
 from engine.storage.scratch import TemporaryFolder, default_parent
 from engine.storage.urls import is_url
@@ -17,7 +17,7 @@ from engine.streaming.configuration import Configuration
 from engine.streaming.counters import counter_text
 from engine.streaming.flags import Flags, parse_flags, usage
 from engine.streaming.inputs import HadoopInput, format_name, list_input
-from engine.streaming.paths import comma_list, place_of
+from engine.streaming.paths import comma_list, path_of
 from engine.streaming.translation import Translation, settings_of
 
 _BAD_PATH_STATUS = 5
@@ -34,8 +34,8 @@ def main(argv: Sequence[str]) -> int:
             raise JobError(f"-{required} is required\n{usage()}")
     settings = settings_of(flags)
     reader = format_name(flags, settings)
-    paths = [place_of(path) for word in flags["input"] for path in comma_list(word)]
-    output = place_of(flags["output"][0])
+    paths = [path_of(path) for word in flags["input"] for path in comma_list(word)]
+    output = path_of(flags["output"][0])
     for path in (*paths, output):
         settings.check_store(path)
     try:
@@ -53,7 +53,7 @@ def main(argv: Sequence[str]) -> int:
     with clean_termination(), holding_interrupts(), ExitStack() as cleanup:
         folder = TemporaryFolder(_scratch_parent(flags, output), "the tasks' files (-scratch)")
         cleanup.callback(folder.remove)
-        cleanup.enter_context(ending_strays())
+        cleanup.enter_context(ending_orphans())
         cleanup.enter_context(holding_interrupts(False))  # Signals wait only while the folder is made and removed.
         try:
             job = Translation(flags, settings, input, folder.path).job()

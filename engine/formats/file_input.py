@@ -8,7 +8,7 @@ from engine.context import Context
 from engine.formats.file_split import FileSplit
 from engine.formats.input import InputFormat
 from engine.mapper import K_co, V_co
-from engine.storage.listing import Rules, list_files
+from engine.storage.listing import ListingRules, list_files
 from engine.storage.signatures import Expected
 from engine.storage.trees import File
 
@@ -57,7 +57,7 @@ class FileInputFormat(InputFormat[K_co, V_co]):
 
     def files(self, inputs: Sequence[Any]) -> Iterable[File]:
         """Return the files that the paths, globs and URLs in `inputs` name, each with its `path` and `size`."""
-        return list_files(inputs, Rules(self.accepts, self.recursive))
+        return list_files(inputs, ListingRules(self.accepts, self.recursive))
 
     def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[FileSplit]:
         """Yield the splits of every file in order. Those of a splittable file have up to `split_size` bytes."""

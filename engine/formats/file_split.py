@@ -39,10 +39,12 @@ class FileSplit(InputSplit):
     path: str
 
     def __init__(self, path: str, start: int, length: int, file_size: int | None = 0, **details: Any) -> None:
-        """`details` set the attributes that this class and its subclasses give defaults for."""
+        """`file_size` is the file's size when it was listed, or None for a pipe, which can be read only once.
+
+        `details` set the attributes that this class and its subclasses give defaults for.
+        """
         self.path, self.start, self.length = path, start, length
         self.file_size = file_size
-        """The size when the file was listed. It is None for a pipe, which can be read only once."""
         for name, value in details.items():
             getattr(type(self), name)  # This refuses a misspelt name.
             setattr(self, name, value)
@@ -87,6 +89,10 @@ class FileSplit(InputSplit):
     def part(self, start: int, length: int) -> "FileSplit":
         """Return the split of `length` bytes from `start`, in the same version of this plain file."""
         return FileSplit(self.path, start, length, self.file_size, version=self.version)
+
+    def share_of(self, byte_count: float) -> float:
+        """Return the share of this split that so many bytes are, from 0 to 1."""
+        return min(1.0, max(0.0, byte_count / max(1, self.length)))
 
     def open(self) -> BinaryIO:
         """Return a binary stream of the file's decompressed bytes, from the first. A failed read is an InputError."""
@@ -137,9 +143,9 @@ class Piece(FileSplit):
     file: str = ""
     first_line: int = 1
     stored_length: int = 0
-    """How many of the input file's own bytes they took."""
+    """How many of the input file's own bytes these records took."""
     note: Any = None
-    """What its cutter had in its attribute `note` when the piece was cut, such as the file's header."""
+    """What its cutter had in its attribute `note` when the chunk was cut, such as the file's header."""
 
     @property
     def is_stream(self) -> bool:

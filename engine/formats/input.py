@@ -11,9 +11,11 @@ from engine.mapper import K_co, V_co
 
 
 class InputSplit:
-    """A part of the input that one mapper reads. Any picklable object can serve.
+    """A part of the input that one mapper reads. Any picklable object can serve in its place.
 
-    `length` is its size in bytes, for sharing out the work. `path` names it in error messages.
+    path: what names it in error messages. Default: None.
+    start: where it starts, for the reader's own use. Default: 0.
+    length: its size in bytes, for sharing out the work. Default: 0.
     """
 
     def __init__(self, path: str | None = None, start: int = 0, length: int = 0) -> None:
@@ -23,7 +25,11 @@ class InputSplit:
 
 
 class RecordReader(ABC, Generic[K_co, V_co]):
-    """The records of one split, which can be read once."""
+    """The records of one split, which can be read once. `InputFormat.reader` may return one.
+
+    A subclass defines `__iter__`, which yields (key, value) records. It may define `close`, and set `progress` as it
+    reads.
+    """
 
     @abstractmethod
     def __iter__(self) -> Iterator[tuple[K_co, V_co]]: ...
@@ -42,7 +48,7 @@ class RecordReader(ABC, Generic[K_co, V_co]):
         feed_pairs(self, sink)
 
     def close(self) -> None:
-        """Called when the split is done, also after an error."""
+        """Free what the reader holds. The engine calls this when the split is done, also after an error."""
 
     def __enter__(self) -> Self:
         return self
@@ -52,7 +58,11 @@ class RecordReader(ABC, Generic[K_co, V_co]):
 
 
 class InputFormat(ABC, Generic[K_co, V_co]):
-    """Cuts the input into splits, and reads the records of each."""
+    """The base of input formats. It cuts the input into splits, and reads the records of each.
+
+    A subclass defines `splits` and `reader`, and an object of it is a job's `input_format=`. To read files, subclass
+    `engine.formats.FileInputFormat`, which makes the splits for you.
+    """
 
     __mrengine_native__ = False
     """Whether its reader runs no Python code per record."""
@@ -61,18 +71,27 @@ class InputFormat(ABC, Generic[K_co, V_co]):
 
     @abstractmethod
     def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[Any]:
-        """The splits in input order. They may depend only on the inputs and on `split_size`, in bytes."""
+        """Return the splits in input order, as picklable objects.
+
+        `inputs` is the list of what the job's `run` was given. The splits may depend only on that and on `split_size`,
+        which is the wanted size in bytes.
+        """
 
     @abstractmethod
     def reader(self, split: Any, context: Context) -> Iterable[tuple[K_co, V_co]]:
-        """A RecordReader, or any iterable of (key, value) records. This method may be a generator."""
+        """Return a split's (key, value) records, as a RecordReader or any iterable. This method may be a generator."""
 
     def check_whole_input(self, counters: Counters) -> None:
-        """Raise for a fault that no one split shows. It is called with the stage's counters, if all was read."""
+        """Raise for a fault that no one split shows. This gets the stage's counters once all has been read."""
 
 
 class Input(NamedTuple):
-    """An input, or a list of them, with a format or a mapper other than the job's."""
+    """An input with a format or a mapper of its own, as in `job.run([Input("a.csv", CsvInputFormat()), "b.txt"])`.
+
+    path: a path, a glob or a URL, or a list of them.
+    format: how to read it. Default: the job's input format.
+    mapper: what maps its records. Default: the job's mapper.
+    """
 
     path: Any
     format: InputFormat[Any, Any] | None = None

@@ -9,24 +9,30 @@ from engine._core.sinks.sink import CallingSink, NullSink, Sink
 
 
 class OutputTask:
-    """One attempt at one part of the output."""
+    """One attempt at one part of the output. The engine makes it and passes it to `OutputFormat.writer`.
+
+    name: the name of the part's file, such as `part-00000`.
+    partition: the part's number, from 0.
+    piece: 0, unless the format is `joinable` and this is a later piece of the part.
+    attempt: how many earlier attempts the task has had.
+    note: anything picklable that the writer leaves for the format's `commit`. Default: None.
+
+    `meter` and `opener` are the engine's own.
+    """
 
     def __init__(
         self, name: str, partition: int, piece: int, attempt: int, meter: Meter, opener: Callable[[str], BinaryIO]
     ) -> None:
         self.name = name
-        """Of its file, such as `part-00000`."""
         self.partition = partition
         self.piece = piece
-        """0, unless the format is `joinable` and this is a later piece of the part."""
         self.attempt = attempt
         self.meter = meter
         self.note: Any = None
-        """Anything picklable that the writer leaves for the format's `commit`."""
         self._opener = opener
 
     def open(self, extension: str = "") -> BinaryIO:
-        """The part's file, for writing. It appears in the output folder only if the job succeeds."""
+        """Open the part's file for bytes, with `extension` after its name. It appears only if the job succeeds."""
         return self._opener(self.name + extension)
 
     def __getstate__(self) -> dict[str, object]:
@@ -34,16 +40,17 @@ class OutputTask:
 
 
 class RecordWriter(ABC):
-    """Takes the pairs of one part. Any object with these methods can serve."""
+    """Takes the pairs of one part. `OutputFormat.writer` returns one, or any object with `write` and `close`."""
 
     sink: Sink | None = None
-    """Of a native writer: where the task puts the pairs, in place of calling `write`."""
+    """A native writer's sink, into which the task puts the pairs in place of calling `write`."""
 
     @abstractmethod
-    def write(self, key: Any, value: Any) -> None: ...
+    def write(self, key: Any, value: Any) -> None:
+        """Write one pair. The engine calls this for each pair of the part, in order."""
 
     def close(self) -> None:  # noqa: B027
-        """Called after the last pair, unless the task failed."""
+        """Finish the part. The engine calls this after the last pair, unless the task failed."""
 
 
 class SinkWriter(RecordWriter):
@@ -65,12 +72,17 @@ class SinkWriter(RecordWriter):
 
 
 class OutputFormat(ABC):
-    """Makes a writer for each part, in the task, and then commits or aborts the whole, in the calling process."""
+    """The base of output formats. An object of a subclass is a job's `output_format=`.
+
+    A subclass defines `writer`, which runs in the tasks, and may define `commit` and `abort`, which run in the calling
+    process. To write files, subclass `engine.formats.FileOutputFormat`. It may also set these:
+
+    retry_safe: whether a task may run again after an attempt died halfway. Default: False.
+    joinable: whether a part may be written in pieces, on all cores, and joined end to end. Default: False.
+    """
 
     retry_safe = False
-    """Whether a task may run again after an attempt died halfway."""
     joinable = False
-    """Whether a part may be written in pieces, on all cores, and their files joined end to end."""
     __mrengine_native__ = False
     """Whether its writer runs no Python code per pair."""
     marks_success = True
@@ -79,13 +91,14 @@ class OutputFormat(ABC):
     """Whether a map-only job writes a part for each split, as Hadoop does, in place of one in all."""
 
     @abstractmethod
-    def writer(self, task: OutputTask) -> RecordWriter: ...
+    def writer(self, task: OutputTask) -> RecordWriter:
+        """Return the RecordWriter for the part that `task`, an OutputTask, describes."""
 
     def commit(self, tasks: Sequence[OutputTask]) -> None:  # noqa: B027
-        """Called once when every task has succeeded, with the attempts that did."""
+        """Finish the output. This is called once when all tasks have succeeded, with the OutputTask of each."""
 
     def abort(self) -> None:  # noqa: B027
-        """Called once if the job fails."""
+        """Undo what the writers did. This is called once if the job fails."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

@@ -22,7 +22,7 @@ class StoredOutputFormat(FileOutputFormat):
 
 
 class StoredSplit:
-    path = None  # a scratch file's name would tell the user nothing
+    path = None  # A scratch file's name would tell the user nothing.
 
     def __init__(self, file: str, start: int, length: int) -> None:
         self.file = file

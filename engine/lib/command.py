@@ -18,7 +18,7 @@ from engine.formats.text._writer import TextWriter
 from engine.mapper import SinkMapper
 from engine.programs._pipes import BadOutput, LineReader, LineWriter, PairReader
 from engine.programs.child import Child
-from engine.programs.launch import launch_for, split_words
+from engine.programs.launch import launch_for, split_command
 from engine.programs.reports import Reports
 from engine.programs.task_context import ReportingContext
 from engine.programs.task_variables import task_variables
@@ -31,18 +31,21 @@ Write = Callable[[memoryview], object]
 
 
 class Command(SinkMapper[Any, Any, Any, Any], SinkReducer[Any, Any, Any, Any]):
-    """Runs a program for each split or partition, and talks to it in lines, as Hadoop Streaming does.
+    """A mapper, a combiner or a reducer that runs a program and talks to it in lines, as Hadoop Streaming does.
 
-    `command` is a list of words, or a string in which spaces separate them and quotes enclose them. There is no shell.
-    The program reads a text file's lines as they are, and other pairs as key, `separator`, value. A field that would
-    forge a line or a column is an error unless `raw` is set.
+    The program runs once for each split or partition. It reads a text file's lines as they are, and other pairs as key,
+    separator, value. It runs in a private folder, with copies of the job's side files, of what it names and of small
+    files nearby. What it writes there is dropped, so a file that is to last needs an absolute path.
 
-    Each line that it prints is cut at the separator number `key_fields` into a key and a value; with `key_fields=0`
-    the line is the key and the value is None. They are str, decoded as UTF-8 with `errors`, or bytes if not `text`.
-    `env` adds to its environment. A status other than 0 fails the job if `check` is set.
-
-    It runs in a private folder, with copies of the job's side files, of what it names and of small files nearby.
-    What it writes there is dropped, so a file that is to last needs an absolute path.
+    command: a list of arguments, or a string in which spaces separate them and quotes enclose them. There is no shell.
+    separator: what stands between fields, in both directions. Default: a tab.
+    key_fields: how many fields of a printed line are the key. With 0 the line is the key and the value None. Default:
+        1.
+    text: whether printed keys and values are str, decoded as UTF-8, and not bytes. Default: True.
+    errors: what to do with undecodable bytes, as for `open()`. Default: "strict".
+    raw: whether to send a field that would forge a line or a column. Default: that is an error.
+    env: variables to add to the program's environment. Default: none.
+    check: whether a status other than 0 fails the job. Default: True.
     """
 
     __mrengine_traits__ = Traits(
@@ -63,7 +66,7 @@ class Command(SinkMapper[Any, Any, Any, Any], SinkReducer[Any, Any, Any, Any]):
         env: Mapping[str, str] | None = None,
         check: bool = True,
     ) -> None:
-        self.argv = split_words(command) if isinstance(command, str) else [os.fspath(word) for word in command]
+        self.argv = split_command(command) if isinstance(command, str) else [os.fspath(word) for word in command]
         self.shown = command if isinstance(command, str) else shlex.join(self.argv)
         self.separator = separator.encode("utf-8", "surrogateescape") if isinstance(separator, str) else separator
         if not self.argv:
@@ -89,26 +92,27 @@ class Command(SinkMapper[Any, Any, Any, Any], SinkReducer[Any, Any, Any, Any]):
         return Relay(context.meter, run.start, run.finish, run.stop)
 
     def _input_sink(self, write: Write, context: Context) -> Sink:
-        """The sink that turns pairs into the program's input."""
+        """Return the sink that turns pairs into the program's input."""
         advice = f"escape it before it reaches `{self.shown}`, or use Command(..., raw=True) to send it as it is"
         pairs = TextWriter(context.meter, write, self.separator, self.raw, advice)
         return LineWriter(context.meter, write, pairs, True, True)
 
     def _output_reader(self, out: Sink) -> PairReader:
-        """What turns the program's output into pairs."""
+        """Return the reader that turns the program's output into pairs."""
         return LineReader(out, self.separator, self.key_fields, self.errors, self._is_combiner)
 
     def _work_folders(self, context: TaskContext) -> WorkFolders:
-        """What lends the working directories. The job's side files are in them by name."""
+        """Return the lender of working directories. The job's side files are in them by name."""
         files = {name: str(path) for name, path in context.plan.files.items() if os.sep not in name}
         words = [*self.argv, *self.env.values()]
-        identity = crc32(ascii((files, words)).encode())  # the same in every worker
+        identity = crc32(ascii((files, words)).encode())  # This number is the same in every worker.
         root = context.plan.folders.scratch / f"command-{identity}"
-        return WorkFolders(root, context.working_folder or "/deleted", files, words)  # it has no name once deleted
+        # A working folder that has been deleted has no name.
+        return WorkFolders(root, context.working_folder or "/deleted", files, words)
 
-    def _environment(self, context: Context, places: dict[str, str]) -> dict[str, str]:
-        """Of one run. `places` has the variables that name its folders."""
-        return os.environ | task_variables(context) | places | self.env
+    def _environment(self, context: Context, folder_variables: dict[str, str]) -> dict[str, str]:
+        """Return the environment of one run of the program."""
+        return os.environ | task_variables(context) | folder_variables | self.env
 
 
 class _Run:
@@ -125,10 +129,10 @@ class _Run:
 
     def start(self) -> Sink:
         try:
-            words, folder, places = self._enter_folder()
-            environment = self._command._environment(self._context, places)
+            argv, folder, folder_variables = self._enter_folder()
+            environment = self._command._environment(self._context, folder_variables)
             self._cleanup.callback(self._child.stop)
-            program, arguments = launch_for(words, folder, environment.get("PATH", os.defpath))
+            program, arguments = launch_for(argv, folder, environment.get("PATH", os.defpath))
             self._child.start(program, arguments, folder, environment)
         except (OSError, ValueError) as error:
             self.stop()
@@ -136,10 +140,10 @@ class _Run:
         return self._writer
 
     def _enter_folder(self) -> tuple[list[str], str, dict[str, str]]:
-        """The command's words, its working directory, and the variables that name its folders."""
+        """Return the command's arguments, its working directory, and the variables that name its folders."""
         command, context = self._command, self._context
         if (isinstance(context, ReportingContext) and not context.plan.files) or not isinstance(context, TaskContext):
-            return command.argv, os.getcwd(), {}  # whatever runs `mrengine task` has chosen the folder
+            return command.argv, os.getcwd(), {}  # Whatever runs `mrengine task` has chosen the folder.
         folders = command._work_folders(context)
         folder, temporary, self._left_out = self._cleanup.enter_context(folders.lend())
         return folders.located(command.argv), folder, {"PWD": folder, "TMPDIR": temporary}
@@ -147,7 +151,9 @@ class _Run:
     def _write(self, data: memoryview) -> None:
         try:
             if self._status is None and not self._child.write(data):
-                self._wait()  # now, since it may have failed; if not, the rest of its input is only counted
+                # The status is taken now, since the program may have failed. If not, the rest of its input is only
+                # counted.
+                self._wait()
         except BadOutput as error:
             raise self._failure(f"printed {error}") from None
 

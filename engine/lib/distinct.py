@@ -7,7 +7,7 @@ from engine.traits import Traits
 
 
 class Distinct(SameKeyReducer[Any]):
-    """(key, value) for each of `sorted(set(values))`, or with `count` one pair with their number.
+    """A reducer that gives (key, value) for each of `sorted(set(values))`. With `count=True` it gives their number.
 
     The values must be fit to be keys. They are sorted, not held in a set, so they may exceed memory.
     """

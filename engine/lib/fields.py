@@ -7,7 +7,7 @@ from engine._core.sinks.sink import Sink
 from engine.context import Context
 from engine.errors import InputError, JobError
 from engine.formats.tables.columns import is_label
-from engine.formats.tables.header import place_of
+from engine.formats.tables.header import index_of
 from engine.formats.tables.reader import Layout, layout_of
 from engine.lib._selection import FieldSelector, Shape
 from engine.mapper import SinkMapper
@@ -18,12 +18,16 @@ _Choice: TypeAlias = tuple[Shape, list[tuple[int, int | None]]]
 
 
 class Fields(SinkMapper[Any, Any, Any, Any]):
-    """(key, value) made of some fields of each record: a table's tuple or list, or a line cut at `separator`.
+    """A native mapper that gives (key, value) made of some fields of each record, as in `Fields("shop", "cents")`.
 
-    Each is one field, by its name or its index in the record; or a slice or a list of these, which gives a tuple; or
-    None. With `join=True` the fields are joined by the separator instead, as in Hadoop's field selection: one that the
-    record lacks is then empty, and an open slice stops at the last that is not. `with_key=True` cuts the record's key
-    and value together, as if the separator stood between them.
+    A record is a table's tuple or list, or a line that is cut at the separator.
+
+    key, value: one field, by its name or its index from 0; or a slice or a list of these, which gives a tuple; or None.
+        Default for `value`: None.
+    separator: where a line is cut. Default: a tab.
+    join: whether several fields are joined by the separator, as in Hadoop's field selection. One that the record lacks
+        is then empty, and an open slice stops at the last that is not. Default: False.
+    with_key: whether the record's key and value are cut together, as if the separator stood between. Default: False.
     """
 
     def __init__(
@@ -66,7 +70,7 @@ class Fields(SinkMapper[Any, Any, Any, Any]):
         def too_short(offset: int, width: int, wanted: int, record: Any) -> None:
             what = f"this record has {width} field{'s' * (width != 1)}, and Fields needs {wanted}; check the separator"
             context.bad_record(InputError(what, record=record), offset if offset >= 0 else None)
-            context.meter.records_read -= 1  # its reader has counted it too
+            context.meter.records_read -= 1  # Its reader has counted it too.
 
         return FieldSelector(context.meter, out, self.separator, self.with_key, by_name, choose, too_short)
 
@@ -74,7 +78,7 @@ class Fields(SinkMapper[Any, Any, Any, Any]):
         ranges: list[tuple[int, int | None]] = []
         for field in _listed(chosen):
             if not isinstance(field, slice):
-                index = place_of(field, labels) if isinstance(field, str) else field
+                index = index_of(field, labels) if isinstance(field, str) else field
                 ranges.append((index, index + 1))
             elif field.stop is None or field.stop > (field.start or 0):
                 ranges.append((field.start or 0, field.stop))

@@ -11,10 +11,13 @@ from engine.mapper import SinkMapper
 
 
 class NGrams(SinkMapper[object, str | bytes, Any, int]):
-    """(gram, 1) for each `n` words in a row of a value, joined by one space. The words are those of `Words(lower)`.
+    """A native mapper that gives (gram, 1) for each `n` words in a row of a value, joined by one space.
 
-    With `start`, only the sequences that begin with its words count. Those that the value's end cuts short are
-    not emitted, and go to the counter ("NGrams", "partial").
+    n: how many words a gram has. Default: 3.
+    start: only the grams that begin with these words count. Default: all count.
+    lower: whether the words are put in lower case. Default: False.
+
+    Grams that the value's end cuts short are not emitted, and go to the counter ("NGrams", "partial").
     """
 
     def __init__(self, n: int = 3, start: str | bytes = "", lower: bool = False) -> None:

@@ -14,10 +14,14 @@ from engine.traits import Traits
 
 
 class SortByValue(Job[Any, Any]):
-    """The same pairs in the order of their values, and then of their keys. The values must be fit to be keys.
+    """A stage that orders pairs by their values and then by their keys, as in `job.then(SortByValue())`.
 
-    With `stable`, pairs with equal values keep their input order. That is quicker, and after a stage that gives its
-    keys in order it is the same.
+    The values must be fit to be keys.
+
+    descending: whether the greatest values come first. Default: False.
+    stable: whether pairs with equal values keep their input order. That is quicker, and after a stage that gives its
+        keys in order it is the same. Default: False.
+    output_format: as for Job. Default: text.
     """
 
     def __init__(
@@ -28,7 +32,11 @@ class SortByValue(Job[Any, Any]):
 
 
 class Top(Job[Any, Any]):
-    """The first `n` pairs of `SortByValue(descending)`: by default those with the greatest values."""
+    """A stage that keeps the `n` pairs with the greatest values, in order, as in `job.then(Top(10))`.
+
+    descending: with False it keeps those with the least values. Default: True.
+    output_format: as for Job. Default: text.
+    """
 
     def __init__(self, n: int, *, descending: bool = True, output_format: OutputFormat | None = None) -> None:
         if not isinstance(n, int) or not 0 <= n < 1 << 63:

@@ -10,7 +10,7 @@ from engine.mapper import SinkMapper
 
 
 class Words(SinkMapper[object, str | bytes, Any, int]):
-    """(word, 1) for each word of `value.split()`, or of `value.lower().split()`."""
+    """A native mapper that gives (word, 1) for each word of `value.split()`, in lower case with `lower=True`."""
 
     def __init__(self, lower: bool = False) -> None:
         self.lower = lower
@@ -20,7 +20,7 @@ class Words(SinkMapper[object, str | bytes, Any, int]):
 
 
 class ValueAsKey(SinkMapper[object, Any, Any, None]):
-    """(value, None) for each record, so that a job with no reducer sorts the records."""
+    """A native mapper that gives (value, None) for each record, so that a job with no reducer sorts the records."""
 
     def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
         return ValuesAsKeys(context.meter, out)

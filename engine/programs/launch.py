@@ -11,8 +11,8 @@ _HEAD_SIZE = 1024
 SHELL = "/bin/sh"
 
 
-def split_words(command: str) -> list[str]:
-    """Spaces separate words, except between quotes. Nothing escapes, and an unclosed quote runs to the end."""
+def split_command(command: str) -> list[str]:
+    """Cut a command at the spaces outside quotes. Nothing escapes, and an unclosed quote runs to the end."""
     return [re.sub(_QUOTED, lambda quoted: quoted[1] or quoted[2] or "", word[0]) for word in _WORD.finditer(command)]
 
 

@@ -32,7 +32,8 @@ def extends_ascii(encoding: str) -> bool:
     return all(alone) and alone[:128] == [chr(byte) for byte in range(128)]
 
 
-def undecodable(error: UnicodeError, encoding: str) -> InputError:
+def undecodable(error: UnicodeError, encoding: str, path: str, record: bytes | None = None) -> InputError:
+    """Return the error for bytes of a file that are not text in its encoding."""
     what = str(error)
     if isinstance(error, UnicodeDecodeError):
         what = f"{error.reason}: {error.object[error.start : error.end].hex(' ')}"
@@ -40,7 +41,9 @@ def undecodable(error: UnicodeError, encoding: str) -> InputError:
             what += ", as in the byte order mark of UTF-16"
     failure = InputError(
         f"this is not {encoding} text ({what}); name the file's encoding with encoding= (--encoding), "
-        "or say what to do with such bytes with errors= (--errors)"
+        "or say what to do with such bytes with errors= (--errors)",
+        path=path,
+        record=record and record[:1000],
     )
     failure.__cause__ = error
     return failure
@@ -89,8 +92,8 @@ class Transcoder(io.RawIOBase):
             if len(data) > 1:  # Decoding the data again in halves counts the lines before the fault.
                 self._decoder.setstate(state)
                 return self._decode(data[: len(data) // 2]) + self._decode(data[len(data) // 2 :])
-            failure = undecodable(error, self._encoding)
-            failure.path, failure.line = self._path, self._lines.line
+            failure = undecodable(error, self._encoding, self._path)
+            failure.line = self._lines.line
             raise failure from error
         self._lines.add(text)
         return text

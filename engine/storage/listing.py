@@ -26,7 +26,7 @@ _MAX_PATHS_IN_WARNING = 10
 _Parts = tuple[str, ...]
 
 
-class Rules(NamedTuple):
+class ListingRules(NamedTuple):
     """Which files of a folder or a glob are read."""
 
     accepts: Callable[[str], bool]
@@ -37,12 +37,12 @@ class Rules(NamedTuple):
     """Whether a `_` hides the last name of a glob always, the others never, and any name without a warning."""
 
 
-def list_files(inputs: Iterable[object], rules: Rules) -> list[File]:
+def list_files(inputs: Iterable[object], rules: ListingRules) -> list[File]:
     """Return the inputs' files in the order given, with those of a folder or a glob in name order."""
     return with_local_samples([file for given in inputs for file in _files_of(given, rules)])
 
 
-def _files_of(given: object, rules: Rules) -> list[File]:
+def _files_of(given: object, rules: ListingRules) -> list[File]:
     if not isinstance(given, str | os.PathLike):
         raise InputError(f"an input must be a path or a glob, not the {type(given).__name__} {given!r:.80}")
     if given == STANDARD_INPUT:
@@ -72,7 +72,7 @@ def _without_braces(pattern: str) -> list[str]:
 class _Walk:
     """Finds the files of one input. It follows links last, so that a file is found under its own name if it can be."""
 
-    def __init__(self, tree: Tree, rules: Rules) -> None:
+    def __init__(self, tree: Tree, rules: ListingRules) -> None:
         self._tree, self._rules = tree, rules
         self._found: dict[str, Entry] = {}
         self._entered: set[tuple[object, _Parts | None]] = set()

@@ -16,7 +16,7 @@ from engine.traits import Traits
 
 
 class SizingMapper(SinkMapper[Any, Any, Any, Any]):
-    """The identity, which counts MAP_OUTPUT_BYTES."""
+    """Passes pairs on as they are, and counts MAP_OUTPUT_BYTES."""
 
     __mrengine_traits__ = Traits(finishes_each_record=False)
 
@@ -36,7 +36,7 @@ class SizingMapper(SinkMapper[Any, Any, Any, Any]):
 
 
 class Aggregate(SinkReducer[Any, Any, bytes, bytes]):
-    """It needs each key's values sorted."""
+    """Hadoop's `aggregate` reducer. It needs each key's values sorted."""
 
     def __init__(self, given: Kinds) -> None:
         self._given = given
@@ -71,7 +71,7 @@ def field_selection(settings: Configuration, side: str, with_key: bool) -> Any:
 
 
 def _fields(spec: str, name: str) -> tuple[list[int | slice], list[int | slice]]:
-    """The fields that a comma list names, and its open ranges."""
+    """Return the fields that a comma list names, and its open ranges."""
     fields: list[int | slice] = []
     rests: list[int | slice] = []
     for item in filter(None, map(str.strip, spec.split(","))):

@@ -46,7 +46,7 @@ class Pipe(NamedTuple):
 
 class Surroundings(NamedTuple):
     folders: WorkFolders | None
-    """None on a cluster, where each task makes its own from the job's side files."""
+    """The working directories. On a cluster this is None, and each task makes its own from the side files."""
     inherited: dict[str, str]
     """This process's environment, and the settings."""
     chosen: dict[str, str]
@@ -54,7 +54,7 @@ class Surroundings(NamedTuple):
 
 
 class StreamCommand(Command):
-    """`given` is the kinds of its input pairs, or None if they come in the form that it reads."""
+    """A streaming job's program. `given` has the kinds of its input pairs, or is None if they need no recoding."""
 
     def __init__(
         self,
@@ -94,7 +94,7 @@ class StreamCommand(Command):
     def _work_folders(self, context: TaskContext) -> WorkFolders:
         return self._surroundings.folders or super()._work_folders(context)
 
-    def _environment(self, context: Context, places: dict[str, str]) -> dict[str, str]:
+    def _environment(self, context: Context, folder_variables: dict[str, str]) -> dict[str, str]:
         folders, inherited, _ = self._surroundings
         own = os.environ if folders is None else {}
-        return {**own, **inherited, **task_variables(context), **places, **self.env}
+        return {**own, **inherited, **task_variables(context), **folder_variables, **self.env}

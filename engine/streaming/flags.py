@@ -66,10 +66,10 @@ def warn(text: str) -> None:
     show(f"mrengine: warning: {text}\n")
 
 
-def parse_flags(words: Sequence[str]) -> Flags:
+def parse_flags(argv: Sequence[str]) -> Flags:
     flags, at = Flags(list), 0
-    while at < len(words):
-        word, at = words[at], at + 1
+    while at < len(argv):
+        word, at = argv[at], at + 1
         name = word.removeprefix("-").removeprefix("-")
         if not word.startswith("-"):
             raise JobError(f"the word {shown(word)!r} belongs to no flag; put a command that has arguments in quotes")
@@ -82,13 +82,13 @@ def parse_flags(words: Sequence[str]) -> Flags:
         if flag.takes == "nothing":
             flags[name].append("")
             continue
-        if at == len(words) or (words[at].startswith("-") and words[at].lstrip("-") in FLAGS):
+        if at == len(argv) or (argv[at].startswith("-") and argv[at].lstrip("-") in FLAGS):
             raise JobError(f"{word} needs a value: {flag.word}")
-        while flag.takes == "several" and end < len(words) and not words[end].startswith("-"):
+        while flag.takes == "several" and end < len(argv) and not argv[end].startswith("-"):
             end += 1
         if flag.takes == "one" and flags[name]:
             warn(f"{word} is given twice, and the first counts")
-        flags[name] += words[at:end]
+        flags[name] += argv[at:end]
         at = end
     return flags
 

@@ -15,7 +15,7 @@ from engine.formats.input import RecordReader
 from engine.formats.text.input import TextInputFormat
 from engine.formats.text.lines import MAX_RECORD_SIZE, LineRecordReader
 from engine.programs._pipes import BadOutput, FrameReader, FrameWriter
-from engine.storage.listing import Rules, list_files
+from engine.storage.listing import ListingRules, list_files
 from engine.storage.trees import File
 from engine.streaming.classes import class_named
 from engine.streaming.configuration import Configuration
@@ -24,17 +24,18 @@ from engine.streaming.kinds import LINES, TEXTS, TYPED, Kinds, recoder
 
 _FILES = "mapreduce.input.fileinputformat."
 _SPLIT_SETTINGS = ("mapreduce.job.maps", _FILES + "split.minsize", _FILES + "split.maxsize")
+# As in Hadoop, a file's last split may be this many times as long as the others.
 _SLOP = 1.1
 _WANTED_SPLITS = 32
-_LEAST_SPLIT, _MOST_SPLIT = 1 << 20, 64 << 20
-_LEAST_SEQUENCE_SPLIT = 102_400
+_MIN_SPLIT_BYTES, _MAX_SPLIT_BYTES = 1 << 20, 64 << 20
+_MIN_SEQUENCE_SPLIT_BYTES = 102_400
 
 
 def list_input(paths: Sequence[str], settings: Configuration) -> list[File]:
     recursive = settings.is_on(_FILES + "input.dir.recursive")
     ignores_subfolders = settings.is_on(_FILES + "input.dir.nonrecursive.ignore.subdirs")
     try:
-        return list_files(paths, Rules(bool, recursive, ignores_subfolders, hadoop_names=True))
+        return list_files(paths, ListingRules(bool, recursive, ignores_subfolders, hadoop_names=True))
     except InputError as error:
         error.message = error.message.replace(
             "give the format recursive=True (--recursive)", f"add -D {_FILES}input.dir.recursive=true"
@@ -96,7 +97,7 @@ _FORMATS: dict[str, Callable[[Configuration], _Format]] = {
 
 
 def format_name(flags: Flags, settings: Configuration) -> str:
-    """Of the class that reads the input."""
+    """Return the short name of the class that reads the input."""
     if (spec := flags.one("inputreader")) is not None:
         settings["stream.recordreader.class"], *options = spec.split(",")
         for name, _, value in (option.partition("=") for option in options):
@@ -111,7 +112,7 @@ def format_name(flags: Flags, settings: Configuration) -> str:
     return class_named(given, "input format")
 
 
-class Combined:
+class CombinedSplit:
     """Several splits that one mapper reads."""
 
     path = None
@@ -122,12 +123,12 @@ class Combined:
 
 
 class HadoopInput(FileInputFormat[Any, Any]):
-    """Splits that are made once, and numbered by falling length."""
+    """Reads input as Hadoop does. Its splits are made once, and numbered by falling length."""
 
     __mrengine_native__ = True
     packs_splits = False
     form: str | None = None
-    """That the mapper wants the records in."""
+    """The form in which the mapper wants the records."""
 
     def __init__(self, name: str, files: list[File], settings: Configuration) -> None:
         self.name, self.as_text = name, name == "SequenceFileAsTextInputFormat"
@@ -135,7 +136,7 @@ class HadoopInput(FileInputFormat[Any, Any]):
         self._unusual: dict[str, _Format] = {}
         if name == "AutoInputFormat":
             self._unusual = {file.path: _sequence(settings) for file in files if _is_sequence_file(file)}
-        self._longest_line = settings.number("mapreduce.input.linerecordreader.line.maxlength", 1)
+        self._max_line_bytes = settings.number("mapreduce.input.linerecordreader.line.maxlength", 1)
         self._size = _split_size(sum(file.size or 0 for file in files), settings)
         splits: list[Any] = [split for file in files for split in self._splits_of(file)]
         if name == "CombineTextInputFormat":
@@ -150,7 +151,7 @@ class HadoopInput(FileInputFormat[Any, Any]):
     def _splits_of(self, file: File) -> Iterable[FileSplit]:
         format, kinds = self._format_of(file.path)
         whole = format.whole_split(file)
-        size = max(self._size, _LEAST_SEQUENCE_SPLIT if kinds is None else 1)
+        size = max(self._size, _MIN_SEQUENCE_SPLIT_BYTES if kinds is None else 1)
         is_long = self.name == "NLineInputFormat" or whole.length / size > _SLOP
         if not (is_long and format.splittable(file.path) and whole.can_be_cut()):
             return [whole]
@@ -174,7 +175,7 @@ class HadoopInput(FileInputFormat[Any, Any]):
         )
 
     def kinds(self) -> Kinds:
-        """Of all the records."""
+        """Return the classes of the keys and the values, which must be the same in all files."""
         if self.as_text:
             return TEXTS
         found = set()
@@ -191,14 +192,14 @@ class HadoopInput(FileInputFormat[Any, Any]):
         return found.pop() if found else self._usual.kinds or TEXTS
 
     def reader(self, split: Any, context: Context) -> RecordReader[Any, Any]:
-        return _Reader(self, split.splits if isinstance(split, Combined) else [split], context)
+        return _Reader(self, split.splits if isinstance(split, CombinedSplit) else [split], context)
 
     def open(self, split: FileSplit, context: Context) -> tuple[Any, Kinds]:
         format, kinds = self._format_of(split.path)
-        if self._longest_line > MAX_RECORD_SIZE or not hasattr(format, "text"):
+        if self._max_line_bytes > MAX_RECORD_SIZE or not hasattr(format, "text"):
             reader: Any = format.reader(split, context)
         else:
-            reader = _ShortLineReader(split, context, format, self._longest_line)
+            reader = _ShortLineReader(split, context, format, self._max_line_bytes)
         return reader, kinds or _kinds_in_header(reader) or TEXTS
 
 
@@ -217,14 +218,14 @@ def _kinds_in_header(reader: Any) -> Kinds | None:
 
 
 def _split_size(total: int, settings: Configuration) -> int:
-    maps, least, most = _SPLIT_SETTINGS
-    if maps in settings or least in settings:
+    maps, min_setting, max_setting = _SPLIT_SETTINGS
+    if maps in settings or min_setting in settings:
         size = min(total // max(1, settings.number(maps)), settings.number("fs.local.block.size", 1))
     else:
-        size = max(_LEAST_SPLIT, min(-(-total // _WANTED_SPLITS), _MOST_SPLIT))
-    if most in settings:
-        size = min(size, settings.number(most) or size)
-    return max(settings.number(least), 1, size)
+        size = max(_MIN_SPLIT_BYTES, min(-(-total // _WANTED_SPLITS), _MAX_SPLIT_BYTES))
+    if max_setting in settings:
+        size = min(size, settings.number(max_setting) or size)
+    return max(settings.number(min_setting), 1, size)
 
 
 def _cut(whole: FileSplit, size: int) -> Iterator[FileSplit]:
@@ -235,11 +236,11 @@ def _cut(whole: FileSplit, size: int) -> Iterator[FileSplit]:
     yield whole.part(start, whole.length - start)
 
 
-def _combined(splits: list[FileSplit], size: int) -> list[Combined]:
-    groups: list[Combined] = []
+def _combined(splits: list[FileSplit], size: int) -> list[CombinedSplit]:
+    groups: list[CombinedSplit] = []
     for split in splits:
         if not groups or groups[-1].length >= size:
-            groups.append(Combined())
+            groups.append(CombinedSplit())
         groups[-1].splits.append(split)
         groups[-1].length += split.length
     return groups
@@ -273,7 +274,7 @@ class _Reader(RecordReader[Any, Any]):
                 sink.flush()
 
     def _recoders(self, kinds: Kinds, out: Sink) -> list[Sink]:
-        """Each feeds the next, and the last is `out`."""
+        """Return the sinks that recode a file's records. Each feeds the next, and the last is `out`."""
         sinks = [out]
 
         def put_first(sink: Sink) -> None:
@@ -296,7 +297,7 @@ class _Reader(RecordReader[Any, Any]):
 
 
 def _typed_checker(out: Sink) -> Sink:
-    """A Recoder trusts the typedbytes that it turns into text, so those of a file are parsed first."""
+    """Return a sink that parses a file's typedbytes first, since a Recoder trusts those that it turns into text."""
     reader = FrameReader(out, True)
     writer = FrameWriter(out.meter, lambda block: reader.feed(bytes(block)), False)
 

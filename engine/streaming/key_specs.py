@@ -23,7 +23,7 @@ class KeySpec(NamedTuple):
 
 
 def parse_key_specs(options: str) -> list[KeySpec]:
-    """Such as `-k1,1 -k2.3,2nr`. With no `-k`, one spec for the whole key."""
+    """Read options such as `-k1,1 -k2.3,2nr`. With no `-k`, there is one spec for the whole key."""
     ranges: list[tuple[tuple[int, int, int, int], str]] = []
     shared, at = "", 0
     while options[at:].strip():
@@ -33,13 +33,13 @@ def parse_key_specs(options: str) -> list[KeySpec]:
         before_k, field, char, flags, last_field, last_char, last_flags, alone = match.groups("")
         shared, at = shared + before_k + alone, match.end()
         if field:
-            place = int(field), int(char or 1), int(last_field or 0), int(last_char or 0)
-            if 0 in place[:2]:
+            bounds = int(field), int(char or 1), int(last_field or 0), int(last_char or 0)
+            if 0 in bounds[:2]:
                 raise JobError(f"in the key options {options!r}, fields and characters count from 1")
-            ranges.append((place, flags + last_flags))
+            ranges.append((bounds, flags + last_flags))
     return [
-        KeySpec(*place, "n" in (flags or shared), "r" in (flags or shared))
-        for place, flags in ranges or [((1, 1, 0, 0), "")]
+        KeySpec(*bounds, "n" in (flags or shared), "r" in (flags or shared))
+        for bounds, flags in ranges or [((1, 1, 0, 0), "")]
     ]
 
 

@@ -25,7 +25,7 @@ class HadoopOutput(OutputFormat):
         self.marks_success = settings.is_on("mapreduce.fileoutputcommitter.marksuccessfuljobs")
 
     def writer(self, task: OutputTask) -> RecordWriter:
-        opened: list[Any] = []  # what to close, in order
+        opened: list[Any] = []  # These are to be closed, in order.
 
         def open() -> Sink:
             writer = self._inner.writer(task)

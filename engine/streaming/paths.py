@@ -29,8 +29,8 @@ def comma_list(text: str) -> list[str]:
     return items
 
 
-def place_of(given: str) -> str:
-    """A local path, or a URL that is safe to show. As in Hadoop, nothing is escaped after `file:`."""
+def path_of(given: str) -> str:
+    """Return a local path, or a URL that is safe to show. As in Hadoop, nothing is escaped after `file:`."""
     if not given:
         raise JobError("a path is empty")
     if local := re.match(r"file:(//(localhost)?)?(?=/)", given):

@@ -11,7 +11,7 @@ from engine.runtime.tasks.side_files import download, unpack
 from engine.storage.urls import is_url
 from engine.streaming.configuration import Configuration
 from engine.streaming.flags import Flags
-from engine.streaming.paths import comma_list, place_of, shown
+from engine.streaming.paths import comma_list, path_of, shown
 
 _MAX_COPIED_BYTES = 64 << 20
 
@@ -24,7 +24,7 @@ def ship(flags: Flags, settings: Configuration, folder: Path) -> dict[str, str]:
     folder.mkdir()
     sources: dict[str, str] = {}
     for kind, older_flag, place in [("files", "cacheFile", _copy), ("archives", "cacheArchive", _unpack)]:
-        wanted = [(place_of(path), "") for path in flags["file"]] if kind == "files" else []
+        wanted = [(path_of(path), "") for path in flags["file"]] if kind == "files" else []
         lists = [settings[f"mapreduce.job.cache.{kind}"], *flags[kind]]
         wanted += [each for text in lists for item in comma_list(text) if item for each in _with_alias(item)]
         for item in flags[older_flag]:
@@ -69,7 +69,7 @@ def _with_alias(item: str) -> list[tuple[str, str]]:
     if re.search("://[^/]*:[^/]*#[^/]*@", item):
         raise JobError("a # starts the file's name, so write one in a URL's login as %23")
     path, _, alias = (item, "", "") if os.path.exists(item) else item.partition("#")
-    path = place_of(path)
+    path = path_of(path)
     if not (is_url(path) or os.path.exists(path)) and any(sign in path for sign in "*?["):
         from glob import glob
 

@@ -9,7 +9,7 @@ from engine.errors import JobError
 from engine.job import Job, JobOptions
 from engine.lib.command import Command
 from engine.mapper import Chain, parts_of
-from engine.programs.launch import find_program, launch_for, split_words
+from engine.programs.launch import find_program, launch_for, split_command
 from engine.programs.work_folders import WorkFolders
 from engine.streaming.builtin_steps import Aggregate, SelectingReducer, SizingMapper, field_selection
 from engine.streaming.classes import class_named, looks_like_class
@@ -27,7 +27,7 @@ _IDENTITY = {"IdentityMapper", "IdentityReducer", "ValueAggregatorCombiner"}
 
 
 def settings_of(flags: Flags) -> Configuration:
-    """With what the flags set on top."""
+    """Return the job's settings, with what the flags set on top."""
     if not re.fullmatch(r"file:/*|local", flags.one("fs") or "local"):
         raise JobError(f"-fs {shown(flags['fs'][0])} is not supported; leave it out, and give each path as a full URL")
     if flags.one("jt") not in (None, "local"):
@@ -50,7 +50,7 @@ class Translation:
         self._flags, self._settings, self._input = flags, settings, input
         self._texts = {role: flags.one(role) or settings[f"mapred.{role}.class"] for role in _ROLES}
         self._shipped = shipped = ship(flags, settings, folder / "shipped")
-        words = [word for text in self._texts.values() for word in split_words(text)]
+        words = [word for text in self._texts.values() for word in split_command(text)]
         assignments = [*flags["cmdenv"], *flags["D"], *flags["jobconf"]]
         words += [assignment.partition("=")[2] for assignment in assignments]
         self._folders = WorkFolders(folder / "work", os.getcwd(), shipped, words)
@@ -67,7 +67,7 @@ class Translation:
             options["files"] = self._shipped
         reducer = None
         if partitions:
-            if not isinstance(mapper, Command):  # which counts its own bytes
+            if not isinstance(mapper, Command):  # A Command counts its own bytes.
                 mapper = Chain([*parts_of(mapper), SizingMapper(kinds)])
             options |= self._shuffle(kinds)
             options |= {"partitions": partitions, "sort_values": True, "combiner": self._combiner(kinds)}
@@ -78,7 +78,7 @@ class Translation:
         return Job(mapper, reducer, **options)
 
     def _step(self, role: str) -> Command | str | None:
-        """A program, the short name of a class, or None for the identity."""
+        """Return a role's program, the short name of its class, or None for the identity."""
         text = self._texts[role]
         if not text:
             return None
@@ -110,7 +110,7 @@ class Translation:
                     f"an environment variable (-cmdenv) must be NAME=VALUE, not {variable + equals + value!r}"
                 )
             chosen[variable] = value
-        if self._flags["spark"]:  # an executor has an environment of its own
+        if self._flags["spark"]:  # An executor has an environment of its own.
             return Surroundings(None, settings.variables(), chosen)
         return Surroundings(self._folders, self._inherited, chosen)
 

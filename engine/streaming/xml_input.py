@@ -13,16 +13,17 @@ _BLOCK = 1 << 20
 
 
 class XmlInputFormat(FileInputFormat[bytes, bytes]):
-    """(span with its marks, empty) for each span that starts in the split."""
+    """Gives (the text from `begin` to `end` with both marks, empty) for each such span that starts in the split."""
 
-    __mrengine_native__ = True  # Python's part is two searches for each span, which threads bear well enough
+    __mrengine_native__ = True  # Python's part is two searches for each span, which threads bear well enough.
     expected = Expected.LINES
 
     def __init__(self, begin: bytes, end: bytes) -> None:
         self.begin, self.end = begin, end
 
     def splittable(self, path: str) -> bool:
-        return self.begin not in self.end  # or a reader that starts in the middle could take an end for a beginning
+        # Otherwise a reader that starts in the middle could take an end for a beginning.
+        return self.begin not in self.end
 
     def reader(self, split: FileSplit, context: Context) -> Iterator[tuple[bytes, bytes]]:
         begin, end = self.begin, self.end

@@ -10,7 +10,7 @@ import pytest
 
 from engine import InputError, Job
 from engine.formats import TextInputFormat
-from engine.storage.listing import Rules, list_files
+from engine.storage.listing import ListingRules, list_files
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +21,7 @@ def logs(write, tmp_path, monkeypatch):
 
 
 def listed(*inputs, recursive=True, **rules):
-    return " ".join(file.path for file in list_files(inputs, Rules(bool, recursive, **rules)))
+    return " ".join(file.path for file in list_files(inputs, ListingRules(bool, recursive, **rules)))
 
 
 @pytest.mark.parametrize("input", ["logs", "logs/*", "logs/*/", "logs/*/*.txt", "logs/**", "logs/**/*.txt"])

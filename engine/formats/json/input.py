@@ -21,14 +21,14 @@ _PART_OF_A_DOCUMENT = re.compile(r"\s*(?:[\]}].*|\"[^\"]*\"\s*:.*|.*[\[{,])\s*",
 
 
 class JsonLinesInputFormat(LineInputFormat[Any, Any]):
-    """(byte offset, JSON value) for each line that is not blank.
+    """Gives (byte offset, JSON value) for each line that is not blank.
 
-    With `fields`, a list of names or a dict of names and types, each line is an object and the record's value is the
-    tuple of those fields, with None for one that is absent or null. A field that no line has is an error, unless its
-    type allows None. "user.id" names a nested field, unless the object has that very name. A function in place of a
-    type is called with the field's value.
-
-    With `pairs`, the lines are those of JsonLinesOutputFormat, and the records are its (key, value).
+    fields: a list of names, or a dict of names and types. Each line must then be an object, and the record's value is
+        the tuple of those fields, with None for one that is absent or null. A field that no line has is an error,
+        unless its type allows None. "user.id" names a nested field, unless the object has that very name. A function in
+        place of a type is called with the field's value. Default: the whole value.
+    pairs: whether the lines are those of JsonLinesOutputFormat, to be read as its (key, value). Default: False.
+    encoding, errors, max_record_size, recursive: as for TextInputFormat.
     """
 
     fields: tuple[JsonField, ...] = ()
@@ -76,7 +76,7 @@ class JsonLinesInputFormat(LineInputFormat[Any, Any]):
 
     @property
     def _counter_group(self) -> str:
-        """It has the fields' names, so that the inputs of a join are judged apart."""
+        """The group of the counters. It has the fields' names, so that the inputs of a join are judged apart."""
         return f"JSON ({', '.join(field.name for field in self.fields)})"
 
     def _tally(self, context: Context, lines: int, absences: list[int]) -> None:
@@ -95,7 +95,7 @@ class JsonLinesInputFormat(LineInputFormat[Any, Any]):
                 )
 
     def _recover(self, context: Context, offset: int, line: bytes, error: Exception | None) -> list[Any]:
-        """The slow way, for a line that the decoder has refused or may have more to give."""
+        """Read a line that the decoder has refused or may have more to give. Return a list of its value, or none."""
         import json
 
         if isinstance(error, MemoryError):

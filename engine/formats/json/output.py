@@ -7,7 +7,11 @@ from engine.formats.output import OutputTask, RecordWriter, SinkWriter
 
 
 class JsonLinesOutputFormat(FileOutputFormat):
-    """A `{"key":...,"value":...}` line for each pair, or with `value_only` just the value."""
+    """Writes a `{"key":...,"value":...}` line for each pair.
+
+    value_only: whether to write just the value. Default: False.
+    compression: a codec's name or extension, such as "gzip" or ".zst". Default: none.
+    """
 
     joinable = __mrengine_native__ = True
     value_only = False

@@ -40,7 +40,7 @@ def encode_any(value: Any) -> bytes:
 
 
 def _exact(value: Any) -> Any:
-    """The value in a form that msgspec writes without loss."""
+    """Return the value in a form that msgspec writes without loss."""
     kind = type(value)
     if kind in _ALWAYS_EXACT or (kind is int and value.bit_length() < 64) or (kind is datetime and not value.tzinfo):
         return value
@@ -110,7 +110,7 @@ def _object(entries: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def _name(key: Any) -> str:
-    """A key's own JSON, as a string. Python's json writes None, True and NaN as keys in this way too."""
+    """Return a key's own JSON as a string. Python's json writes None, True and NaN as keys in this way too."""
     text = ENCODER.encode(_exact(key)).decode()
     if text.startswith(("[", "{")):
         raise Unwritable(f"a {type(key).__name__} cannot be the key of a JSON object")
@@ -118,7 +118,7 @@ def _name(key: Any) -> str:
 
 
 def _struct(value: msgspec.Struct) -> msgspec.Struct:
-    """A copy with exact fields, so that msgspec still applies the class's own names, tags and layout."""
+    """Return a copy with exact fields, so that msgspec still applies the class's own names, tags and layout."""
     exact = copy(value)
     defaults = dict(zip(reversed(value.__struct_fields__), reversed(value.__struct_defaults__), strict=False))
     for name in value.__struct_fields__:
@@ -130,7 +130,7 @@ def _struct(value: msgspec.Struct) -> msgspec.Struct:
 
 
 def _time(value: date | time | timedelta) -> Any:
-    """msgspec takes no subclass, knows no nanoseconds, and rounds a zone's offset to minutes."""
+    """Return a time in an exact form. msgspec takes no subclass or nanoseconds, and rounds offsets to minutes."""
     if isinstance(value, timedelta):
         plain = timedelta(value.days, value.seconds, value.microseconds)
         nanoseconds = getattr(value, "nanoseconds", 0)
@@ -152,7 +152,7 @@ def _duration(seconds: Decimal) -> str:
 
 
 def _beyond_python(scalar: Any) -> Any:
-    """A NumPy scalar that no Python type can hold: a long double, or a time that is too fine or too far off."""
+    """Return an exact form of a NumPy long double, or of a time that is too fine or too far off for Python."""
     import numpy
 
     if scalar.dtype.kind == "f":

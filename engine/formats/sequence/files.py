@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 from engine._core.sinks.sink import Sink
 from engine.context import Context
@@ -15,22 +15,25 @@ from engine.formats.input import RecordReader
 from engine.formats.output import OutputTask, RecordWriter, SinkWriter
 from engine.formats.sequence import writables
 from engine.formats.sequence._reader import ByteReader, SequenceScanner
-from engine.formats.sequence.header import MOST_HEADER_BYTES, SYNC_SIZE, Header, read_header
-from engine.formats.text.decoding import DecodingInputFormat
-from engine.formats.text.lines import MAX_RECORD_SIZE
+from engine.formats.sequence.header import MAX_HEADER_BYTES, SYNC_SIZE, SequenceHeader, read_header
+from engine.formats.text.decoding import DecodingInputFormat, DecodingOptions
+from engine.formats.text.lines import ENDLESS
 from engine.sizes import Size, parse_size
 from engine.storage.compression import Codec, codec_named
 from engine.storage.encodings import undecodable
 from engine.storage.signatures import Expected
 
-_MOST_BLOCK_SIZE = 128 << 20
+_MAX_BLOCK_SIZE = 128 << 20
 
 
 class SequenceFileInputFormat(DecodingInputFormat[Any, Any]):
-    """The (key, value) records of SequenceFiles, as str, bytes, int, float, bool or None.
+    """Gives the (key, value) records of Hadoop's SequenceFiles, as str, bytes, int, float, bool or None.
 
-    With `as_text` each is Hadoop's text form, except that `keep_bytes` leaves a BytesWritable as it is.
-    With `encoding=None`, Text and text forms are bytes. With `serialized` each is the bytes that the file has for it.
+    as_text: whether each key and value is given in Hadoop's text form. Default: False.
+    keep_bytes: whether `as_text` leaves a BytesWritable as it is. Default: False.
+    serialized: whether each is given as the bytes that the file has for it. Default: False.
+    options: TextInputFormat's `encoding`, `errors`, `max_record_size` and `recursive`. With `encoding=None`, Text and
+        text forms are bytes.
     """
 
     __mrengine_native__ = True
@@ -43,12 +46,9 @@ class SequenceFileInputFormat(DecodingInputFormat[Any, Any]):
         as_text: bool = False,
         keep_bytes: bool = False,
         serialized: bool = False,
-        encoding: str | None = "utf-8",
-        errors: str = "strict",
-        max_record_size: Size = MAX_RECORD_SIZE,
-        recursive: bool = False,
+        **options: Unpack[DecodingOptions],
     ) -> None:
-        super().__init__(encoding=encoding, errors=errors, max_record_size=max_record_size, recursive=recursive)
+        super().__init__(**options)
         self.as_text, self.keep_bytes, self.serialized = as_text, keep_bytes, serialized
 
     def splittable(self, path: str) -> bool:
@@ -80,14 +80,14 @@ class SequenceRecordReader(RecordReader[Any, Any]):
 
     @property  # type: ignore[misc]
     def progress(self) -> float:
-        return min(1.0, max(0.0, (self._stored.position - self._split.start) / max(1, self._split.length)))
+        return self._split.share_of(self._stored.position - self._split.start)
 
     def close(self) -> None:
         self._stream.close()
 
 
 def sequence_scanner(
-    source: ByteReader, header: Header, split: FileSplit, context: Context, format: SequenceFileInputFormat
+    source: ByteReader, header: SequenceHeader, split: FileSplit, context: Context, format: SequenceFileInputFormat
 ) -> SequenceScanner:
     encoding = format.encoding or ""
 
@@ -95,9 +95,8 @@ def sequence_scanner(
         try:
             return text.decode(encoding, format.errors).encode("utf-8", "surrogatepass")
         except UnicodeDecodeError as error:
-            failure = undecodable(error, encoding)
+            failure = undecodable(error, encoding, split.path, text)
             failure.message = f"in the record or block at byte {offset:,}, {failure.message}"
-            failure.path, failure.record = split.path, text[:1000]
             context.bad_record(failure)
             return None
 
@@ -114,17 +113,17 @@ def sequence_scanner(
         format.keep_bytes,
         format.serialized,
         split.start,
-        (1 << 63) - 1 if split.whole else split.start + split.length,
+        ENDLESS if split.whole else split.start + split.length,
         format.max_record_size,
     )
 
 
-def _decompress(codec: Codec, source: ByteReader, data: bytes, most: int) -> bytes:
+def _decompress(codec: Codec, source: ByteReader, data: bytes, room: int) -> bytes:
     chunks = []
     try:
         for chunk in codec.plain_chunks(io.BytesIO(data)):
             chunks.append(chunk)
-            if (most := most - len(chunk)) < 0:
+            if (room := room - len(chunk)) < 0:
                 break
     except MemoryError:
         raise
@@ -137,11 +136,13 @@ def _decompress(codec: Codec, source: ByteReader, data: bytes, most: int) -> byt
 
 
 class SequenceFileOutputFormat(FileOutputFormat):
-    """A SequenceFile for each part.
+    """Writes a Hadoop SequenceFile for each part.
 
-    A class is a name such as "IntWritable" or a type such as `str`; without one, a file's first pair decides.
-    `compression_type` is "none", "record" or "block". It is "block" if only a codec is given, and the codec is
-    deflate if only a type is.
+    key_class, value_class: a name such as "IntWritable" or a type such as `str`. Default: a file's first pair decides.
+    compression: a codec's name or extension. Default: none, or "deflate" if `compression_type` asks for compression.
+    compression_type: "none", "record" or "block". Default: "block" if there is a codec.
+    metadata: a dict of strings for the header. Default: none.
+    block_size: the plain bytes in a compressed block, up to "128MB". Default: 1,000,000.
     """
 
     __mrengine_native__ = True
@@ -167,24 +168,28 @@ class SequenceFileOutputFormat(FileOutputFormat):
         self.metadata = dict(metadata or {})
         if not all(isinstance(text, str) for entry in self.metadata.items() for text in entry):
             raise JobError("the names and values of a SequenceFile's metadata must be strings")
-        if len(self._header(bytes(SYNC_SIZE), 0, 0)) > MOST_HEADER_BYTES - 100:  # the classes' names may be longer
-            raise JobError(f"a SequenceFile's header, with its metadata, must be under {MOST_HEADER_BYTES >> 20} MB")
+        if len(self._header(bytes(SYNC_SIZE), 0, 0)) > MAX_HEADER_BYTES - 100:  # The classes' names may be longer.
+            raise JobError(f"a SequenceFile's header, with its metadata, must be under {MAX_HEADER_BYTES >> 20} MB")
         self.block_size = parse_size(block_size, "block_size")
-        if self.block_size > _MOST_BLOCK_SIZE:
-            raise JobError(f"block_size may be at most {_MOST_BLOCK_SIZE >> 20}MB")
+        if self.block_size > _MAX_BLOCK_SIZE:
+            raise JobError(f"block_size may be at most {_MAX_BLOCK_SIZE >> 20}MB")
 
     def _header(self, sync: bytes, key_kind: int, value_kind: int) -> bytes:
         codec = codec_named(self.compression) if self.compression else None
         key_class = self.key_class or writables.PACKAGE + writables.CLASSES[key_kind]
         value_class = self.value_class or writables.PACKAGE + writables.CLASSES[value_kind]
-        return Header(key_class, value_class, codec, self.compression_type == "block", self.metadata, sync).encode()
+        return SequenceHeader(
+            key_class, value_class, codec, self.compression_type == "block", self.metadata, sync
+        ).encode()
 
     def writer(self, task: OutputTask) -> RecordWriter:
+        """Return the RecordWriter of one part's file."""
         from engine.formats.sequence._writer import SequenceWriter
         from engine.formats.sequence.blocks import BlockWriter
 
         stream = task.open()
-        sync = os.urandom(SYNC_SIZE)  # so that no record, not even another SequenceFile, can pass for a marker
+        # The marker is random, so that no record, not even another SequenceFile, can pass for one.
+        sync = os.urandom(SYNC_SIZE)
         compress = codec_named(self.compression).compress if self.compression else None
         sink = SequenceWriter(
             task.meter,

@@ -11,10 +11,10 @@ from engine.storage.signatures import SIGNATURE_BYTES, type_by_content
 
 MAGIC = b"SEQ\x06"
 SYNC_SIZE = 16
-MOST_HEADER_BYTES = 1 << 20
+MAX_HEADER_BYTES = 1 << 20
 
 
-class Header(NamedTuple):
+class SequenceHeader(NamedTuple):
     key_class: str
     value_class: str
     codec: Codec | None
@@ -35,11 +35,11 @@ class Header(NamedTuple):
 
 
 def is_sequence_file(start: bytes) -> bool:
-    """By a file's first four bytes, of any version. Text may start with SEQ too."""
+    """Whether a file's first four bytes are those of a SequenceFile of any version. Text may start with SEQ too."""
     return len(start) == len(MAGIC) and start[:3] == MAGIC[:3] and start[3] <= MAGIC[3]
 
 
-def read_header(source: ByteReader) -> Header:
+def read_header(source: ByteReader) -> SequenceHeader:
     start = source.peek(len(MAGIC))
     if not MAGIC.startswith(start):
         what = f"a SequenceFile of version {start[3]}, and only 6 is read" if is_sequence_file(start) else None
@@ -53,13 +53,13 @@ def read_header(source: ByteReader) -> Header:
         raise source.damaged("the header's compression flags are wrong")
     codec = _codec(_string(source), source) if compressed else None
     metadata = {_string(source): _string(source) for _ in range(int.from_bytes(source.read(4)))}
-    return Header(key_class, value_class, codec, bool(in_blocks), metadata, source.read(SYNC_SIZE))
+    return SequenceHeader(key_class, value_class, codec, bool(in_blocks), metadata, source.read(SYNC_SIZE))
 
 
 def _string(source: ByteReader) -> str:
     size = source.read_vint()
-    if not 0 <= size <= MOST_HEADER_BYTES - source.position:
-        raise source.damaged(f"the header claims more than its limit of {MOST_HEADER_BYTES >> 20} MB")
+    if not 0 <= size <= MAX_HEADER_BYTES - source.position:
+        raise source.damaged(f"the header claims more than its limit of {MAX_HEADER_BYTES >> 20} MB")
     return source.read(size).decode(errors="replace")
 
 

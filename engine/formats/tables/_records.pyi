@@ -3,7 +3,7 @@ from typing import Any, Protocol, Self, final
 
 from engine._core.scan.rows import RowScanner
 from engine._core.sinks.sink import Sink
-from engine.formats.tables.columns import Source
+from engine.formats.tables.columns import ColumnSource
 
 class _Rules(Protocol):
     def convert(self, place: int, field: Any) -> object: ...
@@ -17,4 +17,4 @@ class ListRecords:
 
 @final
 class TupleRecords(ListRecords):
-    def __init__(self, rows: RowScanner, columns: Sequence[Source], rules: _Rules) -> None: ...
+    def __init__(self, rows: RowScanner, columns: Sequence[ColumnSource], rules: _Rules) -> None: ...

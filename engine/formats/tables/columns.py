@@ -25,7 +25,7 @@ _WHOLE_WITH_POINT = re.compile(rb"([-+]?[0-9]+)\.0+")
 _NEVER_TEXT = ("builtins", "decimal", "fractions", "datetime", "numpy")
 
 
-class Wanted(NamedTuple):
+class WantedColumn(NamedTuple):
     """One column that the user asked for. `missing` has the texts that mean None in it."""
 
     label: Label
@@ -48,7 +48,7 @@ class Wanted(NamedTuple):
         return bool(self.missing)
 
 
-class Source(NamedTuple):
+class ColumnSource(NamedTuple):
     """How a column is read from one file; see `formats/tables/_records.pyx`."""
 
     field: int
@@ -67,7 +67,7 @@ def is_label(label: object) -> bool:
     return isinstance(label, str) or (type(label) is int and 0 <= label < 1 << 31)
 
 
-def wanted_columns(columns: Converters, missing: Missing, is_text: bool) -> list[Wanted]:
+def wanted_columns(columns: Converters, missing: Missing, is_text: bool) -> list[WantedColumn]:
     if isinstance(columns, str | bytes) or not isinstance(columns, Mapping | Sequence) or not columns:
         raise JobError(f'columns= must name some columns, as {{"DepDelay": int, 3: str}} does; not {columns!r:.80}')
     if isinstance(missing, Mapping) and (unknown := [label for label in missing if label not in columns]):
@@ -88,13 +88,15 @@ def wanted_columns(columns: Converters, missing: Missing, is_text: bool) -> list
         kind = next((kind for native, kind in _KINDS if convert is native), Kind.OBJECTS)
         words = missing.get(label) if isinstance(missing, Mapping) else missing
         if words is not None:
-            column = Wanted(label, parser_of(convert), kind, _encoded([words] if isinstance(words, str) else words))
+            column = WantedColumn(
+                label, parser_of(convert), kind, _encoded([words] if isinstance(words, str) else words)
+            )
         elif kind in (Kind.STRS, Kind.BYTESES):
-            column = Wanted(label, convert, kind, ())
+            column = WantedColumn(label, convert, kind, ())
         elif _may_give_text(convert):
-            column = Wanted(label, convert, kind, (), _encoded(_USUAL_MISSING))
+            column = WantedColumn(label, convert, kind, (), _encoded(_USUAL_MISSING))
         else:
-            column = Wanted(label, parser_of(convert), kind, _encoded(_USUAL_MISSING))
+            column = WantedColumn(label, parser_of(convert), kind, _encoded(_USUAL_MISSING))
         wanted.append(column)
     return wanted
 
@@ -116,7 +118,7 @@ def _encoded(words: object) -> tuple[bytes, ...]:
 class ValueRules:
     """What the native reader leaves to Python: unusual values, and bad ones."""
 
-    def __init__(self, wanted: Sequence[Wanted], sources: Sequence[Source], bad_rows: BadRows) -> None:
+    def __init__(self, wanted: Sequence[WantedColumn], sources: Sequence[ColumnSource], bad_rows: BadRows) -> None:
         self._wanted, self._sources, self._bad_rows = wanted, sources, bad_rows
         self._missing = [set(column.missing) for column in wanted]
 

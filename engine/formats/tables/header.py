@@ -1,4 +1,4 @@
-"""A table's header, and the places of the wanted columns in it."""
+"""A table's header, and the indexes of the wanted columns in it."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -37,25 +37,25 @@ def _plain(name: str) -> str:
     import unicodedata
 
     plain = unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("\ufeff", "")
-    return "".join(plain.split()).strip('"')  # quotes stay on a name that has a space before them
+    return "".join(plain.split()).strip('"')  # Quotes stay on a name that has a space before them.
 
 
-def places_of(name: str, names: Sequence[object]) -> list[int]:
-    """Where the name is. Unless it is there exactly, letter case, white space and underscores make no difference."""
+def indexes_of(name: str, names: Sequence[object]) -> list[int]:
+    """Return the columns that have this name. If none has it exactly, case, spaces and underscores do not count."""
     return [i for i, other in enumerate(names) if other == name] or [
         i for i, other in enumerate(names) if isinstance(other, str) and _plain(other) == _plain(name)
     ]
 
 
-def place_of(name: str, names: Sequence[object]) -> int:
-    places = places_of(name, names)
-    if not places:
+def index_of(name: str, names: Sequence[object]) -> int:
+    indexes = indexes_of(name, names)
+    if not indexes:
         raise InputError(f"there is no column {name!r}; there are {listed_names(names)}")
-    if len(places) > 1:
+    if len(indexes) > 1:
         raise InputError(
-            f"the columns {places[0]} and {places[1]} could both be {name!r}; give the one you mean by its index"
+            f"the columns {indexes[0]} and {indexes[1]} could both be {name!r}; give the one you mean by its index"
         )
-    return places[0]
+    return indexes[0]
 
 
 def listed_names(names: Sequence[object]) -> str:

@@ -104,25 +104,32 @@ class _TableInputFormat(LineInputFormat[int, Any]):
 
 
 class DelimitedInputFormat(_TableInputFormat):
-    """(byte offset, `line.split(separator)`) for each line. The separator is a tab unless given.
+    """Gives (byte offset, `line.split(separator)`) for each line. The separator is a tab unless given.
 
-    Quotes mean nothing, unless `quote` is given or the header has them. The options are those of CsvInputFormat.
+    Quotes mean nothing, unless `quote` is given or the header has them. The separator may be of any length, and
+    `max_record_size` is "256MB" unless given. `columns`, `header`, `missing`, `bad_rows`, `escape`, `comment`,
+    `skip_lines`, `footer`, `encoding`, `errors` and `recursive` are as for CsvInputFormat.
     """
 
     _usual_quote, _usual_separator, _usual_limit = None, "\t", MAX_RECORD_SIZE
 
 
 class CsvInputFormat(_TableInputFormat):
-    """(byte offset, list of fields) for each record that Python's `csv.reader` gives.
+    """Gives (byte offset, list of fields) for each record that Python's `csv.reader` gives.
 
-    With `columns={"DepDelay": int, 3: str}` the record is a tuple of only those fields, converted. Names imply
-    `header=True`, which is for each file. The words of `missing` become None: by default "", "NA" and "\\N", in all
-    but text columns. A row that does not fit the header or give the columns is an error, or with `bad_rows="skip"` is
-    counted.
-
-    `quote` is '"' unless given, or None. `escape`, such as a backslash, makes the next character an ordinary one.
-    Left out are the first `skip_lines` lines of each file, the lines that start with `comment`, and the last `footer`
-    rows. Unless `footer` is given, a closing row that looks like a total is an error.
+    separator: one byte. Default: a comma, or the one that the header shows.
+    columns: names or indexes with their types or converters, as in {"DepDelay": int, 3: str}, or a list of those to be
+        read as text. The record is then a tuple of only these fields. Default: all fields, as text.
+    header: whether each file has a header, which is left out. Default: True if a column is given by name.
+    missing: the texts that become None, as a list or by column. Default: "", "NA" and "\\N", in all but text columns.
+    bad_rows: "skip" counts and passes over a row that does not fit the header or the columns. Default: "error".
+    quote: one byte, or None for no quoting. Default: '"'.
+    escape: one byte, such as a backslash, that makes the next character an ordinary one. Default: none.
+    comment: lines that start with this text are left out. Default: none.
+    skip_lines: how many of each file's first lines are left out. Default: 0.
+    footer: how many of each file's last rows are left out. Default: none, and a closing total is an error.
+    max_record_size: a longer row is an error. Default: "16MB".
+    encoding, errors, recursive: as for TextInputFormat.
     """
 
     # The limit is also how far a split may have to look back to know whether it starts inside quotes.

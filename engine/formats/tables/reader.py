@@ -14,26 +14,25 @@ from engine.formats.file_split import FileSplit, Piece
 from engine.formats.input import RecordReader
 from engine.formats.tables._records import ListRecords, TupleRecords
 from engine.formats.tables._row_sieve import RowSieve
-from engine.formats.tables.columns import Label, Source, ValueRules, Wanted
+from engine.formats.tables.columns import ColumnSource, Label, ValueRules, WantedColumn
 from engine.formats.tables.dialect import Dialect
 from engine.formats.tables.head import SAMPLE_BYTES
-from engine.formats.tables.header import Header, place_of
+from engine.formats.tables.header import Header, index_of
 from engine.formats.tables.rows import BadRows, RowRules, quote_advice
 from engine.formats.tables.search import HeaderSearch
-from engine.formats.tables.splits import PieceNote, TableSplit, first_line_end, is_in_quotes
-from engine.formats.text.lines import TextOptions
+from engine.formats.tables.splits import ChunkNote, TableSplit, first_line_end, is_in_quotes
+from engine.formats.text.lines import ENDLESS, TextOptions
 from engine.storage.encodings import undecodable
 
 COUNTER_GROUP = "Table"
-_ENDLESS = (1 << 63) - 1
 
 
 class TableOptions(NamedTuple):
     plain: Header
-    """What holds for every file, if there is no `search`."""
+    """The header that holds for every file if there is no `search`."""
     search: HeaderSearch | None
     text: TextOptions
-    columns: Sequence[Wanted]
+    columns: Sequence[WantedColumn]
     skips_bad_rows: bool
     footer: int | None
 
@@ -48,21 +47,21 @@ class Layout(NamedTuple):
 
     split: FileSplit
     labels: Sequence[Label]
-    """Those of `columns=`, or else the header's names."""
-    columns: Sequence[Wanted]
+    """The labels in `columns=`, or else the header's names."""
+    columns: Sequence[WantedColumn]
 
 
 _layouts: WeakKeyDictionary[Context, Layout] = WeakKeyDictionary()
 
 
 def layout_of(context: Context) -> Layout | None:
-    """For mappers that know columns by name. None unless the task is reading a table."""
+    """Return the layout of the table that a task is reading, or None. Mappers that know columns by name use it."""
     layout = _layouts.get(context)
     return layout if layout is not None and layout.split is context.split else None
 
 
 class _Faults(NamedTuple):
-    """What a RowScanner calls for a bad row. Were that its reader, its buffers would wait for a garbage collection."""
+    """Takes a RowScanner's bad rows. If the reader itself did, its buffers would wait for a garbage collection."""
 
     bad_rows: BadRows
     context: Context
@@ -76,7 +75,7 @@ class _Faults(NamedTuple):
             f"{cause}, or give the format a larger max_record_size=",
             record=start,
         )
-        if self.dialect.spans_lines:  # never skipped: where the next record starts is not known
+        if self.dialect.spans_lines:  # This is never skipped, since the start of the next record is not known.
             raise self.bad_rows.located(error, offset, start)
         self.context.bad_record(error, offset)
 
@@ -87,9 +86,7 @@ class _Faults(NamedTuple):
         raise self.bad_rows.located(InputError(what), offset, start)
 
     def undecodable(self, offset: int, row: bytes, error: UnicodeDecodeError) -> None:
-        failure = undecodable(error, self.text.encoding or "")
-        failure.path, failure.record = self.bad_rows.split.path, row[:1000]
-        self.context.bad_record(failure, offset)
+        self.context.bad_record(undecodable(error, self.text.encoding or "", self.bad_rows.split.path, row), offset)
 
 
 class _Replayed(io.RawIOBase):
@@ -103,7 +100,7 @@ class _Replayed(io.RawIOBase):
 
 
 def _first_bytes(split: FileSplit, known: bytes) -> bytes:
-    """The sample for RowRules. It is empty for a pipe whose start was not kept."""
+    """Return the sample for RowRules. It is empty for a pipe whose start was not kept."""
     if known or split.file_size is None:
         return known
     with split.open() as stream:
@@ -118,8 +115,8 @@ class TableRecordReader(RecordReader[int, Any]):
         self._stream, self._stored = split.open_metered()
         try:
             header, sample, stream = self._header()
-            places = self._places(header)
-            labelled = [(column.label, place) for column, place in zip(options.columns, places, strict=True)]
+            indexes = self._indexes(header)
+            labelled = [(column.label, index) for column, index in zip(options.columns, indexes, strict=True)]
             rules = RowRules(
                 header,
                 labelled,
@@ -131,7 +128,7 @@ class TableRecordReader(RecordReader[int, Any]):
             )
             self._sieve = RowSieve(context.meter, rules.shape, ord(header.dialect.quote or b"\0"), rules.keeps)
             self._rows = self._scanner(header, stream)
-            self._records = self._records_of(header, places)
+            self._records = self._records_of(header, indexes)
         except BaseException:
             self._stream.close()
             raise
@@ -143,7 +140,7 @@ class TableRecordReader(RecordReader[int, Any]):
         For a file's first split, that stream is at the header's `start`.
         """
         split, search, stream = self.split, self._options.search, self._stream
-        note: PieceNote | None = split.note if isinstance(split, Piece) else None
+        note: ChunkNote | None = split.note if isinstance(split, Piece) else None
         if note is not None and note.header is not None:
             stream.read(0 if split.start else note.header.start)
             return note.header, note.sample, stream
@@ -160,8 +157,10 @@ class TableRecordReader(RecordReader[int, Any]):
 
     def _scanner(self, header: Header, stream: BinaryIO) -> RowScanner:
         split, options = self.split, self._options
+        # A split has the rows that start after its first line end. Unless it is the file's first, that line end is
+        # found, and the bytes before it show whether it lies inside quotes. The scanner starts there in that state.
         position, inside, after = max(split.start, header.start), False, header.offset
-        until = _ENDLESS if split.whole else split.start + split.length
+        until = ENDLESS if split.whole else split.start + split.length
         if position > until:
             stream, position = io.BytesIO(), until
         elif 0 < split.start < header.start:
@@ -190,26 +189,28 @@ class TableRecordReader(RecordReader[int, Any]):
             finds_closing=ends_with_file and options.footer is None and bool(options.columns or header.names),
         )
 
-    def _places(self, header: Header) -> list[int]:
-        """Where the wanted columns are. A file that should have a header and has none has no rows but blank ones."""
+    def _indexes(self, header: Header) -> list[int]:
+        """Return the wanted columns' indexes. A file that lacks its header has no rows but blank ones."""
         labels = [column.label for column in self._options.columns]
         try:
             return [
-                label if isinstance(label, int) else place_of(label, header.names) if header.names else 0
+                label if isinstance(label, int) else index_of(label, header.names) if header.names else 0
                 for label in labels
             ]
         except InputError as error:
             error.path = self.split.path
             raise
 
-    def _records_of(self, header: Header, places: Sequence[int]) -> ListRecords:
+    def _records_of(self, header: Header, indexes: Sequence[int]) -> ListRecords:
         options = self._options
         if not options.columns:
             return ListRecords(self._rows, bool(header.dialect.quote))
         spaced, foreign = header.spaced, header.dialect.separator == b";" != options.plain.dialect.separator
         sources = [
-            Source(field, c.kind, c.missing, c.missing_may_parse, spaced and field > 0, foreign and c.reads_points)
-            for field, c in zip(places, options.columns, strict=True)
+            ColumnSource(
+                field, c.kind, c.missing, c.missing_may_parse, spaced and field > 0, foreign and c.reads_points
+            )
+            for field, c in zip(indexes, options.columns, strict=True)
         ]
         return TupleRecords(self._rows, sources, ValueRules(options.columns, sources, self._bad_rows))
 
@@ -235,7 +236,7 @@ class TableRecordReader(RecordReader[int, Any]):
     @property  # type: ignore[misc]
     def progress(self) -> float:
         done = self._stored.position if self.split.is_stream else self._rows.position - self.split.start
-        return min(1.0, max(0.0, done / max(1, self.split.length)))
+        return self.split.share_of(done)
 
     def close(self) -> None:
         self._stream.close()

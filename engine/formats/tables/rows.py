@@ -25,10 +25,10 @@ from engine.formats.tables.likeness import (
     width_without_padding,
 )
 
-_AS_DATA = "give the columns by index, with skip_lines= in place of the header"
+_AS_DATA = "give the columns by index, with skip_lines= in index of the header"
 
 
-class Shape(NamedTuple):
+class RowShape(NamedTuple):
     """What `formats/tables/_row_sieve.pyx` expects of a row. The three widths of the header are 0 if there is none."""
 
     narrowest: int
@@ -59,7 +59,7 @@ class BadRows:
         """Rows that could be nothing but comments, rulers and the like."""
 
     def refuse(self, kind: str, what: str, offset: int, row: bytes, cause: Exception | None = None) -> None:
-        """For a row that `bad_rows="skip"` passes over."""
+        """Report a row that `bad_rows="skip"` or `skip_errors=` may pass over."""
         if self._skips:
             self.skipped[kind] += 1
             self._context.meter.records_read += 1
@@ -67,13 +67,13 @@ class BadRows:
             self.doubt(f'{what}, or pass over such rows with bad_rows="skip"', offset, row, cause)
 
     def doubt(self, what: str, offset: int, row: bytes, cause: Exception | None = None) -> None:
-        """For a row that only `skip_errors=` passes over."""
+        """Report a row that only `skip_errors=` may pass over."""
         error = InputError(what, record=row[:4000].decode(errors="replace"))
         error.__cause__ = cause
         self._context.bad_record(error, offset)
 
     def located(self, error: EngineError, offset: int, row: bytes) -> EngineError:
-        """For a fault that nothing passes over."""
+        """Return the error with its file, line and row, for a fault that no option passes over."""
         error.path, error.record = self.split.path, row[:4000].decode(errors="replace")
         return self._context.located(error, offset)
 
@@ -98,13 +98,13 @@ class RowRules:
         bad_rows: BadRows,
         sample: Callable[[], bytes],
     ) -> None:
-        """`columns` has the label and the place of each wanted one. `sample` gives the file's first bytes."""
+        """`columns` has the label and the index of each wanted one. `sample` gives the file's first bytes."""
         self._header, self._columns, self._bad_rows, self._sample = header, columns, bad_rows, sample
         self._missing = missing
         self._names, spellings = _names_of(header.fields)
         prefixes = [header.comment, header.units[1] if header.units else b"", b"sep=" if header.start else b""]
-        self.shape = Shape(
-            narrowest=max((place + 1 for _, place in columns), default=0),
+        self.shape = RowShape(
+            narrowest=max((index + 1 for _, index in columns), default=0),
             named=max(len(self._names), min(1, len(header.fields))),
             header_width=len(header.fields),
             usual_width=header.usual_width,
@@ -118,7 +118,10 @@ class RowRules:
         )
 
     def keeps(self, offset: int, row: bytes, fields: list[bytes], fits: bool, misquoted: bool, to_end: int) -> bool:
-        """`to_end` is 1 for the file's last row, 2 for the one before and so on, or 0 for one that is not so close."""
+        """Return whether a doubtful row is data. Any other is counted or refused.
+
+        `to_end` is 1 for the file's last row, 2 for the one before and so on, or 0 for one that is not so close.
+        """
         header, refuse = self._header, self._bad_rows.refuse
         if kind := self._convention(offset, row, fields, to_end):
             self._bad_rows.left_out[kind] += 1
@@ -152,7 +155,7 @@ class RowRules:
         return False
 
     def _convention(self, offset: int, row: bytes, fields: Fields, to_end: int) -> str | None:
-        """The counter for a row that can only be something other than data."""
+        """Return the counter's name for a row that can only be something other than data, and otherwise None."""
         header = self._header
         if header.comment and row.startswith(header.comment):
             self._check_comment(offset, row)
@@ -217,7 +220,7 @@ class RowRules:
     def _refuse_width(self, offset: int, row: bytes, fields: Fields, to_end: int) -> None:
         width, shape, dialect = len(fields), self.shape, self._header.dialect
         what = f"this row has {width} field{'s' * (width != 1)}"
-        lacking = [label for label, place in self._columns if place >= width]
+        lacking = [label for label, index in self._columns if index >= width]
         is_short = bool(lacking) or width < shape.usual_width
         if lacking:
             what += f", too few for the column {lacking[0]!r}"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from engine.errors import InputError
 from engine.formats.tables.dialect import Dialect, fields_line, sep_line
 from engine.formats.tables.head import MAX_HEAD_BYTES, SAMPLE_BYTES, Head, Row, TooShort
-from engine.formats.tables.header import Header, listed_names, places_of
+from engine.formats.tables.header import Header, indexes_of, listed_names
 from engine.formats.tables.likeness import (
     Fields,
     commonest_width,
@@ -383,7 +383,7 @@ class _Finder:
 
     def _absent(self, row: Row) -> list[str]:
         names = self._decoded(row.fields)
-        return [name for name in self._search.names if not places_of(name, names)]
+        return [name for name in self._search.names if not indexes_of(name, names)]
 
     def _not_found(self, absent: list[str], nearest: _Candidate) -> InputError:
         names = self._decoded(nearest.row.fields)

@@ -86,18 +86,18 @@ def _is_crlf(stream: BinaryIO, offset: int) -> bool:
     return stream.read(2) == b"\r\n"
 
 
-class PieceNote(NamedTuple):
-    """What the reader of a piece of a stream cannot see for itself."""
+class ChunkNote(NamedTuple):
+    """What the reader of a chunk of a stream cannot see for itself."""
 
     header: Header | None
-    """None if the stream ended before the search did. Then the piece is all of it."""
+    """None if the stream ended before the search did. Then the chunk is all of it."""
     is_last: bool
     sample: bytes
-    """For the last piece, the stream's first bytes: all, or more than SAMPLE_BYTES."""
+    """For the last chunk, the stream's first bytes: all, or more than SAMPLE_BYTES."""
 
 
 class RowCutter:
-    """The Cutter of a table. It leaves the footer and the closing rows to the last piece."""
+    """The Cutter of a table. It leaves the footer and the closing rows to the last chunk."""
 
     def __init__(self, path: str, plain: Header, text: TextOptions, search: HeaderSearch | None, footer: int) -> None:
         """`plain` is the header if there is no `search`."""
@@ -110,8 +110,8 @@ class RowCutter:
         self._sample = b""
 
     @property
-    def note(self) -> PieceNote:
-        return PieceNote(self._header, not self._has_cut, b"" if self._has_cut else self._sample)
+    def note(self) -> ChunkNote:
+        return ChunkNote(self._header, not self._has_cut, b"" if self._has_cut else self._sample)
 
     def __call__(self, block: bytes, min_offset: int) -> int:
         cut = -1 if self._gave_up else self._cut(block, min_offset)

@@ -1,10 +1,19 @@
 """The base of formats that decode each record by itself."""
 
+from typing import TypedDict
+
 from engine.formats.file_input import FileInputFormat
 from engine.formats.text.lines import MAX_RECORD_SIZE, record_limit
 from engine.mapper import K_co, V_co
 from engine.sizes import Size
 from engine.storage.encodings import checked_encoding
+
+
+class DecodingOptions(TypedDict, total=False):
+    encoding: str | None
+    errors: str
+    max_record_size: Size
+    recursive: bool
 
 
 class DecodingInputFormat(FileInputFormat[K_co, V_co]):

@@ -43,7 +43,7 @@ class LineInputFormat(FileInputFormat[K_co, V_co]):
         return split
 
     def records(self, lines: Scanner, context: Context) -> Scanner:
-        """The scanner of the format's records, given that of the decoded lines."""
+        """Return the scanner of the format's records, given that of the decoded lines."""
         return lines
 
     def reader(self, split: FileSplit, context: Context) -> RecordReader[K_co, V_co]:
@@ -68,10 +68,10 @@ class LineInputFormat(FileInputFormat[K_co, V_co]):
         if delimiter is None:
             return _cut_after(rb"\n|\r(?=[^\n])")
 
-        def cut(block: bytes, least: int) -> int:
+        def cut(block: bytes, min_offset: int) -> int:
             # A match is surely a delimiter if no earlier match reaches into it.
             size = len(delimiter)
-            at = block.find(delimiter, max(least - size, size - 1))
+            at = block.find(delimiter, max(min_offset - size, size - 1))
             while at >= 0 and block.find(delimiter, at - size + 1, at + size - 1) >= 0:
                 at = block.find(delimiter, at + 1)
             return at + size if at >= 0 else -1
@@ -80,17 +80,24 @@ class LineInputFormat(FileInputFormat[K_co, V_co]):
 
 
 class TextInputFormat(LineInputFormat[int, Any]):
-    """(byte offset, line) for each line. LF, CRLF and CR end a line, unless `delimiter` is given.
+    """Gives (byte offset, line) for each line, without its line end. This is a job's default input format.
 
-    With `encoding=None` the lines are bytes. `errors` is as for `open()`. A leading UTF-8 byte order mark is dropped
-    unless `keep_bom` is set.
+    encoding: that of the files. With None the lines are bytes. Default: "utf-8".
+    errors: what to do with undecodable bytes, as for `open()`. Default: "strict".
+    delimiter: the text or bytes that end a line. Default: any of LF, CRLF and CR.
+    keep_bom: whether to keep a leading UTF-8 byte order mark. Default: False.
+    max_record_size: a longer line is an error. It may be up to "512MB". Default: "256MB".
+    recursive: whether to read the folders inside input folders. Default: False.
     """
 
     __mrengine_native__ = True
 
 
 class ParagraphInputFormat(TextInputFormat):
-    """(byte offset, paragraph) for each run of lines that are not empty or all white space, joined by one space."""
+    """Gives (byte offset, paragraph) for each run of lines that are not blank, joined by one space.
+
+    `encoding`, `errors`, `max_record_size` and `recursive` are as for TextInputFormat.
+    """
 
     __mrengine_native__ = True
 
@@ -114,8 +121,8 @@ class ParagraphInputFormat(TextInputFormat):
 def _cut_after(pattern: bytes) -> Cutter:
     search = re.compile(pattern).search
 
-    def cut(block: bytes, least: int) -> int:
-        match = search(block, max(0, least - 1))
+    def cut(block: bytes, min_offset: int) -> int:
+        match = search(block, max(0, min_offset - 1))
         return match.end() if match else -1
 
     return cut

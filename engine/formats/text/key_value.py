@@ -1,46 +1,35 @@
 """Lines that are a key, a separator and a value."""
 
-from typing import Any
+from typing import Any, Unpack
 
 from engine._core.scan.scanners import Scanner
 from engine.context import Context
 from engine.errors import JobError
 from engine.formats.text._key_value import KeyValueScanner
+from engine.formats.text.decoding import DecodingOptions
 from engine.formats.text.input import LineInputFormat
-from engine.formats.text.lines import MAX_RECORD_SIZE
-from engine.sizes import Size
+
+
+class _LineOptions(DecodingOptions, total=False):
+    delimiter: str | bytes | None
+    keep_bom: bool
 
 
 class KeyValueTextInputFormat(LineInputFormat[Any, Any]):
-    """(key, value) for each line, cut at its first `separator`. Without one, the line is the key and the value empty.
+    """Gives (key, value) for each line, cut at its first `separator`, which is a tab unless given.
 
-    The other options are TextInputFormat's.
+    A line with no separator is all key, and has an empty value. The `options` are TextInputFormat's `encoding`,
+    `errors`, `delimiter`, `keep_bom`, `max_record_size` and `recursive`.
     """
 
     __mrengine_native__ = True
     separator = b"\t"
 
-    def __init__(
-        self,
-        separator: str | bytes = "\t",
-        *,
-        encoding: str | None = "utf-8",
-        errors: str = "strict",
-        delimiter: str | bytes | None = None,
-        keep_bom: bool = False,
-        max_record_size: Size = MAX_RECORD_SIZE,
-        recursive: bool = False,
-    ) -> None:
-        super().__init__(
-            encoding=encoding,
-            errors=errors,
-            delimiter=delimiter,
-            keep_bom=keep_bom,
-            max_record_size=max_record_size,
-            recursive=recursive,
-        )
+    def __init__(self, separator: str | bytes = "\t", **options: Unpack[_LineOptions]) -> None:
+        super().__init__(**options)
+        encoding, errors = self.text.transcoding or (self.text.encoding, self.text.errors)
         try:
-            if encoding is not None:  # lines are cut after they are decoded, when they are UTF-8
+            if encoding is not None:  # Lines are cut after they are decoded, when they are UTF-8.
                 text = separator if isinstance(separator, str) else separator.decode(encoding, errors)
                 separator = text.encode("utf-8", "surrogatepass")
             self.separator = separator.encode("utf-8", "surrogateescape") if isinstance(separator, str) else separator

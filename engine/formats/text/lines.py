@@ -17,7 +17,7 @@ from engine.storage.signatures import Expected
 MAX_RECORD_SIZE = 256 << 20
 _MAX_RECORD_LIMIT = 512 << 20  # With its key, and decoded, such a record still fits in a batch.
 _READ_SIZE = 256 << 10
-_ENDLESS = (1 << 63) - 1
+ENDLESS = (1 << 63) - 1  # A scanner that stops at this offset reads to the end.
 
 
 def record_limit(max_record_size: Size) -> int:
@@ -61,7 +61,7 @@ class TextOptions:
 
 
 class LineRecordReader(RecordReader[int, Any]):
-    """Iterates over (byte offset, line) for each line of a split. The lines are the same however the file is split.
+    """Iterates over (byte offset, line) for each line of a `split`. The lines are the same however the file is split.
 
     Use it in a format's `reader`, as in `with LineRecordReader(split, context) as lines`. `options` are
     TextInputFormat's `encoding`, `errors`, `delimiter`, `keep_bom` and `max_record_size`, with the same defaults. The
@@ -101,7 +101,7 @@ class LineRecordReader(RecordReader[int, Any]):
         """Move the stream to where the scan starts, and return LineScanner's `position`, `after` and `until`."""
         split = self.split
         if split.whole:
-            return split.start, -1, _ENDLESS
+            return split.start, -1, ENDLESS
         if not split.start:
             return 0, -1, split.length
         position = self._stream.seek(_safe_start(self._stream, split.start, self.text.delimiter))
@@ -135,8 +135,7 @@ class LineRecordReader(RecordReader[int, Any]):
         )
 
     def _undecodable(self, offset: int, record: bytes, error: UnicodeDecodeError) -> None:
-        failure = undecodable(error, self.text.encoding or "")
-        failure.path, failure.record = self.split.path, record[:1000]
+        failure = undecodable(error, self.text.encoding or "", self.split.path, record)
         self.context.bad_record(failure, self.offset_within(offset, record, error.start))
 
     def offset_within(self, offset: int, record: bytes, index: int) -> int:
@@ -155,7 +154,7 @@ class LineRecordReader(RecordReader[int, Any]):
         scanned, offset = self.scanner.position, self.context.meter.offset
         mapped = offset if 0 <= offset < scanned else scanned
         done = self._stored.position * mapped / max(1, scanned) if self.split.is_stream else mapped - self.split.start
-        return min(1.0, max(0.0, done / max(1, self.split.length)))
+        return self.split.share_of(done)
 
     def close(self) -> None:
         self._stream.close()

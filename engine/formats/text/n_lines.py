@@ -15,7 +15,11 @@ from engine.sizes import Size
 
 
 class NLineInputFormat(TextInputFormat):
-    """(byte offset, line), with a split for every `n` lines of each file, so that a few slow lines use all cores."""
+    """Gives (byte offset, line), with a split for every `n` lines of each file, so that a few slow lines use all cores.
+
+    `n` is 1 unless given. `encoding`, `errors`, `keep_bom`, `max_record_size` and `recursive` are as for
+    TextInputFormat.
+    """
 
     __mrengine_native__ = True
     packs_splits = False
@@ -35,14 +39,16 @@ class NLineInputFormat(TextInputFormat):
             encoding=encoding, errors=errors, keep_bom=keep_bom, max_record_size=max_record_size, recursive=recursive
         )
         if not isinstance(n, int) or n < 1:
-            raise JobError(f"the number of lines in a split must be a whole number of at least 1, not {n!r}")
+            raise JobError(f"the number of lines in a split must be a whole number of at min_offset 1, not {n!r}")
         self.n = n
 
     def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[FileSplit]:
+        """Yield a split for every `n` lines of each file, whatever `split_size` is."""
         for whole in map(self.whole_split, self.files(inputs)):
             yield from self.cut(whole, split_size) if whole.can_be_cut() else [whole]
 
     def cut(self, whole: FileSplit, split_size: int) -> Iterable[FileSplit]:
+        """Yield a split for every `n` lines of a plain file, which this reads to count them."""
         ends = _EveryNLines(self.n)
         start = base = 0
         with whole.open() as stream:
@@ -57,14 +63,14 @@ class NLineInputFormat(TextInputFormat):
 
     def cutter(self, split: FileSplit) -> Cutter | None:
         ends = _EveryNLines(self.n)
-        return lambda block, least: ends.next_cut(block, 0)
+        return lambda block, min_offset: ends.next_cut(block, 0)
 
     def reader(self, split: FileSplit, context: Context) -> RecordReader[int, Any]:
         return (_Reader if isinstance(split, _Lines) else LineRecordReader)(split, context, self.text)
 
 
 class _Lines(FileSplit):
-    """Exactly some whole lines."""
+    """A split that starts and ends exactly between two lines."""
 
 
 class _Reader(LineRecordReader):
@@ -81,7 +87,7 @@ class _EveryNLines:
         self._after_cr = False
 
     def next_cut(self, block: bytes, at: int) -> int:
-        """Where the next group of lines starts, from `at` on; -1 if the next block is needed."""
+        """Return where the next group of lines starts, from `at` on, or -1 if the next block is needed."""
         if self._after_cr:
             at += block.startswith(b"\n")
             self._after_cr = False

@@ -33,10 +33,16 @@ class _NotingWriter(SinkWriter):
 
 
 class TextOutputFormat(FileOutputFormat):
-    """`key<TAB>value` lines, with tuples as fields. A None value is left out with its separator.
+    """Writes a `key<TAB>value` line for each pair, with tuples as fields. This is a job's default output format.
 
-    So is a None key, if no line has a key. Among other keys it is an empty field, or always the text `missing_key`.
-    A line break in a field, or a separator in any but the last, is an error unless `raw` is set.
+    A None value is left out with its separator. So is a None key if no line has a key. Among other keys it is an empty
+    field.
+
+    separator: what stands between fields. Default: a tab.
+    raw: whether to allow a line break in a field, or a separator in any but the last. Default: they are errors.
+    missing_key: the text that is always written for a None key. Default: none.
+    encoding, errors: as for `open()`. Default: "utf-8" and "strict".
+    compression: a codec's name or extension, such as "gzip" or ".zst". Default: none.
     """
 
     joinable = __mrengine_native__ = True
@@ -60,7 +66,7 @@ class TextOutputFormat(FileOutputFormat):
         self.missing_key = missing_key
         self.encoding = "utf-8-sig" if encoding == "utf-8-sig" else checked_encoding(encoding, errors)
         self.errors = errors
-        if "".encode(self.encoding):  # each piece would start with a byte order mark
+        if "".encode(self.encoding):  # Each piece would start with a byte order mark.
             self.joinable = False
 
     def writer(self, task: OutputTask) -> RecordWriter:
@@ -87,7 +93,7 @@ class TextOutputFormat(FileOutputFormat):
                     )
 
     def _surrogates(self) -> str:
-        """How they are to be encoded. Escaped bytes are restored unless `errors` asks for something else."""
+        """Return the error handler for surrogates. Escaped bytes are restored unless `errors` says otherwise."""
         return "surrogateescape" if self.errors == "strict" else self.errors
 
     def _encoding(self, write: Callable[[bytes], object]) -> Callable[[memoryview], object]:

@@ -38,9 +38,8 @@ class WholeFileInputFormat(DecodingInputFormat[str, Any]):
             try:
                 text = content.decode(self.encoding, self.errors).removeprefix("\ufeff")
             except UnicodeDecodeError as error:
-                failure = undecodable(error, self.encoding)
+                failure = undecodable(error, self.encoding, split.path)
                 before = content[: error.start].decode(self.encoding, "replace")
-                failure.path = split.path
                 failure.line = 1 + before.count("\n") + before.count("\r") - before.count("\r\n")
                 context.bad_record(failure)
             else:

@@ -9,15 +9,15 @@ from engine.programs._orphans import adopt_orphans
 
 
 @contextmanager
-def ending_strays() -> Iterator[None]:
-    """Kills the children that this process gains meanwhile, so it suits only a program that does nothing else."""
+def ending_orphans() -> Iterator[None]:
+    """Kill the children that this process gains inside the block. That suits only a program that does nothing else."""
     earlier = _children()
     adopts = adopt_orphans(True)
     try:
         yield
     finally:
-        while adopts and (strays := _children() - earlier):  # each one's own children come to this process in turn
-            for pid in strays:
+        while adopts and (orphans := _children() - earlier):  # Each one's own children come to this process in turn.
+            for pid in orphans:
                 earlier.add(pid)
                 with suppress(OSError):
                     os.kill(pid, signal.SIGKILL)
