@@ -11,7 +11,7 @@ from engine.runtime.tasks.task import RunnerLink, Task, TaskContext, TaskResult
 from engine.storage.listing import STANDARD_INPUT
 
 INPUT_NAME = "standard input"
-_INTERVAL = 5.0  # seconds between counter lines, which also tell Hadoop that the task is alive
+_REPORT_INTERVAL_SECONDS = 5.0  # The counter lines also tell Hadoop that the task is alive.
 _ONE_LINE = str.maketrans("\r\n", "  ")
 _ONE_FIELD = str.maketrans("\r\n,", "  ;")
 
@@ -25,7 +25,7 @@ class ReportingContext(TaskContext):
         done = threading.Event()
 
         def keep_reporting() -> None:
-            while not done.wait(_INTERVAL):
+            while not done.wait(_REPORT_INTERVAL_SECONDS):
                 self._report_counters()
 
         thread = threading.Thread(target=keep_reporting, daemon=True)

@@ -84,7 +84,7 @@ def _only_stage(job: Pipeline[Any, Any], role: str) -> Stage:
 
 
 def _side_files(stage: Stage, scratch: Path) -> dict[str, Path]:
-    """Where the job says, or else by name in the working folder, which is where Hadoop's -files puts them."""
+    """Find the side files where the job says, or else in the working folder, where Hadoop's -files puts them."""
     found = {
         name: name if os.path.exists(name) and not os.path.exists(os.path.expanduser(path)) else path
         for name, path in stage.files.items()
@@ -105,7 +105,7 @@ class _Pipe(RunnerLink):
 
 
 class _Reducing(NamedTuple):
-    """The combine or the reduce."""
+    """The task of the role `combine` or `reduce`."""
 
     name: str
 
@@ -126,7 +126,8 @@ class _Reducing(NamedTuple):
                 steps.reduce(shuffle.combiner, Groups(segments, Order()), out, context, combining=True)
             elif fold is not None and shuffle.folder is not None and shuffle.folder.traits.combines:
                 assert isinstance(out, TypedLineWriter)
-                out.put_segments(Folded(context.meter, segments, Order(), fold, False))  # partial, so still exact
+                # The values stay partial, so the final result is still exact.
+                out.put_segments(Folded(context.meter, segments, Order(), fold, False))
             else:
                 Groups(segments, Order()).feed(out)
 
