@@ -2,7 +2,8 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -120,6 +121,18 @@ class Supervisor:
         meter = around.context.meter
         self.machine = Machine(meter, around.out, around.is_last, around.only_numbers, self, compiler.workspace)
         self._resume()
+
+    @contextmanager
+    def parsing_json(self) -> Iterator[None]:
+        """Meanwhile the records are lines of JSON, which the program parses before it maps them."""
+        from engine.jit.library.json import read_line
+
+        mappings = self._mappings
+        self._mappings = [Mapping(read_line, None), *mappings]
+        try:
+            yield
+        finally:
+            self._mappings = mappings
 
     def _resume(self) -> None:
         self.machine.is_paused = self._compiler.race.is_interpreting

@@ -78,6 +78,26 @@ INPUTS = {
 }
 
 
+def change_event(offset, event, context):
+    context.increment("Events", "seen")
+    event["tags"].append(offset)
+    yield event["user"]["name"], (repr(event["n"]), event["tags"])
+
+
+@pytest.mark.parametrize("files", [1, 3])
+def test_json_lines_are_parsed_by_compiled_code_and_bad_ones_are_located(files, both, tmp_path):
+    numbers = ["1", "-0", "-0.0", "1e400", "NaN", "0.1234567890123456789", str(-(2**63))] * 100
+    lines = [f'{{"user": {{"name": "\\u00e9{len(n)}"}}, "n": {n}, "tags": ["é"]}}' for n in numbers]
+    lines[300:300] = ["", " ", "\ufeff" + lines[0], lines[0].replace(": 1,", f": {10**30},"), "{", "{}"]
+    for n in range(files):
+        (tmp_path / f"{n}.jsonl").write_text("\n".join(lines))
+    job, source = Job(change_event, input_format=JsonLinesInputFormat()), str(tmp_path / "*.jsonl")
+    assert both(job, source)[0][1] == 305
+    (_, _, skipped, records, _), compiled = both(job, source, skip_errors=10)
+    assert [line for line, _ in skipped] == [305, 306] * files
+    assert (records, compiled) == (704 * files, 700 * files)
+
+
 @pytest.mark.parametrize("kind", INPUTS)
 def test_each_format_is_compiled_and_a_failure_has_its_line(kind, both, write):
     mapper, format, form = INPUTS[kind]

@@ -78,7 +78,7 @@ def test_a_bad_line_goes_to_its_handler():
 def test_what_is_not_used_is_not_built():
     """Compiled code cannot hold these numbers."""
     lines = [f'{{"n": NaN, "x": [{10**30}], "user": {{"name": "a", "id": {2**64}}}}}']
-    assert compiled_records(lambda _, line: [(json.loads(line)["user"]["name"], 1)], lines) == 1
+    assert compiled_records(tolerant, lines) == 1
 
 
 @pytest.mark.parametrize("value", ["1" * 5000, "1" * 700, "[" * 40 + "]" * 40, "[" * 10**5 + "]" * 10**5], ids=len)

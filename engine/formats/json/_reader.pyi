@@ -3,6 +3,7 @@ from typing import Any, final
 
 from engine._core.base.meter import Meter
 from engine._core.scan.scanners import Scanner
+from engine._core.sinks.sink import Sink
 
 ABSENT: object
 
@@ -21,3 +22,7 @@ class JsonScanner(Scanner):
         picks: bool,
         on_end: Callable[[int, list[int]], None],
     ) -> None: ...
+
+@final
+class DecodingSink(Sink):
+    def __init__(self, meter: Meter, out: Sink, *, scanner: JsonScanner) -> None: ...

@@ -51,7 +51,7 @@ cdef class JsonScanner(Scanner):
         cdef Tally tally
         cdef Field field
         cdef bytes padded
-        self.lines, self.position = lines, lines.position
+        self.lines = lines
         self.decode, self.recover, self.finish, self.pairs = decode, recover, finish, pairs
         self.picks, self.on_end, self.absent, self.names = picks and len(fields), on_end, ABSENT, []
         for name, wanted in fields:
@@ -69,6 +69,10 @@ cdef class JsonScanner(Scanner):
         free_buffer(&self.fields)
         free_buffer(&self.picked)
         free_buffer(&self.tallies)
+
+    @property
+    def position(self):
+        return self.lines.position
 
     cdef inline int pick(self, const Span* span) except -1 nogil:
         # Returns 1 if the line's tuple is now in `picked`, and has been counted.
@@ -126,7 +130,7 @@ cdef class JsonScanner(Scanner):
         cdef Phase outer = self.meter.enter(READING)
         self.meter.offset = -1
         cdef int more = self.lines.advance()
-        self.records, self.position, self.handed = self.lines.records, self.lines.position, 0
+        self.records, self.handed = self.lines.records, 0
         if not more:
             self.records.count = 0
         self.meter.enter(outer)
@@ -169,9 +173,10 @@ cdef class JsonScanner(Scanner):
         return NO_RECORD
 
     def feed(self, Sink sink not None):
-        if not (self.picker.count or self.pairs or self.records.count) and hasattr(sink, "expect_json_lines"):
-            sink.expect_json_lines(partial(DecodingSink, self))
-            return self.lines.feed(sink)
+        if not (self.picker.count or self.pairs or self.records.count) and hasattr(sink, "take_json_lines"):
+            # A compiled mapper parses the lines itself, and builds only what it uses.
+            sink.take_json_lines(self.lines, partial(DecodingSink, scanner=self))
+            return
         cdef bint natively = self.picks and not isinstance(sink, ObjectSink)
         cdef Phase outer = self.meter.enter(READING if natively else USER_CODE)
         while True:
@@ -206,7 +211,7 @@ cdef class DecodingSink(Sink):
     cdef JsonScanner scanner
     cdef Sink out
 
-    def __init__(self, JsonScanner scanner not None, meter, Sink out not None):
+    def __init__(self, meter, Sink out not None, *, JsonScanner scanner not None):
         self.scanner, self.out = scanner, out
 
     cdef int put_line(self, const uint8_t* text, size_t size, int64_t offset) except -1:

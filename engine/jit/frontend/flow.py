@@ -12,12 +12,14 @@ from itertools import count
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from engine.jit.frontend.ir import VALUE_BYTES, Code, Condition, Operand
+from engine.jit.frontend.pruned import Pruned, only_pruned
 from engine.jit.frontend.symbols import Data, Fields, Known, Symbol, Tuple
 from engine.jit.frontend.types import (
     ABSENT,
     ANY,
     ANY_KIND,
     BOOL,
+    DICT,
     FAILED,
     FLOAT,
     INT,
@@ -227,6 +229,7 @@ class Flow:
     def _merge(self, edges: list[_Edge]) -> None:
         merged: dict[Hashable, Symbol] = {}
         shapes: dict[Hashable, Shape] = {}
+        pruned: dict[Hashable, Pruned] = {}
         for name, first in edges[0].variables.items():
             symbols = [edge.variables[name] for edge in edges if name in edge.variables]
             if len(symbols) < len(edges):
@@ -234,6 +237,10 @@ class Flow:
             if all(symbol is first for symbol in symbols):
                 merged[name] = first
                 continue
+            if found := only_pruned(symbols):
+                pruned[name] = found
+                for edge, symbol in zip(edges, symbols, strict=True):
+                    edge.variables[name] = symbol.bare if isinstance(symbol, Pruned) else symbol
             shape = self._shape_of(first)
             for symbol in symbols[1:]:
                 shape = _join(shape, self._shape_of(symbol))
@@ -253,6 +260,7 @@ class Flow:
         each = iter(operands)
         self.code.block = join
         self.variables = merged | {name: _rebuild(shape, each) for name, shape in shapes.items()}
+        self.variables |= {name: found.around(self.data(self.variables[name])) for name, found in pruned.items()}
 
     def _shape_of(self, symbol: Symbol) -> Shape:
         if isinstance(symbol, Tuple):
@@ -413,6 +421,8 @@ class Flow:
 
 def assume(data: Data, kinds: int) -> Data:
     """The value, on a path where it is known to have one of those kinds."""
+    if isinstance(data, Pruned) and data.type.kinds & kinds != DICT:  # The head of a plain DICT says nothing more.
+        return data.around(assume(data.bare, kinds))
     return Data(data.type._replace(kinds=data.type.kinds & kinds), data.head, data.word, data.constant)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, Label, integer
 from engine.jit.frontend.ir import VALUE_BYTES, Operand
+from engine.jit.frontend.pruned import Pruned
 from engine.jit.frontend.symbols import Body, Data, Fields, Indexed, Lazy, Symbol, Tuple, View
 from engine.jit.frontend.types import (
     ANY,
@@ -51,6 +52,8 @@ def as_indexed(flow: Flow, source: Symbol, in_any_order: bool = False) -> Indexe
     code = flow.code
     if isinstance(source, Indexed):
         return source
+    if isinstance(source, Pruned) and (items := source.as_indexed(in_any_order)):
+        return items
     if isinstance(source, View):
         guess = tuple_type([ANY, ANY]) if source.part == 2 else ANY
         listed = flow.operate_surely("view", source.table, integer(source.part), gives=Type(LIST))

@@ -38,6 +38,17 @@ cdef class CompiledMapper(ColumnSink):
         with gil:
             return self.map_all(of_lines(records))
 
+    def take_json_lines(self, lines, decoding):
+        """Map the value on each line of a scanner. `decoding(meter, sink)` passes them on to a sink as objects."""
+        cdef Sink interpreter = self.interpreter
+        self.drain()
+        self.interpreter, self.machine.program = decoding(self.meter, interpreter), NULL
+        try:
+            with self.machine.supervisor.parsing_json():
+                lines.feed(self)
+        finally:
+            self.interpreter, self.machine.program = interpreter, NULL
+
     cdef int take_rows(self, const Block* block, bint is_text) except -1 nogil:
         cdef size_t i
         if self.machine.is_paused:
