@@ -81,7 +81,8 @@ def run_reducer(
 def _as_pairs(records: Records) -> list[tuple[Any, Any]]:
     if isinstance(records, bytes):
         records = records.splitlines()
-    elif isinstance(records, str):  # str.splitlines() would end a line at more than LF, CRLF and CR
+    # The text is cut as bytes, since str.splitlines() would end a line at more than LF, CRLF and CR.
+    elif isinstance(records, str):
         records = [line.decode(errors="surrogatepass") for line in _encoded(records).splitlines()]
     pairs: list[tuple[Any, Any]] = []
     offset = 0

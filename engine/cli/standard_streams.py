@@ -20,7 +20,7 @@ def fill_closed_streams() -> None:
             os.fstat(descriptor)
         except OSError:
             os.set_inheritable(os.open(os.devnull, mode), True)
-    if sys.stderr is None:  # print() would fall back to standard output
+    if sys.stderr is None:  # With None there, print() would fall back to standard output.
         sys.stderr = open(2, "w", closefd=False)  # noqa: SIM115
 
 

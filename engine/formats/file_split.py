@@ -137,7 +137,7 @@ class FileSplit(InputSplit):
         return LineCounter(), 0
 
 
-class Piece(FileSplit):
+class StreamChunk(FileSplit):
     """Whole records that were cut from a stream into a scratch file. `start` is their offset in the plain bytes."""
 
     file: str = ""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from engine.errors import EngineError, blame
 from engine.formats.file_input import Cutter, FileInputFormat
-from engine.formats.file_split import FileSplit, Piece
+from engine.formats.file_split import FileSplit, StreamChunk
 from engine.formats.input import InputFormat
 from engine.plan.plan import StagePlan
 
@@ -72,7 +72,7 @@ def weight(split: Any) -> int:
     """A split's share of the work, in bytes."""
     if type(split) is FileSplit:  # There may be very many of these.
         return split.length + 1
-    return int(getattr(split, "stored_length", getattr(split, "length", 0))) + (not isinstance(split, Piece))
+    return int(getattr(split, "stored_length", getattr(split, "length", 0))) + (not isinstance(split, StreamChunk))
 
 
 def split_inputs(plan: StagePlan, paths_of_sources: Sequence[list[Any]], split_size: int | None) -> Splitting:

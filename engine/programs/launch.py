@@ -7,7 +7,7 @@ from engine.errors import JobError
 
 _QUOTED = r"""'([^']*)'?|"([^"]*)"?"""
 _WORD = re.compile(rf"""(?:{_QUOTED}|[^ '"]+)+""")
-_HEAD_SIZE = 1024
+_HEAD_BYTES = 1024
 SHELL = "/bin/sh"
 
 
@@ -39,7 +39,7 @@ def _is_runnable(path: str) -> bool:
 def _head(path: str) -> bytes:
     try:
         with open(path, "rb") as file:
-            return file.read(_HEAD_SIZE)
+            return file.read(_HEAD_BYTES)
     except OSError:  # A program may be runnable and not readable.
         return b"\0"
 

@@ -17,14 +17,14 @@ TYPED = "TypedBytesWritable"
 TEXTS = Kinds("Text", "Text")
 LINES = Kinds("LongWritable", "Text")
 
-# By the name of each -io mode: the form that a program reads, and what its output stands for.
+# Each -io mode has the form that a program reads, and the classes that its output stands for.
 MODES = {
     "text": ("ON_PIPE", TEXTS),
     "keyonlytext": ("ON_PIPE", Kinds("Text", "NullWritable")),
     "rawbytes": ("RAWBYTES", Kinds("BytesWritable", "BytesWritable")),
     "typedbytes": ("TYPEDBYTES", Kinds(TYPED, TYPED)),
 }
-# By form: the classes whose values can go to a writer as they are.
+# Each form has the classes whose values can go to a writer as they are.
 _READY = {
     "IN_FILE": {"Text", "LongWritable", "IntWritable", "NullWritable"},
     "ON_PIPE": {"Text", "LongWritable", "IntWritable", "BytesWritable"},

@@ -59,7 +59,7 @@ class GappedColumn:
         yield from self._column
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        """A masked array with NaN under its mask, or with None if floats cannot hold the other values."""
+        """Return a masked array with NaN under its mask, or with None if floats cannot hold the other values."""
         column: MaskedColumn = self._column
         wanted = None if dtype is None else np.dtype(dtype).kind
         if not np.ma.is_masked(column) or _heeds_masks(sys._getframe(1)):

@@ -21,7 +21,7 @@ _IGNORE_MASKS = {
 
 
 def refusal(what: str, instead: str = "") -> str:
-    """The message for an operation that cannot heed a mask."""
+    """Return the message for an operation that cannot heed a mask."""
     advice = f"{instead}give it the column's filled(value) or compressed()"
     return f"{what} would take a missing value for a number; {advice}"
 

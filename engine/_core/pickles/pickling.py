@@ -108,7 +108,7 @@ class _NamingJobPickler(_NamingPickler, _JobPickler):
 
 
 def short_name(cls: type) -> bytes | None:
-    """A few bytes for `class_named`, if they will do where a pickle would. They never start as a pickle does."""
+    """Return a few bytes for `class_named`, if they will do where a pickle would. They never start as one does."""
     if token := _tokens.get(cls):
         return b"#" + token
     with suppress(pickle.PicklingError, AttributeError):
@@ -130,7 +130,7 @@ def _forget_shapes() -> None:
 
 
 def define_classes(obj: object) -> bytes:
-    """The definitions of the classes that `obj` needs and that no import can give."""
+    """Return the definitions of the classes that `obj` needs and that no import can give."""
     _forget_shapes()
     finder = _DefiningPickler()
     finder.dump(obj)
@@ -159,7 +159,7 @@ def walk(obj: object, watch: Callable[[object], None]) -> None:
 
 
 def name_of_uncopyable(obj: object) -> str | None:
-    """A phrase for the user's variable that keeps `obj` from being pickled."""
+    """Return a phrase for the user's variable that keeps `obj` from being pickled."""
     from engine._core.pickles.users_code import name_of
 
     seen: list[object] = []
@@ -171,7 +171,7 @@ def name_of_uncopyable(obj: object) -> str | None:
 
 
 def dumps(obj: object) -> bytes:
-    """A pickle for `pickle.loads`, here or in a process that has loaded the job's classes."""
+    """Return a pickle for `pickle.loads`, here or in a process that has loaded the job's classes."""
     # Making a pickler costs more than most values do. It is taken while in use, since pickling can re-enter.
     file, pickler = _local.__dict__.pop("idle", None) or (file := io.BytesIO(), _NamingPickler(file))
     pickler.dump(obj)

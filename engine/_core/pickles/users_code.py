@@ -1,14 +1,13 @@
 """Tells the user's own code from libraries, and finds the name under which that code holds an object."""
 
 import gc
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+from engine.errors import is_standard_library
 
 
 def is_users_module(name: object) -> bool:
@@ -18,11 +17,11 @@ def is_users_module(name: object) -> bool:
     file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
     if name == "__main__" or not isinstance(file, str):
         return name == "__main__"
-    return not (file.startswith(_STANDARD_LIBRARY) or "site-packages" in file or "dist-packages" in file)
+    return not (is_standard_library(file) or "site-packages" in file or "dist-packages" in file)
 
 
 def nested_code(code: CodeType) -> Iterator[CodeType]:
-    """The code itself, and that of the functions and comprehensions inside it."""
+    """Yield the code itself, and that of the functions and comprehensions inside it."""
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
@@ -36,7 +35,7 @@ def closure_of(function: FunctionType) -> Iterator[tuple[str, Any]]:
 
 
 def name_of(target: object, holders: Sequence[object]) -> str | None:
-    """A phrase for the variable that is or contains `target`, in the last of the user's `holders` that has one."""
+    """Return a phrase for the variable that is or contains `target`, in the last of `holders` that has one."""
     searched: set[int] = set()
     for holder in reversed(holders):
         for phrase, value in _variables(holder):

@@ -49,7 +49,14 @@ class WantedColumn(NamedTuple):
 
 
 class ColumnSource(NamedTuple):
-    """How a column is read from one file; see `formats/tables/_records.pyx`."""
+    """How one column is read from one file, for `_records.pyx`.
+
+    field: the column's index in a row.
+    missing: the texts that mean None.
+    words_first: whether a field is compared with those texts before it is parsed.
+    spaced: whether a space follows the separator before it.
+    doubts_points: whether a point in it may mark thousands.
+    """
 
     field: int
     kind: Kind
@@ -136,7 +143,7 @@ class ValueRules:
         if self._sources[index].doubts_points and re.fullmatch(_THOUSANDS, word):
             raise _Ambiguous
         if column.kind is Kind.INTS and (whole := _WHOLE_WITH_POINT.fullmatch(word)):
-            return int(field if re.fullmatch(_THOUSANDS, word) else whole[1])  # 1.000 may be a thousand
+            return int(field if re.fullmatch(_THOUSANDS, word) else whole[1])  # The text 1.000 may be a thousand.
         return column.convert(field)
 
     def _text_or_none(self, index: int, field: Any, word: bytes) -> object:

@@ -10,7 +10,7 @@ from engine._core.scan.rows import RowScanner
 from engine._core.sinks.sink import Sink
 from engine.context import TASK_GROUP, Context
 from engine.errors import InputError
-from engine.formats.file_split import FileSplit, Piece
+from engine.formats.file_split import FileSplit, StreamChunk
 from engine.formats.input import RecordReader
 from engine.formats.tables._records import ListRecords, TupleRecords
 from engine.formats.tables._row_sieve import RowSieve
@@ -135,12 +135,12 @@ class TableRecordReader(RecordReader[int, Any]):
         _layouts[context] = Layout(split, [column.label for column in options.columns] or header.names, options.columns)
 
     def _header(self) -> tuple[Header, bytes, BinaryIO]:
-        """The header, the file's first bytes if they are at hand, and the stream to scan.
+        """Return the header, the file's first bytes if they are at hand, and the stream to scan.
 
         For a file's first split, that stream is at the header's `start`.
         """
         split, search, stream = self.split, self._options.search, self._stream
-        note: ChunkNote | None = split.note if isinstance(split, Piece) else None
+        note: ChunkNote | None = split.note if isinstance(split, StreamChunk) else None
         if note is not None and note.header is not None:
             stream.read(0 if split.start else note.header.start)
             return note.header, note.sample, stream
@@ -173,7 +173,7 @@ class TableRecordReader(RecordReader[int, Any]):
                 inside = is_in_quotes(stream, split, line_end, header, options.text)
                 position = stream.seek(line_end)
                 after = max(after, position)
-        ends_with_file = not isinstance(split, Piece) or split.note is None or split.note.is_last
+        ends_with_file = not isinstance(split, StreamChunk) or split.note is None or split.note.is_last
         return RowScanner(
             self._context.meter,
             stream,

@@ -249,7 +249,7 @@ class RowRules:
 
 @lru_cache(64)
 def _names_of(header: tuple[bytes, ...]) -> tuple[list[bytes], tuple[bytes, ...]]:
-    """A header's names as they are compared here, and as the sieve looks for them."""
+    """Return a header's names as they are compared here, and as the sieve looks for them."""
     plain = [_plain(field) for field in header[: width_without_padding(header)]]
     return plain, tuple({name for field in header for name in (field, field.strip())})
 

@@ -70,7 +70,7 @@ class HeaderSearch(NamedTuple):
 
 @lru_cache(64)
 def _sole_header(search: HeaderSearch, line: bytes) -> Header | None:
-    """The header that a file's first line is, if nothing but the row after it could change that."""
+    """Return the header that a file's first line is, if nothing but the row after it could change that."""
     if search.comment or search.dialect.escape or search.dialect.quote not in (b"", b'"'):
         return None
     try:

@@ -8,7 +8,7 @@ from engine._core.scan.scanners import Decoder, LineScanner, ParagraphScanner, S
 from engine._core.sinks.sink import Sink
 from engine.context import Context, current_context
 from engine.errors import InputError, JobError
-from engine.formats.file_split import FileSplit, Piece
+from engine.formats.file_split import FileSplit, StreamChunk
 from engine.formats.input import RecordReader
 from engine.sizes import Size, parse_size
 from engine.storage.encodings import checked_encoding, extends_ascii, undecodable
@@ -75,7 +75,7 @@ class LineRecordReader(RecordReader[int, Any]):
         self.context = context = context or current_context.get(None) or Context()
         empty = False
         # A file that is transcoded cannot be split, so its first split takes all of it.
-        if text.transcoding and not isinstance(split, Piece):
+        if text.transcoding and not isinstance(split, StreamChunk):
             empty, split = split.start > 0, copy(split)
             split.transcoding, split.whole = text.transcoding, True
         if split.whole and split.expected is Expected.RAW and split.file_size is not None:
@@ -177,7 +177,7 @@ class ParagraphRecordReader(LineRecordReader):
     def offset_within(self, offset: int, record: bytes, index: int) -> int:
         # Each line end became one space, but CRLF was two bytes.
         with self.split.open() as stream:
-            before = offset - self.split.start if isinstance(self.split, Piece) else offset
+            before = offset - self.split.start if isinstance(self.split, StreamChunk) else offset
             if stream.seekable():
                 before -= stream.seek(before)
             while before and (passed := stream.read(min(before, _READ_SIZE))):

@@ -20,7 +20,7 @@ _MAX_FILES = 256
 def joined_lines(
     splits: Sequence[FileSplit], first: int, text: TextOptions, meter: Meter, sink: Sink, begin: Callable[[int], object]
 ) -> JoinedFiles | None:
-    """A scanner of as many splits from `first` on as it can take. It calls `begin(0)` for that one, and so on.
+    """Return a scanner of as many splits from `first` on as it can take. It calls `begin(0)` for that one, and so on.
 
     Any file that needs more, or has something wrong with it, is left to LineRecordReader.
     """

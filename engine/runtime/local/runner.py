@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import count
 
-from engine.formats.file_split import Piece
+from engine.formats.file_split import StreamChunk
 from engine.plan import schedule
 from engine.plan.schedule import Capacity, Placement
 from engine.plan.splitting import SplitSequence, Stream
@@ -62,7 +62,7 @@ class _LocalStage:
                 run.delete()
         progress.finished.update(["map", "reduce"])
 
-    def _cut(self, stream: Stream) -> Iterator[Piece]:
+    def _cut(self, stream: Stream) -> Iterator[StreamChunk]:
         scale = schedule.chunk_scale(self._plan, self._plan.sources[stream.source])
         return cut_stream(stream, self._settings.split_size, self._plan.folders.scratch, self._run.state, scale)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
 
-from engine.formats.file_split import Piece
+from engine.formats.file_split import StreamChunk
 from engine.plan.splitting import MAX_SPLIT, SplitGroup, SplitSequence, Stream
 from engine.runtime.state import JobState
 from engine.storage.encodings import LineCounter
@@ -14,7 +14,7 @@ from engine.storage.scratch import NewFile
 _MIN_CHUNK = 2 << 20
 _BLOCK = 1 << 20
 
-Cut = Callable[[Stream], Iterator[Piece]]
+Cut = Callable[[Stream], Iterator[StreamChunk]]
 
 
 def split_groups_of(work: SplitSequence, cut: Cut) -> Iterator[SplitGroup]:
@@ -25,13 +25,13 @@ def split_groups_of(work: SplitSequence, cut: Cut) -> Iterator[SplitGroup]:
 
 def delete_chunks(group: SplitGroup) -> None:
     for _, split in group:
-        if isinstance(split, Piece):
+        if isinstance(split, StreamChunk):
             os.unlink(split.file)
 
 
 def cut_stream(
     stream: Stream, split_size: int | None, scratch: Path, state: JobState, scale: int = 1
-) -> Iterator[Piece]:
+) -> Iterator[StreamChunk]:
     """Copy a stream's records to scratch files.
 
     By default the first and the last are short, so that the workers start soon and finish together. `scale`
@@ -57,7 +57,7 @@ def cut_stream(
                     length += file.write(taken)
                     lines.add(taken)
                     block = block or plain.read(min(_BLOCK, wanted + 4096))
-            yield Piece(
+            yield StreamChunk(
                 split.path,
                 start,
                 length,

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Protocol
 from engine._core.sinks.sink import Sink
 from engine.context import TASK_GROUP, Context, Counters, current_context
 from engine.errors import EngineError, JobError, TaskError, blame, explain
-from engine.formats.file_split import FileSplit, Piece
+from engine.formats.file_split import FileSplit, StreamChunk
 from engine.formats.output import OutputTask
 from engine.plan.plan import StagePlan
 from engine.process.forks import end_forked_child
@@ -231,7 +231,7 @@ class TaskContext(Context):
         split, self._stream_split = self._stream_split, None
         first, self._first_unlocated = self._first_unlocated, len(self.skipped)
         # The later splits of a plain file are left to the driver, which then reads the file once for them all.
-        if first < len(self.skipped) and split is not None and (split.whole or isinstance(split, Piece)):
+        if first < len(self.skipped) and split is not None and (split.whole or isinstance(split, StreamChunk)):
             self.skipped[first:] = with_lines(self.skipped[first:], split)
 
 
