@@ -77,6 +77,19 @@ class Pipeline(Generic[K_co, V_co]):
             run = JobRun(self.stages, input, output, Settings.of(options))
             return JobHandle(run, observing(run))
 
+    def explain(
+        self, input: object = None, output: Path | BinaryIO | None = None, **options: Unpack[RunOptions]
+    ) -> None:
+        """Print what `run` would do with the same arguments: each stage, each step, how it runs and why.
+
+        It says whether Python steps compile, and names the lines that do not. It runs none of your code and writes
+        nothing. An `input` is listed for its size, which decides where tasks run and when steps are compiled.
+        """
+        from engine.plan.explain import explain_job
+
+        with ShortTracebacks():
+            print(explain_job(self.stages, input, output is not None, Settings.of(options)))
+
 
 class JobOptions(TypedDict, total=False):
     """The types of the options that `Job` describes."""

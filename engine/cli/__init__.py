@@ -22,6 +22,7 @@ COMMANDS = {
     "grep": "count the matches of a pattern",
     "ngrams": "count sequences of words",
     "run": "run the job of a Python file",
+    "explain": "print how the job of a Python file would run",
     "cat": "print a job's output or a SequenceFile as text",
     "streaming": "run a Hadoop Streaming job",
     "task": "run one role of a Python job as a streaming program",

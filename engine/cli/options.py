@@ -11,8 +11,8 @@ from engine.plan.settings import RunOptions
 from engine.process.printing import show
 
 
-def add_job_options(parser: ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="a file, folder or glob; - is standard input")
+def add_job_options(parser: ArgumentParser, inputs: str = "+") -> None:
+    parser.add_argument("inputs", nargs=inputs, metavar="INPUT", help="a file, folder or glob; - is standard input")
     parser.add_argument("-o", "--output", metavar="DIR", help="a new folder for the result (default: standard output)")
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier job's output, after success")
     parser.add_argument("--workers", type=int, metavar="N", help="tasks at once (default: all allowed cores)")
@@ -44,13 +44,8 @@ def text_options(arguments: Namespace) -> dict[str, Any]:
     return {"encoding": arguments.encoding, "errors": arguments.errors, "recursive": arguments.recursive}
 
 
-def run_job(job: Pipeline[Any, Any], arguments: Namespace) -> Result[Any, Any]:
-    return run_and_report(
-        job,
-        arguments.inputs,
-        io.FileIO(1, "w", closefd=False) if arguments.output in (None, "-") else arguments.output,
-        quiet=arguments.quiet,
-        spark=arguments.spark,
+def run_options(arguments: Namespace) -> RunOptions:
+    return RunOptions(
         overwrite=arguments.overwrite,
         workers=arguments.workers,
         memory=arguments.memory,
@@ -60,6 +55,17 @@ def run_job(job: Pipeline[Any, Any], arguments: Namespace) -> Result[Any, Any]:
         attempts=arguments.attempts,
         task_timeout=arguments.task_timeout,
         jit=arguments.jit,
+    )
+
+
+def run_job(job: Pipeline[Any, Any], arguments: Namespace) -> Result[Any, Any]:
+    return run_and_report(
+        job,
+        arguments.inputs,
+        io.FileIO(1, "w", closefd=False) if arguments.output in (None, "-") else arguments.output,
+        quiet=arguments.quiet,
+        spark=arguments.spark,
+        **run_options(arguments),
     )
 
 

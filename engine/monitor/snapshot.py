@@ -9,7 +9,7 @@ import time
 from collections.abc import Collection, Iterable
 from heapq import nlargest
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from engine.context import TASK_GROUP, Counters
 from engine.errors import Cancelled, EngineError, OutputError, describe
@@ -19,6 +19,7 @@ from engine.monitor.compiled_share import most_returned
 from engine.monitor.folders import FORMAT
 from engine.monitor.logs import Logs
 from engine.monitor.memory import job_peak_memory
+from engine.plan.describe import describe_mapper, name_of
 from engine.plan.stage import Stage
 from engine.process.signals import Terminated
 from engine.runtime.driver import JobRun
@@ -93,7 +94,7 @@ def _text(text: str, max_length: int = _MAX_TEXT_LENGTH) -> str:
 
 
 def _name_of(part: object) -> str:
-    return _text(str(getattr(part, "__name__", type(part).__name__)), 200)
+    return _text(name_of(part), 200)
 
 
 def _path_text(given: object) -> str:
@@ -132,11 +133,6 @@ def _stage_settings(stage: Stage) -> dict[str, str]:
     return {name: value for name, value in settings.items() if value}
 
 
-def _is_users_python(part: Any) -> bool:
-    module = getattr(part, "__module__", None) or ""
-    return part is not None and not getattr(part, "native", False) and not module.startswith("engine.")
-
-
 def _stage(stage: Stage, state: StageState, kept: Collection[AttemptState], logs: Logs) -> "StageRecord":
     attempts, counters = list(state.attempts), state.counters
     reduces = [attempt for attempt in state.counted() if attempt.kind == "reduce"]
@@ -152,7 +148,7 @@ def _stage(stage: Stage, state: StageState, kept: Collection[AttemptState], logs
     return {
         "name": _text(state.name, 200),
         "settings": _stage_settings(stage),
-        "python_mapper": any(map(_is_users_python, parts_of(stage.mapper))),
+        "python_mapper": any(not (step.native or step.is_built_in) for step in describe_mapper(stage.mapper).steps),
         "most_returned": _text(most_returned(state), 500),
         "phases": phases,
         "counters": _plain(counters),

@@ -34,14 +34,14 @@ class Template:
     """
 
     def __init__(self, original: object, is_shared: bool = False, data: bytes = b"") -> None:
-        self._original, self._is_shared, self._data = original, is_shared, data
+        self.original, self._is_shared, self._data = original, is_shared, data
 
     def __call__(self) -> Any:
-        return self._original if self._is_shared else unpickled(self._pickle())
+        return self.original if self._is_shared else unpickled(self._pickle())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Template, (self._original, True) if self._is_shared else (None, False, self._pickle())
+        return Template, (self.original, True) if self._is_shared else (None, False, self._pickle())
 
     def _pickle(self) -> bytes:
-        self._data = self._data or pickled(self._original)
+        self._data = self._data or pickled(self.original)
         return self._data

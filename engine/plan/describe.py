@@ -7,7 +7,7 @@ class says about itself holds for a subclass only if the method that it stands f
 from collections.abc import Callable
 from functools import partial
 from itertools import takewhile
-from types import CodeType
+from types import CodeType, MethodType
 from typing import Any, NamedTuple
 
 from engine._core.calls.mapping import feed_pairs
@@ -137,8 +137,9 @@ def _describe_step(step: Any, base: type, sink_base: type, method: str) -> StepP
 
 def code_of(step: Any, method: str) -> CodeType | None:
     """The Python code that a step starts in, given its plan's `method`."""
-    function = getattr(step, method) if method else _unwrapped(step)
-    return getattr(function, "__code__", None) or getattr(type(function).__call__, "__code__", None)
+    function = _unwrapped(_attribute(step, method) if method else step)
+    code: CodeType | None = _attribute(function, "__code__") or _attribute(type(function).__call__, "__code__")
+    return code
 
 
 def _file_of(step: Any, method: str) -> str | None:
@@ -182,6 +183,12 @@ def is_overridden(obj: object, *methods: str) -> bool:
     return not all(is_built_in(_definer(obj, method)) for method in methods)
 
 
+def lists_without_users_code(format: object) -> bool:
+    """Whether an input format makes its splits with the engine's code alone."""
+    methods = ("splits", "accepts", "splittable", "files", "splits_of", "whole_split", "cut", "cutter")
+    return not is_overridden(format, *methods)
+
+
 def feed_records(reader: Any, sink: Sink) -> None:
     """Put all of a reader's records into a sink: in batches if the reader is the engine's own, or else one by one."""
     is_own = isinstance(reader, RecordReader) and not is_overridden(reader, "__iter__")
@@ -191,11 +198,20 @@ def feed_records(reader: Any, sink: Sink) -> None:
 def name_of(step: object) -> str:
     """The name of a function, or of an object's class."""
     step = _unwrapped(step)
-    return str(getattr(step, "__name__", type(step).__name__))
+    return str(_attribute(step, "__name__") or type(step).__name__)
 
 
 def _unwrapped(step: Any) -> Any:
-    return step.func if isinstance(step, partial) else step
+    step = step.func if isinstance(step, partial) else step
+    return step.__func__ if isinstance(step, MethodType) else step
+
+
+def _attribute(obj: object, name: str) -> Any:
+    """An attribute or None, without asking a `__getattr__` of the user's."""
+    try:
+        return object.__getattribute__(obj, name)
+    except AttributeError:
+        return None
 
 
 def _definer(obj: object, method: str) -> Any:
