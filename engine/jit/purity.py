@@ -25,8 +25,12 @@ _KINDS = {
             zoneinfo="ZoneInfo",
             time="struct_time",
             re="Pattern Match RegexFlag",
-            urllib__parse="ParseResult SplitResult",
+            urllib__parse="DefragResult ParseResult SplitResult",
             _hashlib="HASH",
+            _blake2="blake2b blake2s",
+            fractions="Fraction",
+            ipaddress="IPv4Address IPv6Address IPv4Network IPv6Network",
+            uuid="UUID",
         ),
         IMMUTABLE,
     ),
@@ -40,7 +44,21 @@ _READING_METHODS = frozenset(
 )
 _CHANGING_METHODS = frozenset({"update", "clear_cache", "mro"})  # Of the types that are otherwise immutable.
 
-_FUNCTIONS = _names(
+SLOW_ATTRIBUTES = frozenset({"hostname", "port", "username", "password", "is_private", "is_global"})
+"""Properties of IMMUTABLE types that take Python a microsecond or more."""
+
+# These are written in Python, and nothing but their arguments decides their results.
+_WORTH_REMEMBERING = _names(
+    urllib__parse="parse_qs parse_qsl quote quote_plus unquote unquote_plus urldefrag urljoin urlparse urlsplit",
+    ipaddress="ip_address IPv4Address IPv6Address ip_network IPv4Network IPv6Network",
+    calendar="monthrange weekday",
+    email__utils="parseaddr parsedate_to_datetime",
+    posixpath="basename dirname normpath split splitext",
+    fnmatch="fnmatch fnmatchcase",
+    html="unescape",
+    string="capwords",
+)
+_FUNCTIONS = _WORTH_REMEMBERING | _names(
     builtins="abs ascii bin bytes chr complex divmod float format frozenset hash hex int isinstance oct ord pow repr "
     "round str type",
     re="compile escape findall fullmatch match search split sub subn",
@@ -48,15 +66,24 @@ _FUNCTIONS = _names(
     datetime="date datetime time timedelta timezone",
     decimal="Decimal",
     time="gmtime localtime mktime strftime strptime",
-    calendar="timegm",
-    urllib__parse="parse_qs parse_qsl quote quote_plus unquote unquote_plus urljoin urlparse urlsplit",
-    _hashlib="openssl_md5 openssl_sha1 openssl_sha256 openssl_sha512",
+    zoneinfo="ZoneInfo",
+    calendar="isleap timegm",
+    fractions="Fraction",
+    uuid="UUID uuid3 uuid5",
+    urllib__parse="urlencode urlunparse urlunsplit",
+    _hashlib="openssl_md5 openssl_sha1 openssl_sha224 openssl_sha256 openssl_sha384 openssl_sha512 openssl_sha3_256",
+    _blake2="blake2b blake2s",
+    hashlib="__hash_new",
+    hmac="digest",
+    _struct="pack unpack",
     zlib="adler32 crc32",
     binascii="crc32 hexlify unhexlify",
-    base64="b64decode b64encode",
-    html="escape unescape",
-    posixpath="basename dirname normpath splitext",
-    statistics="fmean mean median pstdev stdev",
+    base64="b16encode b32encode b64decode b64encode urlsafe_b64decode urlsafe_b64encode",
+    html="escape",
+    posixpath="join",
+    textwrap="shorten",
+    statistics="correlation covariance fmean geometric_mean harmonic_mean mean median median_high median_low mode "
+    "multimode pstdev pvariance quantiles stdev variance",
 )
 _PURE_MODULES = frozenset({"math", "unicodedata"})
 
@@ -87,6 +114,8 @@ def library_name(function: object) -> tuple[str, str] | None:
     """The module and the name that a function or a class was defined with. A wrapper cannot borrow them."""
     if isinstance(function, FunctionType):
         return function.__globals__.get("__name__", ""), function.__code__.co_qualname
+    if isinstance(function, BuiltinFunctionType) and isinstance(function.__self__, type):
+        return function.__self__.__module__, function.__qualname__
     if isinstance(function, BuiltinFunctionType | type):
         return function.__module__, function.__qualname__
     if (type(function).__module__, type(function).__name__) == ("functools", "_lru_cache_wrapper"):
@@ -99,4 +128,11 @@ def is_pure_function(function: object) -> bool:
     name = library_name(function)
     if name is None:
         return False
+    if isinstance(function, BuiltinFunctionType) and isinstance(function.__self__, type):
+        return is_pure_method(function.__self__, function.__name__)
     return name in _FUNCTIONS or (name[0] in _PURE_MODULES and isinstance(function, BuiltinFunctionType))
+
+
+def is_worth_remembering(function: object) -> bool:
+    """Whether a pure function is slow, and always gives the same for the same arguments."""
+    return library_name(function) in _WORTH_REMEMBERING

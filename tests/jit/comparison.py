@@ -9,6 +9,7 @@ import sys
 import warnings
 from collections import Counter
 from functools import cache
+from unittest.mock import patch
 
 from engine._core.calls.mapping import PythonMapper, RecordLoop
 from engine._core.sinks.sink import CallingSink
@@ -74,6 +75,14 @@ def compare(make_mappers, records, sources=None):
             (pair for pair in zip(got, wanted, strict=False) if pair[0] != pair[1]), (got, wanted)
         )
     return compiled, returns or compiler.refusal
+
+
+def calls_of_python(mappers, lines):
+    """How often compiled code has Python do something for those records, besides handing each over."""
+    made = []
+    with patch(f"{__name__}.Supervisor", lambda *given, real=Supervisor: made.append(real(*given)) or made[0]):
+        run(mappers, list(enumerate(lines)), Compiler(JitPlan(When.ALWAYS, {}, 1 << 20)))
+    return made[0].machine.python_calls - len(lines)
 
 
 def compare_random(seed):

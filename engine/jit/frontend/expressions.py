@@ -4,6 +4,7 @@ import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import copy
+from functools import partial
 from typing import Any, NoReturn, Self
 
 from engine.jit.frontend import formatting, operators
@@ -14,6 +15,7 @@ from engine.jit.frontend.iteration import build_list, for_each, lazy, new_list, 
 from engine.jit.frontend.methods import call_method
 from engine.jit.frontend.names import Names
 from engine.jit.frontend.pruned import Pruned
+from engine.jit.frontend.pure_calls import time_attribute
 from engine.jit.frontend.scopes import Scope
 from engine.jit.frontend.source import Definition
 from engine.jit.frontend.symbols import UNKNOWN, Body, Callee, Data, Known, Symbol, Tuple
@@ -242,7 +244,8 @@ class Expressions(ABC):
             return self.names.attribute(owner, name)
         if self._surely_has(owner, name) and callable(getattr(_class_of(owner), name)):
             return Callee(lambda arguments, named: call_method(self.flow, owner, name, arguments, named))
-        return self._read_attribute(owner, name, only_checks=False)
+        read = partial(self._read_attribute, owner, name, only_checks=False)
+        return time_attribute(self.flow, owner, name, read) or read()
 
     def _read_attribute(self, owner: Symbol, name: str, only_checks: bool) -> Symbol:
         flow = self.flow

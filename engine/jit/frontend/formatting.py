@@ -6,6 +6,7 @@ from _string import formatter_parser  # type: ignore[import-not-found]
 from engine.jit.frontend.flow import Flow, integer
 from engine.jit.frontend.iteration import readable
 from engine.jit.frontend.operators import call_python
+from engine.jit.frontend.pure_calls import time_as_text
 from engine.jit.frontend.symbols import Data, Symbol, Tuple
 from engine.jit.frontend.types import FLOAT, INT, OBJECT, STR, TUPLE, Type
 
@@ -16,6 +17,8 @@ _PERCENT = r"%(%|s|0?[0-9]*d|\.[0-9]f)"
 
 def to_str(flow: Flow, value: Symbol, function: str = "str") -> Data:
     data = readable(flow, value)
+    if not data.type.kinds & OBJECT or function == "str":
+        data = time_as_text(flow, data) or data
     return data if data.type.kinds == STR else flow.operate("to_str", data, flow.literal_object(function), gives=TEXT)
 
 
@@ -34,7 +37,8 @@ def format_value(flow: Flow, value: Symbol, spec: Symbol) -> Data:
         operation = "format_int" if found[1] is None else "format_fixed"
         digits = integer(int(found[1] or found[2] or 0))
         return flow.operate(operation, readable(flow, value), flow.data(spec), digits, gives=TEXT)
-    return call_python(flow, format, [value, spec], gives=TEXT)
+    as_time = time_as_text(flow, value, spec) if type(known) is str else None
+    return as_time or call_python(flow, format, [value, spec], gives=TEXT)
 
 
 def join_pieces(flow: Flow, pieces: list[Data]) -> Data:

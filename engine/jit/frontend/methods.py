@@ -10,6 +10,7 @@ from engine.jit.frontend.ir import Operand
 from engine.jit.frontend.iteration import as_sequence, build_list, collect, for_each, item_type, note_item, readable
 from engine.jit.frontend.operators import call_python, changeable, truth
 from engine.jit.frontend.pruned import Pruned
+from engine.jit.frontend.pure_calls import time_method
 from engine.jit.frontend.symbols import UNKNOWN, Callee, Data, Fields, Symbol, View
 from engine.jit.frontend.types import ANY, BOOL, BYTES, DICT, INT, LIST, NONE, OBJECT, STR, TEXTS, TUPLE, Type
 
@@ -71,6 +72,8 @@ def call_method(flow: Flow, receiver: Symbol, name: str, arguments: list[Symbol]
     if name in _CHANGING or name == "sort":
         return _change(flow, changeable(flow, receiver), name, arguments, named)
     data = readable(flow, receiver) if isinstance(receiver, Fields) else flow.data(receiver)
+    if of_time := time_method(flow, data, name, arguments, named):
+        return of_time
     if name in ("split", "rsplit") and list(named) == ["maxsplit"] and len(arguments) < 2:
         arguments, named = [*(arguments or [NONE_VALUE]), named["maxsplit"]], {}
     if name == "format" and data.type.kinds == STR and (template := data.known()) is not UNKNOWN:

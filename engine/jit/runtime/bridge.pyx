@@ -3,6 +3,9 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_GivenExceptionMatches
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF
+from cpython.sequence cimport PySequence_Fast_ITEMS
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
@@ -12,11 +15,11 @@ from engine._core.codec.values cimport (
     PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_IS_COMPACT_ASCII, append_text, decode_padded_text,
 )
 
-from .moments cimport from_time, to_time
+from .moments cimport difference, from_time, ratio, scaled, shifted, to_time
 from .tagged cimport (
-    ABSENT, BOOL, BYTES, DICT, FLOAT, INT, LIST, MAX_DEPTH, NARROW, NONE, OBJECT, STR, TUPLE, Frame, Table, Value,
-    allocate, boolean, count_of, float_of, give_up, has_failed, integer, is_nan, is_time, items_of, make,
-    new_sequence, none, raised, real, shorten, size_of, sized, tag_of, text_of,
+    ABSENT, BOOL, BYTES, DICT, FLOAT, INT, LIST, MAX_DEPTH, NARROW, NONE, OBJECT, STR, TIMEDELTA, TUPLE, Frame, Table,
+    Value, absent, allocate, boolean, count_of, float_of, give_up, has_failed, integer, is_nan, is_time, items_of,
+    make, new_sequence, none, raised, real, shorten, size_of, sized, tag_of, text_of,
 )
 
 import builtins
@@ -27,12 +30,20 @@ from engine.jit import purity
 
 cdef extern from "Python.h":
     Py_ssize_t Py_REFCNT(object source)
+    object PyObject_Vectorcall(object function, PyObject** arguments, size_t by_place, PyObject* names)
+    object PyObject_VectorcallMethod(object name, PyObject** arguments, size_t by_place, PyObject* names)
 
 cdef enum:
     MAX_KEPT_OBJECTS = 1 << 16
+    REMEMBERED_ATTRIBUTES = 4093  # A prime, which spreads addresses evenly.
 
 cdef dict FUNCTIONS = {**vars(operator), **vars(builtins)}
 cdef dict kinds_of_types = {}  # What purity.kind_of() says, for each of the library's types met so far.
+cdef dict pure_methods = {}  # The names of those met so far, by their type.
+cdef list attributes = [None] * REMEMBERED_ATTRIBUTES  # Each is an owner, a name and what it gave.
+cdef frozenset SLOW_ATTRIBUTES = purity.SLOW_ATTRIBUTES
+cdef object ADD = operator.add, SUBTRACT = operator.sub, MULTIPLY = operator.mul
+cdef object DIVIDE = operator.truediv, FLOOR_DIVIDE = operator.floordiv
 cdef object IMMUTABLE = purity.IMMUTABLE, HOLDER = purity.HOLDER, MUTABLE = purity.MUTABLE
 
 
@@ -195,23 +206,56 @@ cdef Value failure(Frame* frame, object error) noexcept:
     return give_up() if has_failed(keep(frame, cls)) else raised(<PyObject*>cls)
 
 
+cdef inline Value time_arithmetic(object function, Value a, Value b) noexcept:
+    # Operators on times all come this way, so generated code needs no branches for them.
+    if function is SUBTRACT:
+        return difference(a, b)
+    if function is ADD:
+        return shifted(a, b, 1) if tag_of(b) == TIMEDELTA else shifted(b, a, 1)
+    if function is MULTIPLY:
+        return scaled(a, b) if is_time(a) else scaled(b, a)
+    return ratio(a, b, function is FLOOR_DIVIDE) if function is DIVIDE or function is FLOOR_DIVIDE else absent()
+
+
+cdef bint is_pure_method(object owner, str name) except -1:
+    cdef set names = pure_methods.get(type(owner))
+    if names is not None and name in names:
+        return True
+    getattr(owner, name)  # The user's code may catch the AttributeError.
+    if not purity.is_pure_method(type(owner), name):
+        return False
+    pure_methods.setdefault(type(owner), set()).add(name)
+    return True
+
+
+cdef object vectorcall(object target, tuple arguments, object names):
+    cdef PyObject** items = PySequence_Fast_ITEMS(arguments)
+    cdef PyObject* keywords = NULL if names is None else <PyObject*>names
+    cdef size_t by_place = len(arguments) - (0 if names is None else len(<tuple>names))
+    if type(target) is not str:
+        return PyObject_Vectorcall(target, items, by_place, keywords)
+    if type(arguments[0]) is not str and not is_pure_method(arguments[0], target):
+        raise Declined
+    return PyObject_VectorcallMethod(target, items, by_place, keywords)
+
+
 cdef Value call_python(Frame* frame, object target, const Value* values, size_t count, object names) noexcept:
     # `target` is a function, or the name of a method of the first value. `names` are those of the last values.
     cdef bint copied_mutable = False
     cdef size_t i
+    cdef Value found
+    if count == 2 and (is_time(values[0]) or is_time(values[1])):
+        found = time_arithmetic(target, values[0], values[1])
+        if tag_of(found) != ABSENT:
+            return found
     frame.python_calls += 1
     try:
-        arguments = [copy_out(values[i], 0, &copied_mutable) for i in range(count)]
-        if type(target) is str:
-            owner = arguments.pop(0)
-            name, target = target, getattr(owner, target)
-            if type(owner) is not str and not purity.is_pure_method(type(owner), name):
-                return give_up()
-        if names is None:
-            result = target(*arguments)
-        else:
-            i = len(arguments) - len(names)
-            result = target(*arguments[:i], **dict(zip(names, arguments[i:])))
+        arguments = PyTuple_New(count)
+        for i in range(count):
+            argument = copy_out(values[i], 0, &copied_mutable)
+            Py_INCREF(argument)
+            PyTuple_SET_ITEM(arguments, i, argument)
+        result = vectorcall(target, arguments, names)
         if type(result) is str or type(result) is int:
             return from_object(frame, result)
         is_new_list = type(result) is list and Py_REFCNT(result) == 1
@@ -244,12 +288,25 @@ cdef Value call(Frame* frame, Value target, Value arguments) noexcept:
     return call_python(frame, <object><PyObject*>target.word, items_of(arguments), count_of(arguments), names)
 
 
+cdef object read_attribute(PyObject* address, object name):
+    # An object that only the record holds will not be met again. One that a memo holds may be.
+    cdef bint is_shared = Py_REFCNT(<object>address) > 1
+    cdef size_t slot = (<size_t>address + <size_t><PyObject*>name) % REMEMBERED_ATTRIBUTES
+    cdef tuple entry = attributes[slot]
+    owner = <object>address
+    if not (is_shared and name in SLOW_ATTRIBUTES and kind_of(owner) is IMMUTABLE):
+        return getattr(owner, name)
+    if entry is None or entry[0] is not owner or entry[1] is not name:
+        entry = attributes[slot] = owner, name, getattr(owner, name)
+    return entry[2]
+
+
 cdef Value attribute(Frame* frame, Value owner, Value name) noexcept:
     # With a true third argument it only checks that the attribute is there.
     frame.python_calls += 1
     try:
         if tag_of(owner) == OBJECT and kind_of(<object><PyObject*>owner.word) is not None:
-            found = getattr(<object><PyObject*>owner.word, <object><PyObject*>name.word)
+            found = read_attribute(<PyObject*>owner.word, <object><PyObject*>name.word)
         else:
             found = getattr(to_object(owner), <object><PyObject*>name.word)
         if frame.third.word:

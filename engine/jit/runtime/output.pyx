@@ -3,17 +3,19 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 cimport engine._core.codec.keys as keys
+cimport engine._core.codec.times as times
 cimport engine._core.codec.values as stored
-from engine._core.base.kernels cimport mr_store32
+from engine._core.base.kernels cimport mr_load64, mr_store32
 from engine._core.base.memory cimport Buffer, append_byte, at_hand
 from engine._core.codec.containers cimport FEW_ITEMS
 
 from .bridge cimport failure, from_object, to_object
+from .moments cimport from_time, to_time
 from .tables cimport look_up, new_table, store
 from .tagged cimport (
-    ABSENT, BOOL, BYTES, DICT, FLOAT, INT, LIST, MAX_DEPTH, NARROW, NONE, SET, STR, TUPLE, Frame, Table, Value,
-    absent, allocate, boolean, count_of, float_of, give_up, has_failed, integer, is_int, is_sequence, is_text,
-    items_of, make, new_sequence, none, real, size_of, sized, tag_of, text_of,
+    ABSENT, BOOL, BYTES, DATE, DATETIME, DICT, FLOAT, INT, LIST, MAX_DEPTH, NARROW, NONE, SET, STR, TUPLE, ZONED, Frame,
+    Table, Value, absent, allocate, boolean, count_of, float_of, give_up, has_failed, integer, is_int, is_sequence,
+    is_text, is_time, items_of, make, new_sequence, none, real, size_of, sized, tag_of, text_of,
 )
 
 cdef enum:
@@ -60,6 +62,8 @@ cdef uint8_t* put_value(uint8_t* to, const uint8_t* end, Value value, Holding ho
     if put_scalar(&out, value):
         return to + out.size
     if tag_of(value) != TUPLE:
+        if is_time(value):
+            return put_time(to, value)
         if holding == NO_CONTAINERS or not (tag_of(value) == LIST or tag_of(value) == DICT):
             return NULL
         if holding == FEW_CONTAINERS and is_long(value):
@@ -78,6 +82,15 @@ cdef uint8_t* put_value(uint8_t* to, const uint8_t* end, Value value, Holding ho
             if to == NULL:
                 break
     return to
+
+
+cdef uint8_t* put_time(uint8_t* to, Value time) noexcept:
+    cdef Buffer out = at_hand(to)
+    if tag_of(time) == DATE or tag_of(time) == DATETIME:
+        stored.put_word(&out, stored.DATE if tag_of(time) == DATE else stored.DATETIME, time.word)
+        return to + out.size
+    stored.put_header(&out, times.ZONED if tag_of(time) == ZONED else times.TIMEDELTA, times.TIME_BYTES)
+    return times.store_time(to + out.size, to_time(time))
 
 
 cdef uint8_t* put_dict(uint8_t* to, const uint8_t* end, const Table* table, Holding holding, int depth) noexcept:
@@ -340,6 +353,15 @@ cdef Value decode(Frame* frame, const uint8_t** position, int depth) noexcept:
         p = stored.body_at(p, &count)
         position[0] = p + count
         return sized(STR if tag == stored.STR else BYTES | NARROW, p, count)
+    if tag == stored.DATE or tag == stored.DATETIME:
+        position[0] = stored.skip_value(p)
+        return make(DATE if tag == stored.DATE else DATETIME, mr_load64(p + 1))
+    if tag == times.ZONED or tag == times.TIMEDELTA:
+        p = stored.body_at(p, &count)
+        made = from_time(times.load_time(tag, p))
+        if count == times.TIME_BYTES and tag_of(made) != ABSENT:
+            position[0] = p + count
+            return made
     if depth > MAX_DEPTH or not (tag == stored.TUPLE or tag == stored.LIST or tag == stored.DICT):
         return decode_in_python(frame, position)
     position[0] = stored.body_at(p, &count)

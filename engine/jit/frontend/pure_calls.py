@@ -1,0 +1,69 @@
+"""Calls of the standard library's pure functions: natively, through a memo, or else by Python each time."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from engine.jit import purity
+from engine.jit.frontend.flow import Flow, assume
+from engine.jit.frontend.iteration import readable
+from engine.jit.frontend.libraries import operate
+from engine.jit.frontend.operators import call_python
+from engine.jit.frontend.symbols import Data, Symbol, Tuple
+from engine.jit.frontend.types import ABSENT, ANY, NONE, OBJECT, TIMES, Type
+
+# These are names only, so that a job without dates never loads `library.dates`, which says what each means.
+_TIME_MODULES = ("datetime", "time", "calendar")
+_TIME_MEMBERS = frozenset(
+    {"year", "month", "day", "hour", "minute", "second", "microsecond", "tzinfo", "days", "seconds", "microseconds"}
+    | {"weekday", "isoweekday", "toordinal", "date", "timestamp", "utcoffset", "total_seconds"}
+    | {"strftime", "isoformat", "astimezone", "timetuple"}
+)
+
+
+def _dates() -> Any:
+    return import_module("engine.jit.library.dates")
+
+
+def call_pure(
+    flow: Flow, function: Any, arguments: list[Symbol], named: dict[str, Symbol], gives: Type = ANY
+) -> Symbol:
+    module, _ = purity.library_name(function) or ("", "")
+    if module in _TIME_MODULES and (found := _dates().call_function(flow, function, arguments, named)):
+        return found  # type: ignore[no-any-return]
+    if not purity.is_worth_remembering(function):
+        return call_python(flow, function, arguments, named, gives)
+    memo = import_module("engine.jit.library._memo")
+    passed = readable(flow, Tuple([*arguments, *named.values()]))
+    results = flow.literal_object(memo.Memo(function, tuple(named)))
+    recalled = operate(flow, memo, "recall", results, passed, gives=Type(gives.kinds | ABSENT))
+    return flow.choose(
+        flow.has_kind(recalled, ABSENT),
+        lambda: call_python(flow, function, arguments, named, gives),
+        lambda: assume(recalled, ~ABSENT),
+        is_rare=True,
+    )
+
+
+def time_method(
+    flow: Flow, receiver: Data, name: str, arguments: list[Symbol], named: dict[str, Symbol]
+) -> Symbol | None:
+    """The call, if it may be one of a date or a time that has a native form. The next two are alike."""
+    if receiver.type.kinds & TIMES and (name in _TIME_MEMBERS or (name == "replace" and not arguments)):
+        return _dates().call_method(flow, receiver, name, arguments, named)  # type: ignore[no-any-return]
+    return None
+
+
+def time_attribute(flow: Flow, owner: Symbol, name: str, otherwise: Callable[[], Symbol]) -> Symbol | None:
+    if isinstance(owner, Data) and (name in _TIME_MEMBERS or name.startswith("tm_")):
+        return _dates().attribute(flow, owner, name, otherwise)  # type: ignore[no-any-return]
+    return None
+
+
+def time_as_text(flow: Flow, value: Symbol, spec: Symbol | None = None) -> Data | None:
+    """`str(value)`, or `format(value, spec)` with a constant spec that is not empty."""
+    if not (isinstance(value, Data) and value.type.kinds & TIMES):
+        return None
+    if value.type.is_only(TIMES | OBJECT | NONE) or (spec is not None and spec.known().startswith("%")):
+        return flow.data(_dates().to_text(flow, value, spec))
+    return None

@@ -1,0 +1,3 @@
+OPERATIONS: dict[str, int]
+
+def can_read(format: str) -> bool: ...

@@ -1,0 +1,20 @@
+YEAR: int
+MONTH: int
+DAY_OF_MONTH: int
+HOUR: int
+MINUTE: int
+WHOLE_SECOND: int
+MICROSECOND: int
+WEEKDAY: int
+ISO_WEEKDAY: int
+ORDINAL: int
+DAY_OF_YEAR: int
+ITS_DATE: int
+TIMESTAMP: int
+UTC_OFFSET: int
+ITS_ZONE: int
+DAYS: int
+SECONDS: int
+MICROSECONDS: int
+TOTAL_SECONDS: int
+OPERATIONS: dict[str, int]
