@@ -10,7 +10,7 @@ from engine.jit.frontend.ir import Operand
 from engine.jit.frontend.iteration import as_sequence, build_list, collect, for_each, item_type, note_item, readable
 from engine.jit.frontend.operators import call_python, changeable, truth
 from engine.jit.frontend.pruned import Pruned
-from engine.jit.frontend.pure_calls import time_method
+from engine.jit.frontend.pure_calls import library_method
 from engine.jit.frontend.symbols import UNKNOWN, Callee, Data, Fields, Symbol, View
 from engine.jit.frontend.types import ANY, BOOL, BYTES, DICT, INT, LIST, NONE, OBJECT, STR, TEXTS, TUPLE, Type
 
@@ -33,6 +33,8 @@ _READING = {
     **dict.fromkeys(("split", "rsplit"), _Method("list", 0, 2)),
     **dict.fromkeys(("partition", "rpartition"), _Method("tuple", 1, 1)),
     "find": _Method("int", 1, 2),
+    "encode": _Method("bytes", 0, 2),
+    "decode": _Method("str", 0, 2),
     "replace": _Method("text", 2, 2),
     "get": _Method("any", 1, 2),
 }
@@ -49,8 +51,6 @@ _LEFT_TO_PYTHON = {
     **dict.fromkeys(("zfill", "center", "ljust", "rjust"), "text"),
     **dict.fromkeys(("isspace", "isdecimal", "isnumeric", "istitle", "isascii"), "bool"),
     "splitlines": "list",
-    "encode": "bytes",
-    "decode": "str",
 }
 _VIEWS = ("keys", "values", "items")
 
@@ -69,11 +69,11 @@ def _result_type(gives: str, receiver: Type) -> Type:
 def call_method(flow: Flow, receiver: Symbol, name: str, arguments: list[Symbol], named: dict[str, Symbol]) -> Symbol:
     if isinstance(receiver, Pruned) and (result := receiver.call_method(name, arguments, named)):
         return result
+    if isinstance(receiver, Data) and (result := library_method(flow, receiver, name, arguments, named)):
+        return result
     if name in _CHANGING or name == "sort":
         return _change(flow, changeable(flow, receiver), name, arguments, named)
     data = readable(flow, receiver) if isinstance(receiver, Fields) else flow.data(receiver)
-    if of_time := time_method(flow, data, name, arguments, named):
-        return of_time
     if name in ("split", "rsplit") and list(named) == ["maxsplit"] and len(arguments) < 2:
         arguments, named = [*(arguments or [NONE_VALUE]), named["maxsplit"]], {}
     if name == "format" and data.type.kinds == STR and (template := data.known()) is not UNKNOWN:

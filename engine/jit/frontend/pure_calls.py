@@ -12,6 +12,7 @@ from engine.jit.frontend.operators import call_python
 from engine.jit.frontend.symbols import Data, Symbol, Tuple
 from engine.jit.frontend.types import ABSENT, ANY, NONE, OBJECT, TIMES, Type
 
+_HASH_MODULES = ("hashlib", "_hashlib", "_blake2")
 # These are names only, so that a job without dates never loads `library.dates`, which says what each means.
 _TIME_MODULES = ("datetime", "time", "calendar")
 _TIME_MEMBERS = frozenset(
@@ -19,6 +20,14 @@ _TIME_MEMBERS = frozenset(
     | {"weekday", "isoweekday", "toordinal", "date", "timestamp", "utcoffset", "total_seconds"}
     | {"strftime", "isoformat", "astimezone", "timetuple"}
 )
+
+
+class _NewHash(Data):
+    """A hash that this record made, so that feeding it changes nothing that lasts."""
+
+
+def _feed(digest: Any, *arguments: object) -> None:
+    digest.update(*arguments)
 
 
 def _dates() -> Any:
@@ -31,6 +40,9 @@ def call_pure(
     module, _ = purity.library_name(function) or ("", "")
     if module in _TIME_MODULES and (found := _dates().call_function(flow, function, arguments, named)):
         return found  # type: ignore[no-any-return]
+    if module in _HASH_MODULES:
+        made = call_python(flow, function, arguments, named, Type(OBJECT))
+        return _NewHash(made.type, made.head, made.word)
     if not purity.is_worth_remembering(function):
         return call_python(flow, function, arguments, named, gives)
     memo = import_module("engine.jit.library._memo")
@@ -45,10 +57,12 @@ def call_pure(
     )
 
 
-def time_method(
+def library_method(
     flow: Flow, receiver: Data, name: str, arguments: list[Symbol], named: dict[str, Symbol]
 ) -> Symbol | None:
-    """The call, if it may be one of a date or a time that has a native form. The next two are alike."""
+    """The call, if it feeds a new hash or may be one that times have natively. Else None, as with the next two."""
+    if isinstance(receiver, _NewHash) and name == "update" and not named:
+        return call_python(flow, _feed, [receiver, *arguments], gives=Type(NONE))
     if receiver.type.kinds & TIMES and (name in _TIME_MEMBERS or (name == "replace" and not arguments)):
         return _dates().call_method(flow, receiver, name, arguments, named)  # type: ignore[no-any-return]
     return None

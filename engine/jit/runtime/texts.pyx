@@ -1,13 +1,16 @@
 """The methods of str and bytes. One function serves both, and leaves what depends on Unicode's tables to Python."""
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memchr, memcmp, strlen
 
-from engine._core.base.kernels cimport mr_equal, mr_find_any, mr_find_bytes, mr_find_words, mr_space_size
+from engine._core.base.kernels cimport (
+    mr_equal, mr_find_any, mr_find_bytes, mr_find_words, mr_space_size, mr_utf8_prefix,
+)
 
 from .bridge cimport by_method
 from .tagged cimport (
-    ABSENT, INT, LIST, NARROW, NONE, STR, TUPLE, Frame, Value, absent, allocate, are_texts, boolean, copy_sequence,
-    copy_text, count_of, give_up, has_failed, integer, is_narrow, is_sequence, is_text, items_of, new_sequence, part_of,
-    push, shorten, size_of, sized, tag_of, text_of,
+    ABSENT, BYTES, INT, LIST, NARROW, NONE, STR, TUPLE, Frame, Value, absent, allocate, are_texts, boolean,
+    copy_sequence, copy_text, count_of, give_up, has_failed, integer, is_narrow, is_sequence, is_text, items_of,
+    new_sequence, part_of, push, shorten, size_of, sized, tag_of, text_of,
 )
 
 
@@ -413,6 +416,33 @@ cdef Value replace(Frame* frame, Value text, Value old) noexcept:
     return parts if has_failed(parts) else join_texts(frame, new, items_of(parts), count_of(parts))
 
 
+cdef bint is_plain_utf8(Value text, Value encoding, Value errors) noexcept:
+    # Whether the bytes stay as they are, between str and bytes. The usual spellings of the encoding are enough here.
+    if tag_of(errors) != ABSENT and (tag_of(errors) != STR or memchr(text_of(errors), 0, size_of(errors)) != NULL):
+        return False
+    if tag_of(encoding) != ABSENT and not (tag_of(encoding) == STR and (
+        spells(encoding, "utf-8") or spells(encoding, "utf8") or spells(encoding, "UTF-8")
+    )):
+        return False
+    return mr_utf8_prefix(text_of(text), size_of(text)) == size_of(text)
+
+
+cdef inline bint spells(Value text, const char* word) noexcept:
+    return size_of(text) == strlen(word) and memcmp(text_of(text), word, size_of(text)) == 0
+
+
+cdef Value encode(Frame* frame, Value text, Value encoding) noexcept:
+    if tag_of(text) == STR and is_plain_utf8(text, encoding, frame.third):
+        return sized(BYTES | NARROW, text_of(text), size_of(text))
+    return by_method(frame, "encode", text, encoding, frame.third)
+
+
+cdef Value decode(Frame* frame, Value text, Value encoding) noexcept:
+    if tag_of(text) == BYTES and is_plain_utf8(text, encoding, frame.third):
+        return sized(STR, text_of(text), size_of(text))
+    return by_method(frame, "decode", text, encoding, frame.third)
+
+
 OPERATIONS = {
     "join": <size_t>join, "find_fields": <size_t>find_fields, "find_words": <size_t>find_words, "split": <size_t>split,
     "rsplit": <size_t>rsplit, "partition": <size_t>partition, "rpartition": <size_t>rpartition, "strip": <size_t>strip,
@@ -421,4 +451,5 @@ OPERATIONS = {
     "isupper": <size_t>isupper, "startswith": <size_t>startswith, "endswith": <size_t>endswith,
     "removeprefix": <size_t>removeprefix, "removesuffix": <size_t>removesuffix, "find": <size_t>find,
     "rfind": <size_t>rfind, "index": <size_t>index, "count": <size_t>count, "replace": <size_t>replace,
+    "encode": <size_t>encode, "decode": <size_t>decode,
 }
