@@ -16,10 +16,10 @@ from engine._core.shuffle.merge import Folded, Merger
 from engine._core.shuffle.order import Order
 from engine._core.shuffle.runs import SegmentWriter
 from engine._core.shuffle.sort_buffer import SortBuffer, SortedSegments
+from engine._core.shuffle.sum_fold import SumFold
 from engine._core.sinks.sink import NullSink
 from engine.formats.text._writer import TextWriter
 from engine.lib._ranking import ValuesAsKeys
-from engine.lib._sums import SumFold
 from engine.lib._words import WordsMapper
 
 MEMORY = 1 << 30

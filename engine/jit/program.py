@@ -1,22 +1,10 @@
 """What the front end takes and gives."""
 
 from collections.abc import Callable
-from enum import Enum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from engine.jit.bindings import Bindings
-
-
-class Role(Enum):
-    """What a function is to its job, which says what it is given and what becomes of its result."""
-
-    MAPPER = "mapper"
-    REDUCER = "reducer"
-    COMBINER = "combiner"
-    PARTITIONER = "partitioner"
-    SORT_KEY = "sort_key"
-    SORT_VALUES = "sort_values function"
 
 
 class Samples(list[Any]):

@@ -13,14 +13,15 @@ from engine.errors import describe
 from engine.jit.frontend.source import Sources
 from engine.jit.frontend.translation import translate
 from engine.jit.frontend.types import ANY, NONE, Type, tuple_type, type_of_sample, union
-from engine.jit.policy import JitPlan, When
-from engine.jit.program import Mapping, Program, Role, Samples
+from engine.jit.policy import JitPlan, Role, When
+from engine.jit.program import Mapping, Program, Samples
 from engine.jit.race import Race
 from engine.jit.runtime import bridge, comparing, numbers, output, reducing, sequences, tables, texts
 from engine.jit.runtime.executable import Executable
 from engine.jit.runtime.machine import COUNTER_LIMIT, FIRST_SITE, OTHER_TYPES, Machine, Workspace
 
 _MAX_TRANSLATIONS = 8
+_REDUCER_MEMORY = 4  # Times a mapper's, since the map task's buffers are gone by then.
 _ADDRESSES = {
     name: address
     for module in (bridge, comparing, numbers, output, reducing, sequences, tables, texts)
@@ -64,7 +65,7 @@ class Compiler:
     def __init__(self, plan: JitPlan, role: Role = Role.MAPPER) -> None:
         self.role = role
         self.sources = Sources(plan.sources)
-        self.workspace = Workspace(plan.memory)
+        self.workspace = Workspace(plan.memory * (_REDUCER_MEMORY if role is Role.REDUCER else 1))
         self.race = Race(is_forced=plan.when is When.ALWAYS)
         self.program: Program | None = None
         self.executable: Executable | None = None

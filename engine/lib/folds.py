@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from engine._core.shuffle.folds import CountFold, ExtremeFold
-from engine.lib._sums import SumFold
+from engine._core.shuffle.sum_fold import SumFold
 from engine.reducer import SameKeyReducer, SameTypeReducer
 from engine.traits import Traits
 

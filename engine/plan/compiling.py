@@ -1,24 +1,59 @@
-"""Decides when a stage's Python mappers are compiled. A job that it would not pay for never imports the compiler."""
+"""Decides when a stage's Python code is compiled. A job that it would not pay for never imports the compiler."""
 
-from engine.jit.policy import MIN_INPUT_BYTES, JitPlan, When
+from engine.jit.policy import MIN_INPUT_BYTES, MIN_STUDIED_BYTES, JitPlan, When
 from engine.plan.budget import Budget
+from engine.plan.describe import StepPlan
 from engine.plan.plan import StagePlan
 from engine.plan.settings import Settings
+from engine.traits import Traits
+
+
+def _called_steps(stage: StagePlan) -> list[StepPlan]:
+    """The steps in which Python code is called for each record or key."""
+    shuffle = stage.shuffle
+    steps = [step for source in stage.sources if source.mapper.can_compile for step in source.mapper.steps]
+    others = filter(None, (stage.reducer, shuffle.combiner, shuffle.partitioner, shuffle.sort_key))
+    return [step for step in (*steps, *others) if not (step.has_sink or step.native)]
 
 
 def when_to_compile(stage: StagePlan, jit: bool | None, input_bytes: int) -> When:
-    if jit is False or not any(source.mapper.can_compile for source in stage.sources):
+    if jit is False or not (_called_steps(stage) or callable(stage.shuffle.sort_values)):
         return When.NEVER
     return When.ALWAYS if jit else When.AT_START if input_bytes >= MIN_INPUT_BYTES else When.ONCE_SLOW
 
 
-def plan_jit(stage: StagePlan, settings: Settings, input_bytes: int) -> JitPlan:
+def is_llvm_wanted(stage: StagePlan) -> bool:
+    """Whether LLVM should start with the stage. After native mappers there may be too little left to compile for."""
+    is_sure = stage.jit.when is When.ALWAYS or any(s.mapper.can_compile or not s.mapper.steps for s in stage.sources)
+    return stage.jit.when.is_from_start and is_sure
+
+
+def with_compiling(stage: StagePlan, settings: Settings, input_bytes: int) -> StagePlan:
+    """The stage with its `jit`, and with the fold and the parallel reduce that its source allows."""
     if (when := when_to_compile(stage, settings.jit, input_bytes)) is When.NEVER:
-        return JitPlan()
+        return stage
     import linecache
 
-    paths = {step.file for source in stage.sources for step in source.mapper.steps if step.file and not step.has_sink}
+    paths = {step.file for step in _called_steps(stage) if step.file}
     # A notebook keeps its cells only in this cache, with no time of change.
     paths |= {path for path, entry in list(linecache.cache.items()) if len(entry) > 1 and entry[1] is None}
     memory = Budget(settings.memory, settings.workers or 1).compiled_code
-    return JitPlan(when, {path: "".join(linecache.getlines(path)) for path in paths}, memory)
+    stage = stage._replace(jit=JitPlan(when, {path: "".join(linecache.getlines(path)) for path in paths}, memory))
+    is_studied = not stage.reducer.has_sink and (when is When.ALWAYS or input_bytes >= MIN_STUDIED_BYTES)
+    return _with_proofs(stage) if is_studied else stage
+
+
+def _with_proofs(stage: StagePlan) -> StagePlan:
+    from engine.plan.proofs import prove
+
+    proofs, shuffle = prove(stage), stage.shuffle
+    if proofs.use is not None:
+        folder = StepPlan(str(proofs.use), Traits(fold=proofs.use.fold))
+        shuffle = shuffle._replace(folder=folder, folds_as_combiner=shuffle.combiner is not None, combiner=None)
+    jit = stage.jit._replace(
+        folds=proofs.use is not None,
+        refills=proofs.use is not None and proofs.use.counts,
+        is_independent=not proofs.why_not_parallel,
+        faults=proofs.faults,
+    )
+    return stage._replace(shuffle=shuffle, jit=jit, parallel_reduce=stage.parallel_reduce or jit.is_independent)

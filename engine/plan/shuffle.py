@@ -25,7 +25,11 @@ class Shuffle(NamedTuple):
 
     @property
     def native(self) -> bool:
-        steps = filter(None, (self.partitioner, self.sort_key, self.combiner))
+        return self.has_native_order and (self.combiner is None or self.combiner.native)
+
+    @property
+    def has_native_order(self) -> bool:
+        steps = filter(None, (self.partitioner, self.sort_key))
         return all(step.native for step in steps) and isinstance(self.sort_values, bool)
 
     def order(self) -> Order:

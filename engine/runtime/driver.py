@@ -14,8 +14,7 @@ from engine.formats.input import Input
 from engine.formats.output import OutputFormat, OutputTask
 from engine.formats.stored import StoredOutputFormat
 from engine.formats.text.output import TextOutputFormat
-from engine.jit.policy import When
-from engine.plan.compiling import plan_jit
+from engine.plan.compiling import is_llvm_wanted, with_compiling
 from engine.plan.copying import pickled, unpickled
 from engine.plan.inputs import absolute, are_files_up_to, grouped, with_absolute_paths, working_folder
 from engine.plan.plan import OUTPUT_STAGE, Folders, JobPlan, plan_job
@@ -167,14 +166,13 @@ class JobRun:
                 if earlier is not None:
                     splitting = split_inputs(plan, [earlier.paths()], settings.split_size)
                 parts = destination if plan is self.plan.stages[-1] else Destination(scratch, f"stage-{number}")
-                plan = plan._replace(
+                plan = with_compiling(plan, settings, splitting.expected_bytes)._replace(
                     skips=settings.skip_errors > 0,
-                    jit=plan_jit(plan, settings, splitting.expected_bytes),
                     files=side_files[number],
                     folders=Folders(scratch, parts.root, destination.root),
                     working_folder=working_folder(),
                 )
-                if plan.jit.when in (When.AT_START, When.ALWAYS) and self.settings.runner is None:
+                if is_llvm_wanted(plan) and self.settings.runner is None:
                     from engine.jit.backend.processes import started_ahead
 
                     compilers.enter_context(started_ahead())

@@ -20,9 +20,9 @@ from engine.formats.sequence._text_forms cimport put_str
 from engine.programs._pipes cimport BytesPair, bytes_pair_at
 
 from engine._core.shuffle.folds import ExtremeFold
+from engine._core.shuffle.sum_fold import SumFold
 from engine.errors import TaskError
 from engine.formats.sequence.writables import float_text
-from engine.lib._sums import SumFold
 
 cdef enum Function:
     LONG_SUM

@@ -15,8 +15,8 @@ from engine._core.shuffle.sort_buffer import SortBuffer, SortedSegments
 from engine._core.sinks.sink import CallingSink
 from engine.errors import TaskError
 from engine.jit.backend import llvm
-from engine.jit.policy import JitPlan, When
-from engine.jit.program import Mapping, Role
+from engine.jit.policy import JitPlan, Role, When
+from engine.jit.program import Mapping
 from engine.jit.runtime.held_values import HeldValues
 from engine.jit.runtime.reducing import reduce_compiled
 from engine.jit.supervisor import Compiler, Supervisor, Surroundings

@@ -9,12 +9,16 @@ class Partitioning:
 @final
 class PythonPartitioning(Partitioning):
     def __init__(self, function: Callable[[Any, int], int]) -> None: ...
+    @property
+    def function(self) -> Callable[[Any, int], int]: ...
 
 class KeySorting: ...
 
 @final
 class PythonKeySorting(KeySorting):
     def __init__(self, function: Callable[[Any], object]) -> None: ...
+    @property
+    def function(self) -> Callable[[Any], object]: ...
 
 @final
 class Order:

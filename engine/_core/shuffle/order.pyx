@@ -49,7 +49,7 @@ cdef class Partitioning(KeyRule):
 cdef class PythonPartitioning(Partitioning):
     """Calls `function(key, count)`."""
 
-    cdef object function
+    cdef readonly object function
 
     def __init__(self, function):
         self.function = function
@@ -76,7 +76,7 @@ cdef class KeySorting(KeyRule):
 cdef class PythonKeySorting(KeySorting):
     """Orders keys by `function(key)`."""
 
-    cdef object function
+    cdef readonly object function
 
     def __init__(self, function):
         self.function = function

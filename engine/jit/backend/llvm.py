@@ -1,6 +1,7 @@
-"""The program that compiles one function: LLVM IR on standard input, machine code on standard output.
+"""The program that compiles functions: LLVM IR on standard input, machine code on standard output.
 
-It is started as a file, and imports nothing of the engine's, so that it is ready sooner.
+Each message is a line with its length, and then its bytes. The program is started as a file, and imports nothing
+of the engine's, so that it is ready sooner.
 """
 
 import os
@@ -75,7 +76,8 @@ def _patch(image: bytearray, place: int, relocation: int, distance: int) -> None
 if __name__ == "__main__":
     sys.path[:] = sys.argv[1:]
     ready = target_machine()
-    length = sys.stdin.buffer.readline()
-    sys.stdout.buffer.write(compile_function(sys.stdin.buffer.read(int(length)).decode(), ready))
-    sys.stdout.flush()
+    while length := sys.stdin.buffer.readline():
+        machine_code = compile_function(sys.stdin.buffer.read(int(length)).decode(), ready)
+        sys.stdout.buffer.write(b"%d\n%b" % (len(machine_code), machine_code))
+        sys.stdout.flush()
     os._exit(0)  # Tearing LLVM down would only keep the job waiting.

@@ -1,4 +1,4 @@
-"""Runs `llvm.py`, once for each function that this process has not had compiled before."""
+"""Runs `llvm.py`, and gives it each function that this process has not had compiled before."""
 
 import os
 import sys
@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from importlib.util import find_spec
-from subprocess import PIPE, Popen, TimeoutExpired
+from subprocess import PIPE, Popen
 
 _TIMEOUT_SECONDS = 60
 _lock = threading.Lock()
-_waiting: list[Popen[bytes]] = []
+_running: list[Popen[bytes]] = []  # At most one.
+_jobs: list[object] = []  # Those that keep it running.
 
 
 def _start() -> Popen[bytes]:
@@ -25,47 +26,68 @@ def _start() -> Popen[bytes]:
     return Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, start_new_session=True)
 
 
+def _stop() -> None:
+    while _running:
+        with suppress(OSError), _running.pop() as process:
+            process.kill()
+
+
 @contextmanager
 def started_ahead() -> Iterator[None]:
-    """Have LLVM load now, while the job is still starting. If it has had no work by the end, it is stopped."""
-    process = None
-    with suppress(OSError):
-        _waiting.append(process := _start())
+    """Have LLVM load now, while the job is still starting, and keep it for all the job's functions."""
+    job = object()
+    _jobs.append(job)
     try:
+        with _lock, suppress(OSError):
+            _running[:] = _running or [_start()]
         yield
     finally:
         with _lock:
-            if process is not None and process in _waiting:
-                _waiting.remove(process)
-                with process:
-                    process.kill()
+            _jobs[:] = [each for each in _jobs if each is not job]
+            if not _jobs:
+                _stop()
 
 
 def compile_function(code: str) -> bytes | str:
     """The machine code, or the reason why there is none. Workers that ask for the same code share one answer."""
     with _lock:
+        is_usable = False
         try:
-            return _compile(code)
-        except (OSError, TimeoutExpired) as error:
+            machine_code, is_usable = _compile(code), True
+            return machine_code
+        except OSError as error:
             return f"LLVM could not compile it ({error})"
+        finally:
+            if not (is_usable and _jobs):
+                _stop()
 
 
 @lru_cache(maxsize=64)
 def _compile(code: str) -> bytes:
-    with _waiting.pop() if _waiting else _start() as process:
-        try:
-            machine_code, complaint = process.communicate(f"{len(code)}\n{code}".encode(), _TIMEOUT_SECONDS)
-        finally:
-            process.kill()
-    if process.returncode:
-        raise ChildProcessError(complaint.decode(errors="replace")[-300:].strip())
-    return machine_code
+    _running[:] = _running or [_start()]
+    process = _running[0]
+    assert process.stdin and process.stdout and process.stderr
+    watchdog = threading.Timer(_TIMEOUT_SECONDS, process.kill)
+    watchdog.start()
+    try:
+        with suppress(BrokenPipeError):
+            process.stdin.write(f"{len(code)}\n{code}".encode())
+            process.stdin.flush()
+        length = int(process.stdout.readline() or 0)
+        machine_code = process.stdout.read(length)
+        if not length or len(machine_code) < length:
+            raise ChildProcessError(process.stderr.read().decode(errors="replace")[-300:].strip() or "it was ended")
+        return machine_code
+    finally:
+        watchdog.cancel()
+        watchdog.join()
 
 
 def _forget_in_child() -> None:
     global _lock
     _lock = threading.Lock()
-    _waiting.clear()
+    _running.clear()
+    _jobs.clear()
 
 
 os.register_at_fork(after_in_child=_forget_in_child)

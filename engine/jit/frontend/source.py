@@ -40,6 +40,10 @@ class Sources:
                     self._definitions[key] = None
         return self._definitions[key]
 
+    def module_at(self, path: str) -> ast.Module:
+        """The tree of a file in which `definition_of` has found a function."""
+        return self._modules[path]
+
     def _find(self, function: FunctionType) -> Definition | None:
         code = function.__code__
         path = code.co_filename

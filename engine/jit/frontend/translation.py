@@ -16,7 +16,8 @@ from engine.jit.frontend.statements import Default, Function, PairTaker, paramet
 from engine.jit.frontend.symbols import Callee, Data, Fields, Known, Lazy, Symbol, Tuple
 from engine.jit.frontend.types import INTS, LIST, NONE, TUPLE, Type
 from engine.jit.frontend.values import Values
-from engine.jit.program import Mapping, Program, Role, Site
+from engine.jit.policy import Role
+from engine.jit.program import Mapping, Program, Site
 from engine.jit.runtime.lookups import FIELD, ITEM
 from engine.jit.runtime.machine import DONE, OTHER_TYPES
 

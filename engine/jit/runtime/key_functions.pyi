@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import final
 
 from engine._core.shuffle.order import KeySorting, Partitioning
@@ -5,13 +6,17 @@ from engine._core.shuffle.value_order import ValueRanking
 from engine.jit.runtime.machine import Machine
 
 @final
+class Call:
+    def __init__(self, make_machine: Callable[[], Machine], patience: int) -> None: ...
+
+@final
 class CompiledPartitioning(Partitioning):
-    def __init__(self, machine: Machine, interpreter: Partitioning) -> None: ...
+    def __init__(self, call: Call, interpreter: Partitioning) -> None: ...
 
 @final
 class CompiledKeySorting(KeySorting):
-    def __init__(self, machine: Machine, interpreter: KeySorting) -> None: ...
+    def __init__(self, call: Call, interpreter: KeySorting) -> None: ...
 
 @final
 class CompiledValueRanking(ValueRanking):
-    def __init__(self, machine: Machine) -> None: ...
+    def __init__(self, call: Call) -> None: ...

@@ -20,17 +20,20 @@ from engine.jit.program import Samples
 
 @cython.final
 cdef class Call(Source):
-    # Its first argument is `key`, or else `value`. A partitioner's second is `partitions`.
+    """Leaves the first `patience` calls to the interpreter, and then asks `make_machine()` for the compiled code."""
+
+    cdef object make_machine
+    cdef uint64_t patience
     cdef Machine machine
-    cdef const Key* key
+    cdef const Key* key  # The first argument, or NULL if that is `value`.
     cdef const uint8_t* value
     cdef int partitions
     cdef Key result
     cdef uint64_t ticks
     cdef Buffer scratch
 
-    def __init__(self, Machine machine not None):
-        self.machine, self.count = machine, 1
+    def __init__(self, make_machine, uint64_t patience):
+        self.make_machine, self.patience, self.count = make_machine, patience, 1
 
     def __dealloc__(self):
         free_buffer(&self.scratch)
@@ -45,9 +48,14 @@ cdef class Call(Source):
         return Samples([decode_value(self.value) if self.key == NULL else decode_key(self.key, &self.scratch)]), 0
 
     cdef bint run(self) except -1:
-        # A task ticks between a mapper's work and the shuffle's, so until the next tick no global can have changed.
+        if self.patience:
+            self.patience -= 1
+            return False
+        if self.machine is None:
+            self.machine = self.make_machine()
         cdef const uint8_t* data = self.machine.output.data
         cdef const Pair* pair = self.machine.output.pairs
+        # A task ticks between a mapper's work and the shuffle's, so until the next tick no global can have changed.
         if self.ticks != self.machine.meter.ticks:
             self.ticks = self.machine.meter.ticks
             self.machine.distrust()
@@ -62,8 +70,8 @@ cdef class CompiledPartitioning(Partitioning):
     cdef Call call
     cdef Partitioning interpreter
 
-    def __init__(self, Machine machine not None, Partitioning interpreter not None):
-        self.call, self.interpreter = Call(machine), interpreter
+    def __init__(self, Call call not None, Partitioning interpreter not None):
+        self.call, self.interpreter = call, interpreter
 
     cdef int partition(self, const Key* key, int count) except -1 nogil:
         cdef int64_t chosen
@@ -79,8 +87,8 @@ cdef class CompiledKeySorting(KeySorting):
     cdef Call call
     cdef KeySorting interpreter
 
-    def __init__(self, Machine machine not None, KeySorting interpreter not None):
-        self.call, self.interpreter = Call(machine), interpreter
+    def __init__(self, Call call not None, KeySorting interpreter not None):
+        self.call, self.interpreter = call, interpreter
 
     cdef int put_sort_key(self, Buffer* out, const Key* key) except -1 nogil:
         self.call.key = key
@@ -94,8 +102,8 @@ cdef class CompiledKeySorting(KeySorting):
 cdef class CompiledValueRanking(ValueRanking):
     cdef Call call
 
-    def __init__(self, Machine machine not None):
-        self.call = Call(machine)
+    def __init__(self, Call call not None):
+        self.call = call
 
     cdef bint put_rank(self, Buffer* out, const uint8_t* value) except -1:
         self.call.value = value

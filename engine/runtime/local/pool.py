@@ -34,6 +34,8 @@ class Assignment(RunnerLink):
     def __init__(self, task: Task, on_done: Callable[[TaskResult], None], writes_output: bool = False) -> None:
         self.task, self.on_done, self.writes_output = task, on_done, writes_output
         self.write_in_turn: Callable[[str, object, Meter], None] | None = None
+        self.fails_in_turn = False
+        """Whether its failure waits for the tasks before it, so that the job reports the first in their order."""
         self.skips = 0
         self.allowance: SkipAllowance | None = None
 
@@ -70,20 +72,30 @@ class Pool:
         if capacity.placement is Placement.CALLER and not native:  # Users' objects must be copies here too.
             plan = unpickled(shipped)
         asking = threading.Lock()
+        under_way: list[Assignment] = []
+        has_failed = threading.Event()
 
         def work(worker: int) -> None:
             try:
                 while self._state.error is None:
                     with asking:
-                        assignment = next_task(worker)
-                    if assignment is None:
-                        return
+                        assignment = None if has_failed.is_set() else next_task(worker)
+                        if assignment is None:
+                            return
+                        under_way.append(assignment)
                     assignment.allowance = self._allowance
                     if capacity.placement is Placement.PROCESSES:
                         attempt = partial(self._run_remotely, shipped, assignment, worker)
                     else:
                         attempt = partial(self._run_here, plan, assignment, worker, native)
-                    assignment.on_done(self._retrying(plan, assignment, attempt))
+                    try:
+                        assignment.on_done(self._retrying(plan, assignment, attempt))
+                    except TaskError:
+                        has_failed.set()
+                        while assignment.fails_in_turn and under_way[0] is not assignment and not self._state.error:
+                            time.sleep(_POLL)
+                        raise
+                    under_way.remove(assignment)
             except BaseException as error:
                 self._state.stop(error)
 

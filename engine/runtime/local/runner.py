@@ -133,6 +133,7 @@ class _LocalStage:
                 assembler.finish(index, partial(in_turn, outcome))
 
             assignment = Assignment(task, done, writes_output=True)
+            assignment.fails_in_turn = self._plan.jit.is_independent
             if self._plan.writes_through:
                 assignment.write_in_turn = partial(assembler.write, index)
             return assignment

@@ -65,7 +65,7 @@ class ReduceTask(NamedTuple):
             merged(self.slices, shuffle, meter, self.memory, final=True) as source,
             _ahead(source, context.meter, self.merge_ahead) as segments,
         ):
-            groups = Groups(segments, shuffle.order(), shuffle.distinct)
+            groups = Groups(_refilled(segments) if plan.jit.refills else segments, shuffle.order(), shuffle.distinct)
             gauges = context.gauges
             gauges["REDUCE_INPUT_GROUPS"] = lambda: groups.groups
             gauges["REDUCE_INPUT_RECORDS"] = lambda: groups.records
@@ -76,9 +76,15 @@ class ReduceTask(NamedTuple):
                 )
                 if shuffle.folds_as_combiner:
                     gauges["COMBINE_OUTPUT_RECORDS"] = lambda: groups.records
-            reduce(plan.reducer, groups, out, context)
+            reduce(plan.reducer, groups, out, context, size=sum(end - start for _, start, end, _ in self.slices))
             context.largest_group = groups.largest()
         context.built_in["REDUCE_SHUFFLE_BYTES"] += meter.merged_bytes
+
+
+def _refilled(folded: Segments) -> Segments:
+    from engine.jit.analysis._folds import Refilled
+
+    return Refilled(folded.meter, folded)
 
 
 @contextmanager

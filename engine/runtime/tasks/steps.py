@@ -6,14 +6,13 @@ from typing import Any
 
 from engine._core.calls.mapping import Holdback, PythonMapper, RecordLoop, emit
 from engine._core.calls.origins import Origins
-from engine._core.calls.reducing import reduce_groups
 from engine._core.shuffle.groups import Groups
 from engine._core.sinks.sink import Sink
 from engine.context import Context
 from engine.errors import EngineError, InputError, TaskError, blame
 from engine.plan.describe import ChainPlan, StepPlan
 from engine.reducer import feed_groups
-from engine.runtime.tasks.compiling import compiled
+from engine.runtime.tasks.compiling import compiled, reduce_in_python
 from engine.runtime.tasks.culprits import Link, name_culprit
 from engine.runtime.tasks.task import TaskContext
 
@@ -136,15 +135,17 @@ class _Guard:
             raise self._context.located(blame("mapper", error), self._offset()) from error
 
 
-def reduce(plan: StepPlan, groups: Groups, out: Sink, context: Context, combining: bool = False) -> None:
-    """Run a fresh copy of a reducer or a combiner on the groups."""
+def reduce(
+    plan: StepPlan, groups: Groups, out: Sink, context: TaskContext, combining: bool = False, size: int = 0
+) -> None:
+    """Run a fresh copy of a reducer or a combiner on the groups, which take about `size` bytes."""
     reducer, role = plan.make(), "combiner" if combining else "reducer"
     _hook(plan, reducer, "setup", role, out, context)
     try:
         if plan.has_sink:
             feed_groups(reducer, groups, out, context)
         else:
-            reduce_groups(groups, *plan.call(reducer, context), out, combining)
+            reduce_in_python(plan.call(reducer, context), groups, size, out, context, combining)
     except EngineError as error:
         if error.role == role:
             error.step = plan.name_in_errors
