@@ -195,7 +195,7 @@ cdef object decode_flat(const uint8_t* p, const uint8_t* end):
 
 
 cdef int encode_items(Buffer* out, uint8_t tag, tuple items, Purpose purpose, int depth) except -1:
-    put_header(out, tag, len(items) // 2 if tag == DICT else len(items))
+    put_header(out, tag, len(items))
     for item in items:
         if small_int(item) >= 0:
             put_int(out, small_int(item))
@@ -204,6 +204,17 @@ cdef int encode_items(Buffer* out, uint8_t tag, tuple items, Purpose purpose, in
         elif encode_nested(out, item, purpose, depth + 1) == TOO_DEEP:
             return TOO_DEEP
     return 0
+
+
+cdef int encode_dict(Buffer* out, dict entries, int depth) except -1:
+    cdef size_t count = 0, start = open_body(out, DICT)  # An item's own pickling may change the dict.
+    for key, item in entries.items():
+        if encode_nested(out, key, AS_VALUE, depth + 1) == TOO_DEEP:
+            return TOO_DEEP
+        if encode_nested(out, item, AS_VALUE, depth + 1) == TOO_DEEP:
+            return TOO_DEEP
+        count += 1
+    return close_body(out, start, count)
 
 
 cdef int encode_set(Buffer* out, object members, int depth) except -1:
@@ -251,8 +262,7 @@ cdef int encode_nested(Buffer* out, object value, Purpose purpose, int depth) ex
             return encode_items(out, LIST, tuple(<list>value), purpose, depth)
     elif purpose == AS_VALUE and type(value) is dict:
         if len(<dict>value) <= FEW_ITEMS or is_tree(value, MAX_NESTING - depth):
-            items = [part for item in (<dict>value).items() for part in <tuple>item]
-            return encode_items(out, DICT, tuple(items), purpose, depth)
+            return encode_dict(out, value, depth)
     elif purpose == AS_VALUE and (type(value) is set or type(value) is frozenset):
         if is_tree(value, MAX_NESTING - depth):
             return encode_set(out, value, depth)
