@@ -60,7 +60,15 @@ class TableBatch(Batch):
 
 
 class BatchMapper(SinkMapper[Any, Any, Any, Any]):
-    """Turns each batch of records into any number of pairs."""
+    """Turns each batch of records into any number of pairs. Subclass it and define `map_batch`.
+
+    A batch has at most `batch_size` records; set that attribute to change it. With an input format that has `columns=`,
+    `batch[name]` is a column as a NumPy array.
+
+        class Delays(BatchMapper):
+            def map_batch(self, batch, context):
+                yield batch["origin"], batch["delay"]
+    """
 
     __mrengine_traits__ = Traits(RunsAs.PYTHON, "called for each batch", per_split=True, finishes_each_record=False)
     batch_size = 32768

@@ -12,7 +12,7 @@ from engine.mapper import SinkMapper
 from engine.reducer import SinkReducer
 from engine.traits import Traits
 
-__version__ = VERSION  # `include/mrengine.h` states it, for compiled stages and the package alike
+__version__ = VERSION  # `include/mrengine.h` states the version, for compiled steps and the package alike.
 
 
 def get_include() -> str:

@@ -28,7 +28,7 @@ class JobHandle(Generic[K_co, V_co]):
         self._state = run.state
         self._future: Future[Result[K_co, V_co]] = Future()
         self._owner = os.getpid()
-        atexit.register(self.cancel)  # for Ctrl-C while the ended program waits for the job
+        atexit.register(self.cancel)  # Ctrl-C may come while the ended program waits for the job.
         end_guard = guard_background_job(run.state.stop)
         try:
             # The caller's context holds settings such as the decimal precision.
@@ -80,7 +80,7 @@ class JobHandle(Generic[K_co, V_co]):
 
     def cancel(self) -> bool:
         """Stop the job and wait until nothing of it is left. Returns False if it had ended in another way."""
-        if os.getpid() != self._owner:  # the exit of a forked child also comes here
+        if os.getpid() != self._owner:  # The exit of a forked child also comes here.
             return False
         self._state.stop(Cancelled("the job was cancelled"))
         return isinstance(self._future.exception(), Cancelled)

@@ -22,7 +22,7 @@ Path = str | os.PathLike[str]
 
 
 class Pipeline(Generic[K_co, V_co]):
-    """Jobs that run in turn, each on the pairs of the one before. It cannot be changed."""
+    """Jobs that run in turn, each on the pairs of the one before. `job.then(next_job)` makes one."""
 
     stages: tuple[Stage, ...]
 

@@ -1,4 +1,4 @@
-"""Mappers: classes, functions, native stages, and chains of them."""
+"""Mappers: classes, functions, native steps, and chains of them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -32,11 +32,23 @@ class Step(Generic[K_co, V_co]):
 
 
 class Mapper(Step[K_co, V_co], ABC, Generic[K_contra, V_contra, K_co, V_co]):
-    """Turns each record into any number of pairs."""
+    """Turns each record into any number of pairs. Subclass it and define `map`, and `setup` and `cleanup` if needed.
+
+    Each split is mapped by a fresh copy, so attributes may hold state, but changes to them never reach your own object.
+    A mapper that needs no state can be a function of `(key, value)` or `(key, value, context)`.
+
+        class Lengths(Mapper):
+            def map(self, offset, line, context):
+                yield len(line), 1
+    """
 
     @abstractmethod
     def map(self, key: K_contra, value: V_contra, context: Context) -> Iterable[tuple[K_co, V_co]] | None:
-        """Yield the pairs for one record."""
+        """Yield the (key, value) pairs for one record, or return them, or None for none.
+
+        For text, `key` is the line's byte offset and `value` is the line. `context` has counters, side files and extra
+        outputs. An exception fails the job, unless `skip_errors` lets the record be passed over.
+        """
 
 
 class SinkMapper(Mapper[K_contra, V_contra, K_co, V_co]):
@@ -49,6 +61,7 @@ class SinkMapper(Mapper[K_contra, V_contra, K_co, V_co]):
         """A sink for records that puts their pairs into `out`. The task closes it, or discards it after an error."""
 
     def map(self, key: K_contra, value: V_contra, context: Context) -> Iterable[tuple[K_co, V_co]]:
+        """Return the pairs for one record. A task does not call this, but a subclass may through `super()`."""
         pairs: list[tuple[K_co, V_co]] = []
         out = CallingSink(context.meter, lambda *pair: pairs.append(pair))
         sink = self.__mrengine_open__(out, context)
@@ -118,5 +131,8 @@ def chain(
 
 
 def chain(*mappers: object) -> Mapper[Any, Any, Any, Any]:
-    """One mapper that passes each pair of a mapper on to the next, as Hadoop's ChainMapper does."""
+    """One mapper that passes each pair of a mapper on to the next, as Hadoop's ChainMapper does.
+
+    Each may be a Mapper or a function, as in `chain(parse, Words())`. They run in one pass.
+    """
     return Chain(mappers)

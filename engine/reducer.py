@@ -1,4 +1,4 @@
-"""Reducers: classes, functions and native stages."""
+"""Reducers: classes, functions and native steps."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +13,15 @@ from engine.traits import Traits
 
 
 class Reducer(Step[K_co, V_co], ABC, Generic[K_contra, V_contra, K_co, V_co]):
-    """Turns all the values of one key into any number of pairs."""
+    """Turns all the values of one key into any number of pairs. Subclass it and define `reduce`.
+
+    Each partition is reduced by a fresh copy, which gets its keys in order between `setup` and `cleanup`.
+    A reducer that needs no state can be a function of `(key, values)` or `(key, values, context)`.
+
+        class Total(Reducer):
+            def reduce(self, key, values, context):
+                yield key, sum(values)
+    """
 
     @abstractmethod
     def reduce(self, key: K_contra, values: Values[V_contra], context: Context) -> Iterable[tuple[K_co, V_co]] | None:

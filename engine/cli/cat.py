@@ -20,7 +20,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     format = SequenceFileInputFormat(as_text=True, encoding=None, recursive=arguments.recursive)
-    splits = [format.whole_split(file) for file in format.files(arguments.paths)]
+    splits = [format.whole_split(file) for file in format.listed_files(arguments.paths)]
     with standard_output() as out:
         unended = False
         for split in splits:

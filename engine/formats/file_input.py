@@ -28,7 +28,7 @@ class FileInputFormat(InputFormat[K_co, V_co]):
 
     packs_splits = True
     recursive = False
-    expected = Expected.RAW
+    expected_content = Expected.RAW
 
     def __init__(self, *, recursive: bool = False) -> None:
         self.recursive = recursive
@@ -41,7 +41,7 @@ class FileInputFormat(InputFormat[K_co, V_co]):
         """Return whether the reader keeps to its split, as LineRecordReader does. By default each file is one split."""
         return False
 
-    def cutter(self, split: FileSplit) -> Cutter | None:
+    def stream_cutter(self, split: FileSplit) -> Cutter | None:
         """Return the function that cuts a splittable file that is compressed or piped. With None it is one split."""
         return None
 
@@ -55,28 +55,28 @@ class FileInputFormat(InputFormat[K_co, V_co]):
         """
         return 0
 
-    def files(self, inputs: Sequence[Any]) -> Iterable[File]:
+    def listed_files(self, inputs: Sequence[Any]) -> Iterable[File]:
         """Return the files that the paths, globs and URLs in `inputs` name, each with its `path` and `size`."""
         return list_files(inputs, ListingRules(self.accepts, self.recursive))
 
     def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[FileSplit]:
         """Yield the splits of every file in order. Those of a splittable file have up to `split_size` bytes."""
-        for file in self.files(inputs):
+        for file in self.listed_files(inputs):
             yield from self.splits_of(self.whole_split(file), split_size)
 
     def splits_of(self, whole: FileSplit, split_size: int) -> Iterable[FileSplit]:
         """Return the splits of one file, given the split that is all of it."""
         if whole.length > split_size and self.splittable(whole.path) and whole.can_be_cut():
-            return self.cut(whole, split_size)
+            return self.cut_whole_file(whole, split_size)
         return (whole,)
 
     def whole_split(self, file: File) -> FileSplit:
         """Return the split that is all of one listed file."""
         split = FileSplit(file.path, 0, file.size or 0, file.size)
-        split.whole, split.version, split.expected = True, file.version, self.expected
+        split.whole, split.version, split.expected = True, file.version, self.expected_content
         return split
 
-    def cut(self, whole: FileSplit, split_size: int) -> Iterable[FileSplit]:
+    def cut_whole_file(self, whole: FileSplit, split_size: int) -> Iterable[FileSplit]:
         """Yield the splits of a plain file that is longer than `split_size`."""
         for start in range(0, whole.length, split_size):
             yield whole.part(start, min(split_size, whole.length - start))

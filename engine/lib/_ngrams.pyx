@@ -7,7 +7,7 @@ from engine._core.base.kernels cimport mr_copy, mr_find_words
 from engine._core.base.memory cimport Buffer, clear, free_buffer, reserve
 from engine._core.codec.keys cimport KEY_BYTES, KEY_STR
 from engine._core.sinks.sink cimport Sink, end_pair
-from engine.lib._words cimport MOST_EDGES, TextMapper
+from engine.lib._words cimport MAX_EDGES, TextMapper
 
 
 @cython.final
@@ -24,8 +24,8 @@ cdef class NGramsMapper(TextMapper):
     cdef size_t[2] phrase_size
     cdef object count_partial
     cdef uint64_t partial
-    cdef Buffer window  # words that may still begin a sequence, each with one space after it
-    cdef Buffer starts  # of uint32_t: where those words start, and where the next one will
+    cdef Buffer window  # It holds the words that may still begin a sequence, each with one space after it.
+    cdef Buffer starts  # It holds a uint32_t for where each of those words starts, and where the next one will.
 
     def __init__(self, meter, Sink out not None, size_t n, tuple phrases not None, bint lower, count_partial):
         if n < 1:
@@ -45,14 +45,14 @@ cdef class NGramsMapper(TextMapper):
         free_buffer(&self.starts)
 
     cdef int map_text(self, const uint8_t* text, size_t size, bint is_text) except -1 nogil:
-        cdef uint32_t[MOST_EDGES] edges
+        cdef uint32_t[MAX_EDGES] edges
         cdef size_t at = 0, held = 0, done = 0, count, i
         self.window.size = 0
         while at < size:
             if done > held // 2:
                 self.forget(done, held)
                 held, done = held - done, 0
-            count = mr_find_words(text, &at, size, is_text, edges, MOST_EDGES)
+            count = mr_find_words(text, &at, size, is_text, edges, MAX_EDGES)
             if count:
                 self.hold(text, edges, count, held)
                 held += count
@@ -106,7 +106,7 @@ cdef class NGramsMapper(TextMapper):
                 pair = reserve(out, size + 1)
                 pair[0] = KEY_STR if is_text else KEY_BYTES
                 mr_copy(pair + 1, self.window.data + starts[i], size)
-                pair[size] = 1  # the value, in place of the last space
+                pair[size] = 1  # The value takes the place of the last space.
                 out.size = start + size + 1
                 end_pair(self.out, start, size, 0)
         return 0

@@ -57,9 +57,9 @@ cdef class Ranker(Sink):
 
     cdef Sink out
     cdef bint descending
-    cdef Py_ssize_t limit  # or -1
-    cdef list leaders      # the keys that it let pass and that may still be among the first
-    cdef bytes cutoff      # or None
+    cdef Py_ssize_t limit  # It is -1 if every pair is wanted.
+    cdef list leaders      # These keys were let pass, and may still be among the first `limit`.
+    cdef bytes cutoff      # No key after this one can be among the first. It is None until that is known.
     cdef const uint8_t* cutoff_data
     cdef size_t cutoff_size
 
@@ -91,7 +91,7 @@ cdef class Ranker(Sink):
             if self.limit >= 0 and size <= 256:
                 self.note_leader(out.data + start, size)
             spelling_size = out.size - start - size
-            if spelling_size:  # it is the value too, since each pair keeps its own
+            if spelling_size:  # The spelling becomes the value too, since each pair keeps its own.
                 append_padded(out, self.scratch.data, spelling_size)
             else:
                 append_byte(out, NONE)
@@ -130,7 +130,7 @@ cdef class Unranker(Sink):
             if value[0] == NONE:
                 self.scratch.size = 0
                 ranked = key_at(self, i)
-                ranked.spelling_size = 0  # it would be that of an earlier pair with an equal key
+                ranked.spelling_size = 0  # The spelling would be that of an earlier pair with an equal key.
                 key_to_value(&self.scratch, &ranked)
                 value = self.scratch.data
             value = body_at(value, &size) + self.descending
@@ -162,7 +162,7 @@ cdef class StableRanker(Sink):
             start = out.size
             size = put_value_as_key(out, self.scratch.data)
             spelling_size = out.size - start - size
-            if spelling_size:  # each pair keeps its own spelling, in a list, which no key can be taken for
+            if spelling_size:  # Each pair keeps its own spelling, in a list, which no key can be taken for.
                 put_header(out, LIST, 2)
                 append_padded(out, value_at(self, i), self.pairs[i].value_size)
             key = key_at(self, i)
@@ -186,7 +186,7 @@ cdef class StableUnranker(Sink):
         cdef const uint8_t* value
         cdef const uint8_t* key
         cdef size_t i, size
-        cdef Key rank, decoded = Key(NULL, 0, NULL, 0)  # the one whose value is in `scratch`
+        cdef Key rank, decoded = Key(NULL, 0, NULL, 0)  # `decoded` is the key whose value is in `scratch`.
         for i in range(self.pending):
             key = value_at(self, i)
             if key[0] == LIST:
@@ -194,7 +194,7 @@ cdef class StableUnranker(Sink):
                 key = skip_value(value)
             else:
                 rank = key_at(self, i)
-                rank.spelling_size = 0  # it would be that of an earlier pair with an equal value
+                rank.spelling_size = 0  # The spelling would be that of an earlier pair with an equal value.
                 if rank.size != decoded.size or not mr_equal(rank.data, decoded.data, rank.size):
                     self.scratch.size, decoded = 0, rank
                     key_to_value(&self.scratch, &rank)

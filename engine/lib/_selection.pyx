@@ -25,11 +25,11 @@ cpdef enum Shape:
     JOINED
 
 cdef enum:
-    ENCODED = 0  # in place of STR or BYTES: the parts are values
+    ENCODED = 0  # This stands in place of STR or BYTES when the parts are encoded values.
 
 
 cdef struct Part:
-    const uint8_t* data  # has slack
+    const uint8_t* data  # The bytes have slack after them.
     size_t size
 
 
@@ -62,7 +62,7 @@ cdef class FieldSelector(ColumnSink):
     cdef size_t mark_size
     cdef bint by_name, with_key
     cdef Choice[2] choices
-    cdef size_t narrowest, enough  # how many fields a record must have, and how many can matter
+    cdef size_t narrowest, enough  # A record must have `narrowest` fields, and only `enough` can matter.
     cdef Buffer part_store, line, joined
     cdef Part* parts
     cdef size_t width

@@ -6,13 +6,13 @@ from engine._core.sinks.sink cimport Sink
 
 
 cdef enum:
-    MOST_EDGES = 4096  # to ask of mr_find_words at a time
+    MAX_EDGES = 4096  # mr_find_words is asked for this many word edges at a time.
 
 
 cdef class TextMapper(Sink):
     cdef Sink out
     cdef bint lower
-    cdef bint joins_records  # records with only white space between them may come as one text
+    cdef bint joins_records  # If set, records with only white space between them may come as one text.
     cdef Buffer lowered
 
     cdef int take_text(self, const uint8_t* text, size_t size, bint is_text) except -1 nogil

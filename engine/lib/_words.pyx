@@ -11,11 +11,11 @@ from engine._core.sinks.sink cimport BATCH_BYTES, BATCH_PAIRS, Pair, Records, Si
 
 
 cdef extern from "Python.h" nogil:
-    Py_UCS4 Py_UNICODE_TOLOWER(Py_UCS4 character)  # a table look-up, safe without the GIL
+    Py_UCS4 Py_UNICODE_TOLOWER(Py_UCS4 character)  # This is a table look-up, and safe without the GIL.
 
 cdef enum:
-    CAPITAL_SIGMA = 0x3a3   # its small form depends on the letters around it
-    DOTTED_CAPITAL_I = 0x130  # its small form is two characters
+    CAPITAL_SIGMA = 0x3a3   # Its small form depends on the letters around it.
+    DOTTED_CAPITAL_I = 0x130  # Its small form is two characters.
 
 
 cdef class TextMapper(Sink):
@@ -69,10 +69,10 @@ cdef class WordsMapper(TextMapper):
         self.joins_records = True
 
     cdef int map_text(self, const uint8_t* text, size_t size, bint is_text) except -1 nogil:
-        cdef uint32_t[MOST_EDGES] edges
+        cdef uint32_t[MAX_EDGES] edges
         cdef size_t at = 0, count
         while at < size:
-            count = mr_find_words(text, &at, size, is_text, edges, MOST_EDGES)
+            count = mr_find_words(text, &at, size, is_text, edges, MAX_EDGES)
             emit_words(self.out, text, edges, count, KEY_STR if is_text else KEY_BYTES)
         return 0
 
@@ -115,7 +115,7 @@ cdef int lower_case(Buffer* out, const uint8_t* text, size_t size, bint is_text)
     cdef size_t plain, i, length
     cdef uint32_t code
     clear(out)
-    to = reserve(out, size + size // 2)  # a two-byte letter may become a three-byte one
+    to = reserve(out, size + size // 2)  # A two-byte letter may become a three-byte one.
     while p < end:
         plain = mr_ascii_prefix(p, end - p) if is_text else size
         for i in range(plain):

@@ -185,8 +185,7 @@ def is_overridden(obj: object, *methods: str) -> bool:
 
 def lists_without_users_code(format: object) -> bool:
     """Whether an input format makes its splits with the engine's code alone."""
-    methods = ("splits", "accepts", "splittable", "files", "splits_of", "whole_split", "cut", "cutter")
-    return not is_overridden(format, *methods)
+    return not is_overridden(format, "splits", "accepts", "splittable")
 
 
 def feed_records(reader: Any, sink: Sink) -> None:

@@ -132,5 +132,5 @@ def _when(stage: StagePlan, settings: Settings, splitting: Splitting | None) -> 
 def _typical_record(source: InputSource) -> tuple[Any, Any] | None:
     """A record with the types of all that the reader gives, if those are known."""
     if isinstance(source.format, TextInputFormat) and source.reader.native:
-        return 0, b"" if source.format.text.encoding is None else ""
+        return 0, b"" if source.format.text_options.encoding is None else ""
     return None

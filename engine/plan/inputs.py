@@ -27,7 +27,7 @@ def grouped(given: object, stage: Stage) -> list[Input]:
         if not (groups and groups[-1].format is format and groups[-1].mapper is mapper):
             groups.append(Input([], format, mapper))
         paths = _listed(input.path)
-        if isinstance(format, FileInputFormat):  # any other format has its own use for a URL
+        if isinstance(format, FileInputFormat):  # Any other format has its own use for a URL.
             paths = list(map(parsed_path, paths))
         groups[-1].path.extend(paths)
     if not groups:
@@ -41,7 +41,7 @@ def are_files_up_to(inputs: list[Input], size: int) -> bool:
         return False
     try:
         sizes = [os.path.getsize(path) if os.path.isfile(path) else 0 for input in inputs for path in input.path]
-    except (OSError, TypeError):  # the listing will say what is wrong
+    except (OSError, TypeError):  # The listing will say what is wrong.
         return False
     return all(sizes) and sum(sizes) + len(sizes) <= size
 

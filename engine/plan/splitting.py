@@ -76,7 +76,12 @@ def weight(split: Any) -> int:
 
 
 def split_inputs(plan: StagePlan, paths_of_sources: Sequence[list[Any]], split_size: int | None) -> Splitting:
-    """Cut long files into splits, and put short neighbours into groups."""
+    """Cut long files into splits, and put short neighbours into groups.
+
+    1. List the whole files, and choose a split size from their total unless one is given.
+    2. Cut the files that are longer than that, where their format allows it.
+    3. Go through the splits in order. Each becomes a Stream, joins the last group if it has room, or starts a new one.
+    """
     inputs = [(source.format, paths) for source, paths in zip(plan.sources, paths_of_sources, strict=True)]
     short, may_group = plan.has_short_splits, not plan.has_part_per_task
 
@@ -84,16 +89,13 @@ def split_inputs(plan: StagePlan, paths_of_sources: Sequence[list[Any]], split_s
         format, paths = inputs[index]
         try:
             if wholes and isinstance(format, FileInputFormat) and type(format).splits is FileInputFormat.splits:
-                return [
-                    split for whole in wholes for split in format.splits_of(whole, size)
-                ]  # This lists nothing again.
+                return [split for whole in wholes for split in format.splits_of(whole, size)]
             return list(format.splits(paths, size if format.packs_splits or split_size else _USUAL_SPLIT))
         except EngineError:
             raise
         except Exception as error:
             raise blame("input format", error) from error
 
-    # With no size given, the whole files come first, to choose one from.
     splits = [splits_at(index, split_size or 1 << 62) for index in range(len(inputs))]
     weights = [list(map(weight, some)) for some in splits]
     total = sum(map(sum, weights))
@@ -127,5 +129,7 @@ def _as_stream(index: int, format: InputFormat[Any, Any], split: Any, large: int
     large = large if format.packs_splits else 0
     if not (isinstance(split, FileSplit) and (split.file_size is None or split.length > large) and split.is_stream):
         return None
-    cutter = format.cutter(split) if isinstance(format, FileInputFormat) and format.splittable(split.path) else None
+    cutter = (
+        format.stream_cutter(split) if isinstance(format, FileInputFormat) and format.splittable(split.path) else None
+    )
     return Stream(index, split, cutter) if cutter or split.file_size is None else None

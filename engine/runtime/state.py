@@ -86,7 +86,7 @@ class AttemptState:
 
     def update(self, report: Report) -> None:
         with self._lock:
-            if self.ending == "running":  # a snapshot that was taken earlier must not replace the last word
+            if self.ending == "running":  # A snapshot that was taken earlier must not replace the final report.
                 self.report = report
 
     def end(self, ending: Ending, error: str = "", report: Report | None = None) -> None:
@@ -187,7 +187,7 @@ class StageState:
             else:
                 groups[attempt.kind, attempt.worker, attempt.report.in_splits].append(attempt)
                 self._summed_partitions.add(attempt.report)
-        self.attempts = [*map(_sum_of, groups.values()), *kept]  # in one step, since other threads read it
+        self.attempts = [*map(_sum_of, groups.values()), *kept]  # Other threads read this list, so it changes at once.
 
     def partition_sizes(self) -> PartitionSizes:
         with self._lock:

@@ -157,7 +157,7 @@ class HadoopInput(FileInputFormat[Any, Any]):
             return [whole]
         if self.name == "NLineInputFormat":
             # Hadoop moves each bound back a byte, which suits the usual rule for whose line is whose.
-            cuts = format.cut(whole, 0)
+            cuts = format.cut_whole_file(whole, 0)
             return [whole.part(max(0, cut.start - 1), cut.length - (not cut.start)) for cut in cuts]
         return _cut(whole, size)
 
@@ -167,11 +167,13 @@ class HadoopInput(FileInputFormat[Any, Any]):
     def splittable(self, path: str) -> bool:
         return True
 
-    def cutter(self, split: FileSplit) -> Cutter | None:
+    def stream_cutter(self, split: FileSplit) -> Cutter | None:
         """Scripts may count on getting a compressed file whole, unless Hadoop splits it too."""
         long_bzip2 = split.path.lower().endswith(".bz2") and split.length / self._size > _SLOP
         return (
-            self._format_of(split.path).inner.cutter(split) if long_bzip2 or self.name == "NLineInputFormat" else None
+            self._format_of(split.path).inner.stream_cutter(split)
+            if long_bzip2 or self.name == "NLineInputFormat"
+            else None
         )
 
     def kinds(self) -> Kinds:
@@ -196,7 +198,7 @@ class HadoopInput(FileInputFormat[Any, Any]):
 
     def open(self, split: FileSplit, context: Context) -> tuple[Any, Kinds]:
         format, kinds = self._format_of(split.path)
-        if self._max_line_bytes > MAX_RECORD_SIZE or not hasattr(format, "text"):
+        if self._max_line_bytes > MAX_RECORD_SIZE or not hasattr(format, "text_options"):
             reader: Any = format.reader(split, context)
         else:
             reader = _ShortLineReader(split, context, format, self._max_line_bytes)
@@ -313,14 +315,14 @@ class _ShortLineReader(LineRecordReader):
 
     def __init__(self, split: FileSplit, context: Context, format: Any, limit: int) -> None:
         self._limit, self._separator = limit, getattr(format, "separator", None)
-        super().__init__(split, context, format.text)
+        super().__init__(split, context, format.text_options)
 
-    def records(self, lines: LineScanner) -> Scanner:
+    def record_scanner(self, lines: LineScanner) -> Scanner:
         from engine.formats.text._key_value import KeyValueScanner
         from engine.streaming._short_lines import ShortLines
 
         meter = self.context.meter
-        short = ShortLines(meter, lines, self._limit, len(self.text.delimiter or b""), self._skipped)
+        short = ShortLines(meter, lines, self._limit, len(self.text_options.delimiter or b""), self._skipped)
         return short if self._separator is None else KeyValueScanner(meter, short, self._separator)
 
     def _skipped(self, offset: int) -> None:

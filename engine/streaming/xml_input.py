@@ -16,7 +16,7 @@ class XmlInputFormat(FileInputFormat[bytes, bytes]):
     """Gives (the text from `begin` to `end` with both marks, empty) for each such span that starts in the split."""
 
     __mrengine_native__ = True  # Python's part is two searches for each span, which threads bear well enough.
-    expected = Expected.LINES
+    expected_content = Expected.LINES
 
     def __init__(self, begin: bytes, end: bytes) -> None:
         self.begin, self.end = begin, end

@@ -57,7 +57,7 @@ def test_a_listing_goes_past_its_first_page(s3, place):
     s3.fs.pipe({f"{place}/{number:04}.txt": b"x" for number in range(1100)}, batch_size=16)
     expected = [f"s3://{place}/{number:04}.txt" for number in range(1100)]
     for given in (place, f"{place}/*.txt"):
-        assert [file.path for file in TextInputFormat().files([s3.url(given)])] == expected
+        assert [file.path for file in TextInputFormat().listed_files([s3.url(given)])] == expected
 
 
 def test_a_large_file_goes_up_in_parts(s3, place, write, tmp_path):

@@ -103,6 +103,19 @@ def test_formats_and_readers(crowded, text):
     assert describe_format(crowded(TextOutputFormat), "writer").native
 
 
+@pytest.mark.parametrize("split_size", [None, 4])
+def test_a_text_format_and_its_reader_with_everyday_names(crowded, text, split_size):
+    names = ["files", "cut", "cutter", "records", "text", "expected"]
+
+    class Own(TextInputFormat):
+        def reader(self, split, context):
+            return crowded(LineRecordReader, split, context, also=names)
+
+    for base in (TextInputFormat, Own):
+        job = Job(Words(), Sum(), input_format=crowded(base, also=names))
+        assert list(job.run(text, split_size=split_size)) == COUNTS
+
+
 def test_an_override_counts_even_from_a_mixin(text):
     class Upper:
         def __iter__(self):

@@ -139,7 +139,7 @@ def test_listing_follows_the_rules_of_local_folders(memory, write, tmp_path, pat
         memory.pipe(f"/top/{name}", name.encode())
 
     def listed(root):
-        files = TextInputFormat(recursive=True).files([f"{root}top{pattern}"])
+        files = TextInputFormat(recursive=True).listed_files([f"{root}top{pattern}"])
         return [(file.path.removeprefix(root), file.size) for file in files]
 
     assert listed("memory://") == listed(f"{tmp_path}/") != []

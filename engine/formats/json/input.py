@@ -53,7 +53,7 @@ class JsonLinesInputFormat(LineInputFormat[Any, Any]):
             self.fields = checked_fields(fields if isinstance(fields, Mapping) else dict.fromkeys(names))
             self.__mrengine_native__ = all(field.native_type is not None for field in self.fields)
 
-    def records(self, lines: Scanner, context: Context) -> Scanner:
+    def record_scanner(self, lines: Scanner, context: Context) -> Scanner:
         decode: Callable[[bytes], Any]
         finish: Callable[[Any], Any] | None
         if self.fields:

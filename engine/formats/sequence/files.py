@@ -37,7 +37,7 @@ class SequenceFileInputFormat(DecodingInputFormat[Any, Any]):
     """
 
     __mrengine_native__ = True
-    expected = Expected.ANYTHING
+    expected_content = Expected.ANYTHING
     as_text = keep_bytes = serialized = False
 
     def __init__(

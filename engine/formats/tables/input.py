@@ -70,15 +70,15 @@ class _TableInputFormat(LineInputFormat[int, Any]):
             self._usual_separator if separator is None else separator,
             self._usual_quote if quote is ... else quote,
             escape,
-            self.text.encoding,
+            self.text_options.encoding,
         )
-        comment_mark = b"" if comment is None else encoded_mark(comment, "comment", self.text.encoding)
+        comment_mark = b"" if comment is None else encoded_mark(comment, "comment", self.text_options.encoding)
         has_header = bool(names or header)
         search = None
         if has_header or skip_lines or footer or (dialect.quote and (wanted or comment_mark)):
             search = HeaderSearch(
                 dialect=dialect,
-                text=self.text,
+                text=self.text_options,
                 has_header=has_header,
                 names=tuple(names),
                 skip_lines=skip_lines,
@@ -87,17 +87,17 @@ class _TableInputFormat(LineInputFormat[int, Any]):
                 quote_is_given=quote is not ...,
             )
         self._options = TableOptions(
-            Header(dialect, comment_mark), search, self.text, wanted, bad_rows == "skip", footer
+            Header(dialect, comment_mark), search, self.text_options, wanted, bad_rows == "skip", footer
         )
         self.__mrengine_native__ = all(column.kind is not Kind.OBJECTS for column in wanted)
 
-    def cut(self, whole: FileSplit, split_size: int) -> Iterable[FileSplit]:
+    def cut_whole_file(self, whole: FileSplit, split_size: int) -> Iterable[FileSplit]:
         token = os.urandom(16)
-        return (TableSplit(**vars(split), token=token) for split in super().cut(whole, split_size))
+        return (TableSplit(**vars(split), token=token) for split in super().cut_whole_file(whole, split_size))
 
-    def cutter(self, split: FileSplit) -> Cutter | None:
+    def stream_cutter(self, split: FileSplit) -> Cutter | None:
         options = self._options
-        return RowCutter(split.path, options.plain, self.text, options.search, options.footer or 0)
+        return RowCutter(split.path, options.plain, self.text_options, options.search, options.footer or 0)
 
     def reader(self, split: FileSplit, context: Context) -> RecordReader[int, Any]:
         return TableRecordReader(split, context, self._options)

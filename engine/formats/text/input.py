@@ -17,9 +17,9 @@ from engine.storage.trees import File
 
 
 class LineInputFormat(FileInputFormat[K_co, V_co]):
-    """The base of formats that make their records of lines. A subclass defines `records`, or its own `reader`."""
+    """The base of formats whose records are made of lines. A subclass defines `record_scanner` or `reader`."""
 
-    text = TextOptions()
+    text_options = TextOptions()
 
     def __init__(
         self,
@@ -32,23 +32,23 @@ class LineInputFormat(FileInputFormat[K_co, V_co]):
         recursive: bool = False,
     ) -> None:
         super().__init__(recursive=recursive)
-        self.text = TextOptions(encoding, errors, delimiter, keep_bom, max_record_size)
+        self.text_options = TextOptions(encoding, errors, delimiter, keep_bom, max_record_size)
 
     def splittable(self, path: str) -> bool:
         return True
 
     def whole_split(self, file: File) -> FileSplit:
         split = super().whole_split(file)
-        split.transcoding, split.expected = self.text.transcoding, self.text.expected
+        split.transcoding, split.expected = self.text_options.transcoding, self.text_options.expected
         return split
 
-    def records(self, lines: Scanner, context: Context) -> Scanner:
+    def record_scanner(self, lines: Scanner, context: Context) -> Scanner:
         """Return the scanner of the format's records, given that of the decoded lines."""
         return lines
 
     def reader(self, split: FileSplit, context: Context) -> RecordReader[K_co, V_co]:
-        reader: Any = LineRecordReader(split, context, self.text)
-        reader.scanner = self.records(reader.scanner, context)
+        reader: Any = LineRecordReader(split, context, self.text_options)
+        reader.scanner = self.record_scanner(reader.scanner, context)
         return reader  # type: ignore[no-any-return]
 
     def feed_many(
@@ -58,13 +58,13 @@ class LineInputFormat(FileInputFormat[K_co, V_co]):
             return 0
         from engine.formats.text.small_files import joined_lines
 
-        if (lines := joined_lines(splits, first, self.text, context.meter, sink, begin)) is None:
+        if (lines := joined_lines(splits, first, self.text_options, context.meter, sink, begin)) is None:
             return 0
-        self.records(lines, context).feed(sink)
+        self.record_scanner(lines, context).feed(sink)
         return lines.count
 
-    def cutter(self, split: FileSplit) -> Cutter | None:
-        delimiter = self.text.delimiter
+    def stream_cutter(self, split: FileSplit) -> Cutter | None:
+        delimiter = self.text_options.delimiter
         if delimiter is None:
             return _cut_after(rb"\n|\r(?=[^\n])")
 
@@ -112,9 +112,9 @@ class ParagraphInputFormat(TextInputFormat):
         super().__init__(encoding=encoding, errors=errors, max_record_size=max_record_size, recursive=recursive)
 
     def reader(self, split: FileSplit, context: Context) -> RecordReader[int, Any]:
-        return ParagraphRecordReader(split, context, self.text)
+        return ParagraphRecordReader(split, context, self.text_options)
 
-    def cutter(self, split: FileSplit) -> Cutter | None:
+    def stream_cutter(self, split: FileSplit) -> Cutter | None:
         return _cut_after(rb"(?:\n|\r(?!\n))[ \t]*(?:\r?\n|\r(?=[^\n]))")
 
 

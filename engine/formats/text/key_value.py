@@ -27,7 +27,7 @@ class KeyValueTextInputFormat(LineInputFormat[Any, Any]):
 
     def __init__(self, separator: str | bytes = "\t", **options: Unpack[_LineOptions]) -> None:
         super().__init__(**options)
-        encoding, errors = self.text.transcoding or (self.text.encoding, self.text.errors)
+        encoding, errors = self.text_options.transcoding or (self.text_options.encoding, self.text_options.errors)
         try:
             if encoding is not None:  # Lines are cut after they are decoded, when they are UTF-8.
                 text = separator if isinstance(separator, str) else separator.decode(encoding, errors)
@@ -38,5 +38,5 @@ class KeyValueTextInputFormat(LineInputFormat[Any, Any]):
         if not self.separator:
             raise JobError("the separator is empty")
 
-    def records(self, lines: Scanner, context: Context) -> Scanner:
+    def record_scanner(self, lines: Scanner, context: Context) -> Scanner:
         return KeyValueScanner(context.meter, lines, self.separator)

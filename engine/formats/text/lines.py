@@ -71,7 +71,7 @@ class LineRecordReader(RecordReader[int, Any]):
     def __init__(
         self, split: FileSplit, context: Context | None = None, text: TextOptions | None = None, **options: Any
     ) -> None:
-        self.text = text = text or TextOptions(**options)
+        self.text_options = text = text or TextOptions(**options)
         self.context = context = context or current_context.get(None) or Context()
         empty = False
         # A file that is transcoded cannot be split, so its first split takes all of it.
@@ -85,7 +85,7 @@ class LineRecordReader(RecordReader[int, Any]):
         context.reading(split)
         self._stream, self._stored = split.open_metered()
         try:
-            scanner = Scanner(context.meter) if empty else self.records(self._lines())
+            scanner = Scanner(context.meter) if empty else self.record_scanner(self._lines())
         except BaseException:
             self._stream.close()
             raise
@@ -93,7 +93,7 @@ class LineRecordReader(RecordReader[int, Any]):
             scanner = Decoder(context.meter, scanner, text.encoding, text.errors, self._undecodable)
         self.scanner = scanner
 
-    def records(self, lines: LineScanner) -> Scanner:
+    def record_scanner(self, lines: LineScanner) -> Scanner:
         """Return the scanner of the records. A subclass can make other records of the undecoded `lines`."""
         return lines
 
@@ -104,11 +104,11 @@ class LineRecordReader(RecordReader[int, Any]):
             return split.start, -1, ENDLESS
         if not split.start:
             return 0, -1, split.length
-        position = self._stream.seek(_safe_start(self._stream, split.start, self.text.delimiter))
+        position = self._stream.seek(_safe_start(self._stream, split.start, self.text_options.delimiter))
         return position, split.start, split.start + split.length
 
     def _lines(self) -> LineScanner:
-        split, text = self.split, self.text
+        split, text = self.split, self.text_options
         position, after, until = self.bounds()
         return LineScanner(
             self.context.meter,
@@ -128,14 +128,14 @@ class LineRecordReader(RecordReader[int, Any]):
 
     def _size_error(self, start: bytes) -> InputError:
         return InputError(
-            f"a record is longer than {self.text.max_record_size:,} bytes; "
+            f"a record is longer than {self.text_options.max_record_size:,} bytes; "
             "check the file and its delimiter, or give the format a larger max_record_size=",
             path=self.split.path,
             record=start,
         )
 
     def _undecodable(self, offset: int, record: bytes, error: UnicodeDecodeError) -> None:
-        failure = undecodable(error, self.text.encoding or "", self.split.path, record)
+        failure = undecodable(error, self.text_options.encoding or "", self.split.path, record)
         self.context.bad_record(failure, self.offset_within(offset, record, error.start))
 
     def offset_within(self, offset: int, record: bytes, index: int) -> int:
@@ -165,8 +165,8 @@ class LineRecordReader(RecordReader[int, Any]):
 class ParagraphRecordReader(LineRecordReader):
     """(byte offset, paragraph) for each run of lines that are not blank, joined by one space."""
 
-    def records(self, lines: LineScanner) -> Scanner:
-        return ParagraphScanner(self.context.meter, lines, self.text.encoding)
+    def record_scanner(self, lines: LineScanner) -> Scanner:
+        return ParagraphScanner(self.context.meter, lines, self.text_options.encoding)
 
     def _too_long(self, offset: int, start: bytes) -> None:
         # This is never skipped, since without the line its neighbours would run together.

@@ -44,10 +44,10 @@ class NLineInputFormat(TextInputFormat):
 
     def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[FileSplit]:
         """Yield a split for every `n` lines of each file, whatever `split_size` is."""
-        for whole in map(self.whole_split, self.files(inputs)):
-            yield from self.cut(whole, split_size) if whole.can_be_cut() else [whole]
+        for whole in map(self.whole_split, self.listed_files(inputs)):
+            yield from self.cut_whole_file(whole, split_size) if whole.can_be_cut() else [whole]
 
-    def cut(self, whole: FileSplit, split_size: int) -> Iterable[FileSplit]:
+    def cut_whole_file(self, whole: FileSplit, split_size: int) -> Iterable[FileSplit]:
         """Yield a split for every `n` lines of a plain file, which this reads to count them."""
         ends = _EveryNLines(self.n)
         start = base = 0
@@ -61,12 +61,12 @@ class NLineInputFormat(TextInputFormat):
         if start < base:
             yield _Lines(whole.path, start, base - start, whole.file_size, version=whole.version)
 
-    def cutter(self, split: FileSplit) -> Cutter | None:
+    def stream_cutter(self, split: FileSplit) -> Cutter | None:
         ends = _EveryNLines(self.n)
         return lambda block, min_offset: ends.next_cut(block, 0)
 
     def reader(self, split: FileSplit, context: Context) -> RecordReader[int, Any]:
-        return (_Reader if isinstance(split, _Lines) else LineRecordReader)(split, context, self.text)
+        return (_Reader if isinstance(split, _Lines) else LineRecordReader)(split, context, self.text_options)
 
 
 class _Lines(FileSplit):

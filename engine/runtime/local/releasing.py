@@ -7,7 +7,7 @@ from engine._core.shuffle.arena import release
 from engine.runtime.tasks.runs import Run, RunSlice
 
 _MEMORY_STEP, _FILE_STEP = 2 << 20, 8 << 20
-_MIN_IN_FILES = 1 << 30  # less may never reach the disk, and some systems write it there in order to free it
+_MIN_IN_FILES = 1 << 30  # Less may never reach the disk, and some systems write it there in order to free it.
 
 
 class Releaser:

@@ -8,7 +8,7 @@ from typing import Any
 from engine._core.base.meter import Meter, Stopped
 from engine.runtime.output.destination import Destination
 
-_MAX_TASKS_AHEAD = 500  # each keeps its outcome in memory until its turn
+_MAX_TASKS_AHEAD = 500  # Each finished task keeps its result in memory until its turn.
 
 
 class Assembler:
@@ -30,7 +30,7 @@ class Assembler:
             while index != self._turn and self._held_bytes + len(data) > self._limit:
                 if meter.stopped:
                     raise Stopped
-                meter.ticks += 1  # waiting for an earlier task is not hanging
+                meter.ticks += 1  # Waiting for an earlier task is not hanging.
                 self._changed.wait(0.05)
             if index != self._turn:
                 self._held[index].append((name, bytes(data)))

@@ -62,27 +62,27 @@ class RemoteOutput(JobOutput):
         self._written: list[str] = []
         self._earlier_notes: list[str] = []
         """The `_replacing` notes that were there at the start, from jobs that failed or were killed halfway."""
-        self._is_claimed = self._is_new = self._is_committed = self._holds_only_result = False
+        self._is_reserved = self._is_new = self._is_committed = self._holds_only_result = False
 
     def reserve(self) -> None:
         """Show other jobs that the place is taken, and learn before any work whether it can be written."""
         self._store.check_bucket()
         self._is_new = self._store.entry(self._url) is None
         self._earlier_notes = _named(_REPLACING, self._check_place())
-        self._is_claimed = True
+        self._is_reserved = True
         _write(self._store, child(self._drop, _CLAIM), [], self._state.check)
 
     def _check_place(self) -> list[str]:
         """The names that are there, and are not this job's."""
         store, entry = self._store, self._store.entry(self._url)
         if entry is None:
-            if self._is_claimed:
+            if self._is_reserved:
                 raise self._refuse(LOST_OUTPUT)
             return []
         if not entry.is_folder and not self._url.endswith("/"):
             self._check_may_replace(is_folder=False)
         start = len(child(self._url, ""))
-        if not (self._is_claimed or store.has_buckets):  # in a bucket, a folder with no files does not count
+        if not (self._is_reserved or store.has_buckets):  # In a bucket, a folder with no files does not count.
             self._check_may_replace(is_folder=True)
         names, has_claim = [], False
         for url, _ in files_at(store, self._url, entry._replace(is_folder=True)):
@@ -96,7 +96,7 @@ class RemoteOutput(JobOutput):
         listed = [self._read(name) for name in [*notes, *{MANIFEST}.intersection(names)]]
         in_place = [name for name in names if not _TEMPORARY.match(name)]
         self._check_is_a_result([*in_place, MANIFEST] if notes else in_place, b"\0".join(listed))
-        if self._is_claimed and not has_claim:
+        if self._is_reserved and not has_claim:
             raise self._refuse(LOST_OUTPUT)
         return names
 
@@ -197,10 +197,10 @@ class RemoteOutput(JobOutput):
     def clean_up(self) -> None:
         with suppress(OutputError):
             self.close_file()
-        if not self._is_claimed:
+        if not self._is_reserved:
             return
         store = self._store
-        with suppress(EngineError):  # the job's own outcome matters more
+        with suppress(EngineError):  # The job's own outcome matters more.
             self._remove_result(self._written)
             if self._holds_only_result:
                 return
@@ -226,7 +226,7 @@ class RemoteOutput(JobOutput):
             list(pool.map(action, items))
         except BaseException as error:
             if not self._is_committed:
-                self._state.stop(error)  # for the uploads that are under way
+                self._state.stop(error)  # This stops the uploads that are under way.
             raise
         finally:
             pool.shutdown(cancel_futures=True)
@@ -245,7 +245,7 @@ def _write(store: Store, url: str, pieces: list[Piece], check: Callable[[], obje
     all_uploaded = 0 < len(sources) == len(pieces) <= _MAX_S3_PARTS
 
     def write() -> None:
-        if not store.has_buckets:  # there it would make the bucket
+        if not store.has_buckets:  # In a store with buckets, this would make the bucket.
             fs.makedirs(path.rpartition("/")[0], exist_ok=True)
         if all_uploaded and len(pieces) == 1 and store.has_buckets:
             fs.cp_file(sources[0], path)
@@ -268,7 +268,7 @@ def _stream(store: Store, path: str, pieces: list[Piece], size: int, check: Call
             file.write(block)
         file.close()
     except BaseException:
-        with suppress(Exception):  # closing it, as its finalizer would, publishes the bytes so far
+        with suppress(Exception):  # Closing the file, as its finalizer would, publishes the bytes so far.
             file.discard()
         with suppress(Exception):
             file.closed = True

@@ -22,7 +22,7 @@ T = TypeVar("T")
 DISTRIBUTION = "mapreduce-engine"
 VERSION = version(DISTRIBUTION)
 _UNFIT = "an executor has "
-_POLL, _QUIET, _LONGEST_START = 0.05, 1, 30  # seconds
+_POLL, _QUIET, _LONGEST_START = 0.05, 1, 30  # These are seconds.
 
 
 class _Lists(AccumulatorParam):  # type: ignore[misc]
@@ -105,8 +105,8 @@ class Cluster:
         return int(self._context.defaultParallelism)
 
     def _executors(self) -> int:
-        with suppress(Exception):  # if Spark is gone, the next action says so
-            return int(_java_context(self._context).getExecutorMemoryStatus().size()) - 1  # one is the driver
+        with suppress(Exception):  # If Spark is gone, the next action says so.
+            return int(_java_context(self._context).getExecutorMemoryStatus().size()) - 1  # One is the driver.
         return -1
 
     def _await_executors(self) -> None:
@@ -195,8 +195,8 @@ class Cluster:
                             "is up and that it has workers with free cores and memory, or wait longer (patience=)"
                         )
         except BaseException:
-            with suppress(Exception):  # the JVM may be gone
-                for _ in range(50):  # the action may not have begun yet
+            with suppress(Exception):  # The JVM may be gone.
+                for _ in range(50):  # The action may not have begun yet.
                     self._context.cancelJobGroup(self._group)
                     if ended.wait(0.1):
                         break
@@ -207,7 +207,7 @@ class Cluster:
         return results[0]
 
     def _is_busy(self) -> bool:
-        with suppress(Exception):  # if Spark is gone, the action says so
+        with suppress(Exception):  # If Spark is gone, the action says so.
             tracker = self._context.statusTracker()
             active = set(tracker.getActiveJobsIds()).intersection(tracker.getJobIdsForGroup(self._group))
             stages = [tracker.getStageInfo(stage) for job in active for stage in tracker.getJobInfo(job).stageIds]
@@ -215,7 +215,7 @@ class Cluster:
         return False
 
     def close(self) -> None:
-        with suppress(Exception):  # a session that has ended holds nothing
+        with suppress(Exception):  # A session that has ended holds nothing.
             self._cleanup.close()
 
 

@@ -72,13 +72,13 @@ def reduce_range(
 
 
 def slice_runs(position: int, records: Iterable[bytes], ranges: list[KeyRange]) -> Iterator[tuple[int, bytes]]:
-    """Cut a map task's runs at the ends of the ranges, and address each block to its keys."""
+    """Cut a map task's runs at the ends of the ranges, and address each block to its range."""
     with _scratch() as scratch:
         inbox = Inbox(scratch)
         for record in records:
             if record.startswith(RUN):
                 inbox.add(block := decode(record))
-                if block.offset + len(block.data) == block.size:  # these blocks come in order
+                if block.offset + len(block.data) == block.size:  # These blocks come in order.
                     yield from _slices(scratch / block.name, block, ranges)
             elif record.startswith(FAILURE):  # Spark had to map again, and this time it went wrong
                 yield from ((number, record) for number in range(len(ranges)))
@@ -150,7 +150,7 @@ class _Attempt(RunnerLink):
 
     def may_skip(self) -> bool:
         self._skips += 1
-        return self._skips <= self._stage.skip_errors  # the driver checks the whole job's total
+        return self._skips <= self._stage.skip_errors  # The driver checks the whole job's total.
 
     def _keep(self, text: str) -> None:
         standard_error().write(text)
@@ -254,7 +254,7 @@ class _Attempt(RunnerLink):
     def _surroundings(self, context: TaskContext) -> Iterator[None]:
         with ExitStack() as stack:
             stack.callback(os.chdir, os.getcwd())
-            with suppress(OSError):  # relative paths are the driver's, where the executor shares its files
+            with suppress(OSError):  # Relative paths are the driver's, where the executor shares its files.
                 os.chdir(self._stage.folder)
             stack.enter_context(self._stage.script.applied())
             if self._stage.timeout:

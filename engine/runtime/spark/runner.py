@@ -22,7 +22,7 @@ class SparkRunner(Runner):
         if not (isinstance(patience, int | float) and patience > 0):
             raise JobError(f"patience must be a number of seconds above zero, not {patience!r}")
         self._memory, self._patience = parse_size(task_memory, "task_memory"), patience
-        self._job = threading.local()  # a job's stages all run on one thread
+        self._job = threading.local()  # A job's stages all run on one thread.
 
     def run_stage(self, run: StageRun) -> None:
         from engine.runtime.spark.cluster import Cluster

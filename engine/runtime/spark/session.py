@@ -32,7 +32,7 @@ def connected(master: str, task_memory: Size | None = None, attempts: int = 4) -
     except Exception as error:
         raise EngineError(f"cannot start Spark on {master}: {without_frames(error)}") from None
     with context:
-        context.setLogLevel("OFF")  # the job reports its own failure
+        context.setLogLevel("OFF")  # The job reports its own failure.
         yield SparkRunner(context) if task_memory is None else SparkRunner(context, task_memory=task_memory)
 
 

@@ -58,6 +58,8 @@ class MapTask(NamedTuple):
 
 
 class _Reading:
+    """Reads a task's splits into its mappers, and knows how far it has come."""
+
     def __init__(self, context: TaskContext, end_map: Callable[[], None]) -> None:
         self._context, self._end_map = context, end_map
         self._finished = 0

@@ -9,16 +9,23 @@ from engine.plan.budget import MapShares
 from engine.runtime.tasks.runs import Run, file_run, folded, write_run
 from engine.runtime.tasks.task import TaskContext
 
-_FIRST_BUFFER = 8 << 20  # it is sorted and read within the processor's caches
-_RUNS_OF_A_SIZE = 64  # of all workers together; then buffers double, so that a large job has few runs too
+_FIRST_BUFFER = 8 << 20  # A buffer of this size is sorted and read within the processor's caches.
+_RUNS_OF_A_SIZE = 64  # Buffers double after this many runs of all workers, so a large job has few runs too.
 
 
 class Spiller:
+    """Keeps a map task's runs, in input order.
+
+    1. Each sorted buffer is folded, and written as a run into the arena.
+    2. When the arena is full, its runs are merged into one scratch file, and it is used again.
+    3. At the end, the arena's runs stay in memory if they are few enough, and are otherwise spilled too.
+    """
+
     def __init__(self, context: TaskContext, shares: MapShares, keep: int, workers: int) -> None:
         """Up to `keep` bytes of runs may outlast the task."""
         self._context, self._keep = context, keep
-        self._most_buffer = shares.sort_buffer
-        self.first_buffer = min(_FIRST_BUFFER, self._most_buffer)
+        self._max_buffer = shares.sort_buffer
+        self.first_buffer = min(_FIRST_BUFFER, self._max_buffer)
         self._doubling = max(2, _RUNS_OF_A_SIZE // workers)
         self._arena = Arena(shares.arena)
         self._held: list[Run] = []
@@ -26,7 +33,7 @@ class Spiller:
 
     def add(self, buffer: SortBuffer) -> None:
         """Take the segments of a sorted buffer, which will be filled again."""
-        if buffer.size > self._most_buffer:  # a huge record, of which there is no room for a copy
+        if buffer.size > self._max_buffer:  # It has a huge record, and there is no room for a copy.
             self._spill_held()
             self._spill(buffer)
         elif not self._hold(buffer):
@@ -34,7 +41,7 @@ class Spiller:
             if not self._hold(buffer):
                 self._spill(buffer)
         if self._held and len(self._held) % self._doubling == 0:
-            buffer.capacity = min(2 * buffer.capacity, self._most_buffer)
+            buffer.capacity = min(2 * buffer.capacity, self._max_buffer)
 
     def finish(self, buffer: SortBuffer) -> list[Run]:
         """Take the last buffer, and return the runs in input order."""

@@ -129,7 +129,7 @@ class TaskContext(Context):
             self.done = partial(float, self._done_so_far())
 
     def _done_so_far(self) -> float:
-        with suppress(Exception):  # a reader's own `progress` may fail while it is being closed
+        with suppress(Exception):  # A reader's own `progress` may fail while it is being closed.
             return max(0.0, self.done())
         return 0.0
 
@@ -242,7 +242,7 @@ def _refuse_late_write(output_name: str, key: object, value: object) -> None:
 def _shown(key: object) -> str:
     try:
         return repr(key[:200] if isinstance(key, str | bytes) else key)[:200]
-    except ValueError:  # an integer of thousands of digits
+    except ValueError:  # The key is an integer of thousands of digits.
         return f"<{type(key).__name__}>"
 
 

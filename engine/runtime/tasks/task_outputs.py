@@ -154,7 +154,7 @@ class TaskOutputs:
     def close(self) -> None:
         for opened in self._opened():
             opened.close()
-        self._part, self._extras = None, {}  # their streams refer back to this object, and they hold buffers
+        self._part, self._extras = None, {}  # Their streams refer back to this object, and they hold buffers.
         for name in self._waiting.names():
             self._open_extra(name).close()
             del self._extras[name]

@@ -28,7 +28,7 @@ from engine.process.signals import has_background_jobs
 _START, _POLL, _REAP = range(3)
 _MESSAGE = struct.Struct("ii")
 _DESCRIPTORS = struct.Struct("4i")
-_RUNNING = 1 << 16  # in place of a status
+_RUNNING = 1 << 16  # This stands in place of an exit status.
 _ENDING_THREAD_SECONDS = 0.5
 _FORK_SAFE_THREADS = (b"jemalloc_bg_thd",)  # PyArrow starts one, so most programs with pandas have it
 
@@ -64,7 +64,7 @@ def files_to_reopen() -> list[OpenFile] | None:
     except OSError:
         return None
     for descriptor in descriptors:
-        with suppress(OSError):  # one was the listing's own
+        with suppress(OSError):  # One descriptor was the listing's own.
             mode, flags = os.fstat(descriptor).st_mode, fcntl.fcntl(descriptor, fcntl.F_GETFL)
             if descriptor <= 2 or flags & os.O_ACCMODE == os.O_WRONLY or is_kept_from_forks(descriptor):
                 continue
@@ -81,8 +81,8 @@ def _is_only_python_thread() -> bool:
     if has_background_jobs() or not all(thread.name.startswith("mrengine") for thread in others):
         return False
     deadline = time.monotonic() + _ENDING_THREAD_SECONDS
-    for thread in others:  # those of the job before may be just ending
-        with suppress(RuntimeError):  # it is not a thread that can be joined
+    for thread in others:  # The threads of the job before may be just ending.
+        with suppress(RuntimeError):  # Not every thread can be joined.
             thread.join(max(0, deadline - time.monotonic()))
     return not any(thread.is_alive() for thread in others)
 
@@ -121,12 +121,12 @@ class ForkServer:
         # No handler may run in the child until it is sure never to return into the script.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         try:
-            with warnings.catch_warnings(action="ignore"):  # of threads, which are looked for below
+            with warnings.catch_warnings(action="ignore"):  # Python warns of threads, which are looked for below.
                 pid = os.fork()
             if pid == 0:
                 _serve(theirs, mask, script, prepare)
             server = cls(ours, pid)
-        except (OSError, RuntimeError):  # the latter while the interpreter exits
+        except (OSError, RuntimeError):  # RuntimeError comes while the interpreter exits.
             ours.close()
             return None
         finally:
@@ -178,14 +178,14 @@ class ForkedProcess:
 def _above_standard_streams(end: socket) -> socket:
     moved = socket(fileno=fcntl.fcntl(end.fileno(), fcntl.F_DUPFD_CLOEXEC, 3))
     end.close()
-    moved.settimeout(None)  # the script may have set a default
+    moved.settimeout(None)  # The script may have set a default timeout.
     return moved
 
 
 def _end_server(connection: socket, pid: int, owner: int) -> None:
     connection.close()
     if os.getpid() == owner:
-        with suppress(ProcessLookupError, ChildProcessError):  # the script may reap every child
+        with suppress(ProcessLookupError, ChildProcessError):  # The script may reap every child.
             if os.waitpid(pid, os.WNOHANG)[0] == 0:
                 os.kill(pid, signal.SIGKILL)
                 os.waitpid(pid, 0)
@@ -193,12 +193,12 @@ def _end_server(connection: socket, pid: int, owner: int) -> None:
 
 def _serve(connection: socket, mask: set[int], script: _Inheritance, prepare: Callable[[], None]) -> NoReturn:
     try:
-        gc.disable()  # a collection could run the finalizers of the script's garbage, and would copy all of its pages
+        gc.disable()  # A collection could finalize the script's garbage, and would copy all of its pages.
         _leave_the_script(mask)
         become_worker = None
         while True:
             message, passed, *_ = connection.recvmsg(_MESSAGE.size, CMSG_SPACE(_DESCRIPTORS.size))
-            request, pid = _MESSAGE.unpack(message)  # this fails once the driver has gone
+            request, pid = _MESSAGE.unpack(message)  # This fails once the driver has gone.
             try:
                 if request == _START:
                     become_worker = become_worker or _prepared(connection, script, prepare)
@@ -220,13 +220,13 @@ def _leave_the_script(mask: set[int]) -> None:
         signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     null = os.open(os.devnull, os.O_RDWR)
-    os.set_inheritable(null, True)  # it may have the number of a closed standard stream
+    os.set_inheritable(null, True)  # The descriptor may have the number of a closed standard stream.
     for descriptor in range(3):
         os.dup2(null, descriptor)
     for stream in (sys.__stdout__, sys.__stderr__):
         with suppress(OSError, ValueError):
             if stream is not None:
-                stream.flush()  # what the script has yet to print is its own to print
+                stream.flush()  # What the script has yet to print is its own to print.
 
 
 def _prepared(connection: socket, script: _Inheritance, prepare: Callable[[], None]) -> Callable[..., None]:
@@ -264,7 +264,7 @@ def _fork_worker(become_worker: Callable[..., None], descriptors: Sequence[int])
                 sys.__excepthook__(type(error), error, error.__traceback__)
             finally:
                 os._exit(1)
-        with suppress(OSError):  # here too, so that the group exists before the driver can want to kill it
+        with suppress(OSError):  # The group has to exist before the driver can want to kill it.
             os.setpgid(pid, pid)
         return pid
     finally:

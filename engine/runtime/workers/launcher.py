@@ -42,7 +42,7 @@ class Launcher:
 
     def prepare(self, is_small: bool) -> None:
         """Fork the script, or else note its state. A job that `is_small` will run in the script itself."""
-        if sys.platform == "linux":  # the system libraries of macOS do not survive a fork
+        if sys.platform == "linux":  # The system libraries of macOS do not survive a fork.
             from engine.runtime.workers.fork_server import ForkServer, files_to_reopen, has_library_threads
 
             if (files := files_to_reopen()) is not None:
@@ -103,7 +103,7 @@ class Launcher:
     def _limit_threads(self) -> None:
         if limits := self._thread_limits():
             os.environ.update(limits)
-            if "numpy" in sys.modules:  # it has read the variables already
+            if "numpy" in sys.modules:  # NumPy has read the variables already.
                 from threadpoolctl import threadpool_limits
 
                 threadpool_limits(self._cores_each())

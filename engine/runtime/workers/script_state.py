@@ -23,7 +23,7 @@ from engine.errors import JobError
 from engine.process.printing import logging_levels, set_logging_levels
 
 _PLAIN = (type(None), bool, int, float, str, bytes, tuple, list, dict, set, frozenset)
-_OF_THE_PROCESS = ("sys", "os", "time", "engine")  # the variables of these modules are each process's own
+_OF_THE_PROCESS = ("sys", "os", "time", "engine")  # The variables of these modules are each process's own.
 _LOCALE_PARTS = ("LC_COLLATE", "LC_MONETARY", "LC_NUMERIC", "LC_TIME")
 _NUMPY_ERRORS = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
 _NUMPY_PRINTING = {"precision": 8, "threshold": 1000, "linewidth": 75, "suppress": False, "legacy": False}
@@ -141,13 +141,13 @@ def _apply(variable: _Variable) -> None:
     *classes, name = variable.path
     try:
         owner = reduce(getattr, classes, import_module(variable.module))
-    except (ImportError, AttributeError):  # if a task does need it, that task says so
+    except (ImportError, AttributeError):  # If a task does need the module, that task says so.
         return
     imported = vars(owner).get(name, ...)
     file = _file_of(variable.module)
     is_path = isinstance(imported, str | os.PathLike)
     if file and file != variable.module_file and is_path and str(imported).startswith(os.path.dirname(file)):
-        return  # it was made from `__file__`, and an executor has the module in another folder
+        return  # The value was made from `__file__`, and an executor has the module in another folder.
     if variable.pickled is None:
         if type(imported).__name__ != variable.type_name:
             raise JobError(
@@ -155,7 +155,7 @@ def _apply(variable: _Variable) -> None:
                 "cannot be copied for the job's tasks; set it in setup(), or when its module is imported"
             )
         return
-    with suppress(Exception):  # what the import made may not be picklable
+    with suppress(Exception):  # What the import made may not be picklable.
         if pickling.dumps_job(imported) == variable.pickled:
             return
     value = pickle.loads(variable.pickled)
@@ -196,7 +196,7 @@ class _Reach:
         self._assigned: set[tuple[str, str]] = set()
         self._namespaces: list[Any] = []
         self._noted: dict[int, object] = {}
-        with suppress(Exception):  # the job's own pickling explains a failure
+        with suppress(Exception):  # The job's own pickling explains a failure.
             pickling.walk(job, self._note)
         taken: set[tuple[int, str]] = set()
         while waiting := [
@@ -249,7 +249,7 @@ class _Reach:
                 self._namespaces.append(obj)
             for member in (*obj.__bases__, *vars(obj).values()):
                 self._note(member)
-                for part in ("__func__", "fget", "func"):  # of static and class methods, and of properties
+                for part in ("__func__", "fget", "func"):  # Methods and properties keep their functions here.
                     self._note(getattr(member, part, None) if hasattr(type(member), "__get__") else None)
 
     def _note_function(self, function: FunctionType) -> None:
@@ -262,7 +262,7 @@ class _Reach:
         held = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
         for value in [*held, *(value for _, value in closure_of(function))]:
             self._note(value)
-            if value is not None:  # it may be a global under another name
+            if value is not None:  # The value may be a global under another name.
                 self._names.update(name for name, other in function.__globals__.copy().items() if other is value)
         for code in nested_code(function.__code__):
             self._names.update(code.co_names, (text for text in code.co_consts if isinstance(text, str)))
@@ -275,6 +275,6 @@ class _Reach:
                     self.calls_hash |= function.__name__ != "__hash__"
 
     def _note_import(self, name: str, package: str | None) -> None:
-        for candidate in (name, f"{package}.{name}".rstrip(".")):  # the import may be a relative one
+        for candidate in (name, f"{package}.{name}".rstrip(".")):  # The import may be a relative one.
             if is_users_module(candidate):
                 self._note(sys.modules[candidate])

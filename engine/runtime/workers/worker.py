@@ -61,7 +61,7 @@ class _Driver(RunnerLink):
 
     def finish(self, kind: str, payload: object) -> None:
         for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
-            with suppress(AttributeError, ValueError):  # the script may have none, or have closed it
+            with suppress(AttributeError, ValueError):  # The script may have no such stream, or have closed it.
                 stream.flush()  # type: ignore[union-attr]
         with self._lock:
             self.context = None
@@ -91,7 +91,7 @@ def main(incoming: int, outgoing: int, lifeline: int) -> None:
         def load_script() -> object:
             classes = pickling.load_classes(definitions)
             kept.enter_context(state.applied())
-            gc.freeze()  # the collector is off during start-up, whose objects never become garbage
+            gc.freeze()  # The collector is off during start-up, whose objects never become garbage.
             gc.enable()
             return classes
 
@@ -116,7 +116,7 @@ def _connect(channel: Channel, lifeline: int) -> _Driver:
     threading.Thread(target=die_with_pipe, args=(lifeline,), daemon=True).start()
     keep_freed_buffers()
     if sys.version_info >= (3, 14):
-        faulthandler.enable(c_stack=False)  # it would push the user's frames out of the worker's last words
+        faulthandler.enable(c_stack=False)  # The C stack would push the user's frames out of the last words.
     else:
         faulthandler.enable()
     faulthandler.register(signal.SIGUSR1)
@@ -139,6 +139,6 @@ def _run_tasks(channel: Channel, driver: _Driver, load_script: Callable[[], obje
                 raise blame("loading of the job in a worker", error) from error
             driver.finish("done", context.execute())
         except EngineError as error:
-            if driver.context is not None:  # its last status and counters
+            if driver.context is not None:  # The driver gets the attempt's last status and counters.
                 driver.send("report", driver.context.report())
             driver.finish("failed", portable(error))

@@ -25,7 +25,7 @@ _KEPT_LOG, _SHOWN_LOG = 32_000, 4000
 # In a dump of a forked worker's stack, the script's call of the job comes after the worker's own frames.
 _OUTER_FRAMES = re.compile(r"  File .* in _run_tasks\n(  .*\n)*")
 _POLL = 0.1
-_EXIT_SECONDS = 1  # for a worker whose channel has closed
+_EXIT_SECONDS = 1  # A worker whose channel has closed gets this long to exit.
 
 
 class WorkerLost(Exception):
@@ -100,7 +100,7 @@ class WorkerProcess:
                         self._channel.send(
                             bytes([host.take_split_group(payload) if kind == "take_split_group" else host.may_skip()])
                         )
-                elif self._process.poll() is not None:  # a child of its own may hold the connection open
+                elif self._process.poll() is not None:  # A child of the worker may hold the connection open.
                     raise EOFError
                 if has_started and watchdog.has_expired((requests, attempt.report.heartbeat)):
                     raise self._hung(watchdog.complaint, log)
@@ -121,7 +121,7 @@ class WorkerProcess:
     def _hung(self, complaint: str, log: Callable[[str], None]) -> WorkerLost:
         self._last_words = ""
         with suppress(ProcessLookupError):
-            os.kill(self._process.pid, signal.SIGUSR1)  # it answers with its frames
+            os.kill(self._process.pid, signal.SIGUSR1)  # The worker answers with its frames.
         time.sleep(2 * _POLL)
         self._read_log(log)
         frames = self._last_words.rpartition("Current thread")[2].partition("\n")[2] or self._last_words

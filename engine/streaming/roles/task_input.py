@@ -38,7 +38,11 @@ def piped_splits(format: InputFormat[Any, Any]) -> list[Any]:
 
 def _takes_any_lines(format: InputFormat[Any, Any]) -> bool:
     """Whether each line is a record, and none is a header."""
-    if not isinstance(format, LineInputFormat) or isinstance(format, ParagraphInputFormat) or format.text.delimiter:
+    if (
+        not isinstance(format, LineInputFormat)
+        or isinstance(format, ParagraphInputFormat)
+        or format.text_options.delimiter
+    ):
         return False
     table = getattr(format, "_options", None)
     return table is None or table.takes_any_lines

@@ -146,7 +146,7 @@ def test_words_are_those_of_str_split(write, lower, format):
     letters = ["a", "B", "é", "É", "|", "\0", "\u200b", "\u2010", "\u3001", "Ⱥ", "K", "𐐀", "x" * 70]
     text = "".join(rng.choices([*letters, *SPACES], [10] * len(letters) + [1] * len(SPACES), k=200_000))
     text += " ΟΔΟΣ Σ İ " + "y" * 100_000 + " a" * 5000
-    plain = (text.lower() if lower else text).replace((format.text.delimiter and "|") or " ", " ")
+    plain = (text.lower() if lower else text).replace((format.text_options.delimiter and "|") or " ", " ")
     result = Job(Words(lower=lower), Sum(), input_format=format).run(write(text))
     assert dict(result) == Counter(plain.split())
 
