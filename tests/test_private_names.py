@@ -8,6 +8,7 @@ import io
 import pickle
 import random
 import tempfile
+from importlib import import_module
 from types import SimpleNamespace
 from unittest.mock import AsyncMock
 
@@ -20,6 +21,7 @@ from fsspec import filesystem, get_filesystem_class
 from engine._core.codec.flat_objects import _slot_names
 from engine._core.pickles.randomness import _bit_generator_of, _generator_of_tempfile
 from engine._core.pickles.struct_pickling import with_fields
+from engine.runtime.workers.script_state import _is_loaded
 from engine.storage.store import _get_from_s3, _options_in_url, _path_in
 
 
@@ -71,3 +73,14 @@ def test_numpy_shows_the_bit_generator_of_a_random_state():
 def test_tempfile_shows_its_generator(tmp_path):
     tempfile.mkdtemp(dir=tmp_path)
     assert isinstance(_generator_of_tempfile(), random.Random)
+
+
+def test_importlib_tells_that_a_module_is_half_imported(tmp_path, monkeypatch):
+    (tmp_path / "half_imported.py").write_text(
+        "from engine.runtime.workers.script_state import _is_loaded, _Setting\n"
+        "setting = _Setting(__name__, None, None)\n"
+        "was_loaded = _is_loaded(setting)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    module = import_module("half_imported")
+    assert (module.was_loaded, _is_loaded(module.setting)) == (False, True)

@@ -13,33 +13,34 @@ from engine.traits import Traits
 
 
 class Sum(SameTypeReducer):
-    """The exact sum, rounded once: integers of any size, floats as `math.fsum`, decimals, and tuples field by field.
+    """A reducer that gives each key's exact sum, rounded once.
 
-    It passes over None, in a field too. Named tuples keep their class.
+    It adds integers of any size, floats as `math.fsum` does, decimals, and tuples field by field. It passes over None,
+    in a field too. Named tuples keep their class.
     """
 
     __mrengine_traits__ = Traits(fold=SumFold)
 
 
 class Mean(SameKeyReducer[Any]):
-    """`Sum` divided by the number of values that are not None."""
+    """A reducer that gives what `Sum` does, divided by the number of values that are not None."""
 
     __mrengine_traits__ = Traits(fold=partial(SumFold, mean=True), combines=False)
 
 
 class Count(SameKeyReducer[int]):
-    """How many values there are, None included."""
+    """A reducer that gives the number of each key's values, None included."""
 
     __mrengine_traits__ = Traits(fold=CountFold, combines=False)
 
 
 class Min(SameTypeReducer):
-    """What `min` gives of the values that are not None, with NaN after the other numbers."""
+    """A reducer that gives the `min` of each key's values that are not None. NaN comes after the other numbers."""
 
     __mrengine_traits__ = Traits(fold=partial(ExtremeFold, greatest=False))
 
 
 class Max(SameTypeReducer):
-    """What `max` gives of the values that are not None, with NaN after the other numbers."""
+    """A reducer that gives the `max` of each key's values that are not None. NaN comes after the other numbers."""
 
     __mrengine_traits__ = Traits(fold=partial(ExtremeFold, greatest=True))
