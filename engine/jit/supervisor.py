@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 from engine._core.sinks.sink import Sink
@@ -124,12 +124,12 @@ class Supervisor:
         self._resume()
 
     @contextmanager
-    def parsing_json(self) -> Iterator[None]:
+    def parsing_json(self, shape: tuple[Any, ...]) -> Iterator[None]:
         """Meanwhile the records are lines of JSON, which the program parses before it maps them."""
-        from engine.jit.library.json import read_line
+        from engine.jit.library.json_lines import read_line
 
         mappings = self._mappings
-        self._mappings = [Mapping(read_line, None), *mappings]
+        self._mappings = [Mapping(partial(read_line, shape), None), *mappings]
         try:
             yield
         finally:

@@ -98,6 +98,30 @@ def test_json_lines_are_parsed_by_compiled_code_and_bad_ones_are_located(files, 
     assert (records, compiled) == (704 * files, 700 * files)
 
 
+def use_fields(offset, record):
+    name, weight, user, city, tags = record
+    yield name, (weight, city, user and (user["id"], len(user) if offset % 2 else 0), tags and tags[0])
+
+
+def test_json_fields_of_any_depth_are_built_by_compiled_code(both, write):
+    lines = [
+        r'{"name": "\u00e9", "weight": 2, "user": {"id": 1, "home": {"city": "Oslo"}}, "tags": [{"a": 1}]}',
+        '{"weight": 0.5, "user": {"id": null, "home.city": "Rome", "home": {"city": "Nice"}}, "tags": null}',
+        '{"name": null, "user.home.city": null, "user": {"id": 2, "home": {"city": "Bern"}}}',
+        '{"user": {"id": 3, "home": 5}}',
+    ]
+    fields = {"name": str, "weight": float, "user": None, "user.home.city": str, "tags": None}
+    job = Job(use_fields, input_format=JsonLinesInputFormat(fields))
+    (_, _, skipped, *_), compiled = both(job, write("\n".join([*lines * 9, '{"name": 1}', "[]"])), skip_errors=2)
+    assert (compiled, len(skipped)) == (36, 2)
+
+
+def test_json_pairs_are_built_by_compiled_code(both, write):
+    source = write('{"key": "a", "value": {"n": 1}}\n{"key": ["b", 2], "value": {"n": 2}}\n{"key": [[]], "value": {}}')
+    job = Job(lambda key, value: [(key, value.get("n"))], input_format=JsonLinesInputFormat(pairs=True))
+    assert both(job, source)[1] == 2
+
+
 @pytest.mark.parametrize("kind", INPUTS)
 def test_each_format_is_compiled_and_a_failure_has_its_line(kind, both, write):
     mapper, format, form = INPUTS[kind]

@@ -21,6 +21,7 @@ class JsonScanner(Scanner):
         fields: list[tuple[bytes, int]],
         picks: bool,
         on_end: Callable[[int, list[int]], None],
+        shape: object,
     ) -> None: ...
 
 @final

@@ -32,10 +32,12 @@ cdef class JsonScanner(Scanner):
     `finish` may be None. `fields` are (name, Wanted) for the tuple that it gives, or are empty. They are picked in
     native code if `picks`. A line that lacks a field with a dot in its name goes to `recover`, with no error.
     After the last line comes `on_end(lines that were read, how many lacked each field)`.
+
+    Unless `shape` is None, a compiled mapper is given it and the lines, and builds only what it uses of each record.
     """
 
     cdef Scanner lines
-    cdef object decode, recover, finish, on_end, absent
+    cdef object decode, recover, finish, on_end, absent, shape
     cdef bint pairs, picks
     cdef size_t count
     cdef Buffer tallies  # of Tally, one for each field
@@ -46,12 +48,12 @@ cdef class JsonScanner(Scanner):
 
     def __init__(
         self, meter, Scanner lines not None, *, decode, recover, finish, bint pairs, list fields not None, bint picks,
-        on_end,
+        on_end, shape,
     ):
         cdef Tally tally
         cdef Field field
         cdef bytes padded
-        self.lines = lines
+        self.lines, self.shape = lines, shape
         self.decode, self.recover, self.finish, self.pairs = decode, recover, finish, pairs
         self.picks, self.on_end, self.absent, self.names = picks and len(fields), on_end, ABSENT, []
         for name, wanted in fields:
@@ -74,13 +76,13 @@ cdef class JsonScanner(Scanner):
     def position(self):
         return self.lines.position
 
-    cdef inline int pick(self, const Span* span) except -1 nogil:
+    cdef inline int pick(self, const uint8_t* data, const Span* span) except -1 nogil:
         # Returns 1 if the line's tuple is now in `picked`, and has been counted.
         cdef Tally* tallies = <Tally*>self.tallies.data
         cdef size_t i
         cdef bint lacks_some = False
         clear(&self.picked)
-        if not (self.picks and pick_fields(&self.picked, self.records.data + span.start, span.size, &self.picker)):
+        if not (self.picks and pick_fields(&self.picked, data + span.start, span.size, &self.picker)):
             return 0
         for i in range(self.picker.count):
             if self.picker.fields[i].start == NULL:
@@ -91,6 +93,9 @@ cdef class JsonScanner(Scanner):
             tallies[i].absent += self.picker.fields[i].start == NULL
         self.count += 1
         return 1
+
+    cdef inline int pick_next(self) except -1 nogil:
+        return self.handed < self.records.count and self.pick(self.records.data, &self.records.spans[self.handed])
 
     cdef bint may_have_nested(self, tuple fields) except -1:
         cdef size_t i
@@ -123,7 +128,7 @@ cdef class JsonScanner(Scanner):
             self.handed += 1
             self.meter.records_read += 1
             end_pair(sink, start, key_size, 0)
-            if self.handed == self.records.count or not self.pick(&self.records.spans[self.handed]):
+            if not self.pick_next():
                 return 0
 
     cdef int advance(self) except -1 nogil:
@@ -156,31 +161,45 @@ cdef class JsonScanner(Scanner):
             return self.counted(value) if self.picker.count else value
         return NO_RECORD
 
+    cdef inline object value_at(self, const uint8_t* data, const Span* span):
+        if not self.pick(data, span):
+            return self.value_of(data + span.start, span.size, span.offset)
+        self.meter.offset = span.offset
+        return decode_value(self.picked.data)
+
     cdef object next_value(self):
-        cdef Span span
         while self.handed < self.records.count or self.advance():
-            span = self.records.spans[self.handed]
             self.handed += 1
-            if self.pick(&span):
-                self.meter.offset = span.offset
-                return decode_value(self.picked.data)
-            value = self.value_of(self.records.data + span.start, span.size, span.offset)
+            value = self.value_at(self.records.data, &self.records.spans[self.handed - 1])
             if value is not NO_RECORD:
                 return value
-        if self.count:
-            self.on_end(self.count, [(<Tally*>self.tallies.data)[i].absent for i in range(self.picker.count)])
-            self.count = 0
+        self.report_counts()
         return NO_RECORD
 
+    cdef int report_counts(self) except -1:
+        if self.count and self.picker.count:
+            self.on_end(self.count, [(<Tally*>self.tallies.data)[i].absent for i in range(self.picker.count)])
+        self.count = 0
+        return 0
+
+    cdef inline int put_value(self, Sink sink, value) except -1:
+        self.meter.records_read += 1
+        if self.pairs:
+            key, value = value
+        else:
+            key = self.meter.offset
+        return sink.put(key, value)
+
     def feed(self, Sink sink not None):
-        if not (self.picker.count or self.pairs or self.records.count) and hasattr(sink, "take_json_lines"):
-            # A compiled mapper parses the lines itself, and builds only what it uses.
-            sink.take_json_lines(self.lines, partial(DecodingSink, scanner=self))
+        if self.shape is not None and not self.records.count and hasattr(sink, "take_json_lines"):
+            compiled = sink.take_json_lines(self.lines, self.shape, partial(DecodingSink, scanner=self))
+            self.count += compiled
+            self.report_counts()
             return
         cdef bint natively = self.picks and not isinstance(sink, ObjectSink)
         cdef Phase outer = self.meter.enter(READING if natively else USER_CODE)
         while True:
-            if natively and self.handed < self.records.count and self.pick(&self.records.spans[self.handed]):
+            if natively and self.pick_next():
                 self.meter.offset = -1
                 with nogil:
                     self.put_picked(sink)
@@ -189,12 +208,7 @@ cdef class JsonScanner(Scanner):
             value = self.next_value()
             if value is NO_RECORD:
                 break
-            self.meter.records_read += 1
-            if self.pairs:
-                key, value = value
-            else:
-                key = self.meter.offset
-            sink.put(key, value)
+            self.put_value(sink, value)
         self.meter.enter(outer)
 
     def __next__(self):
@@ -214,27 +228,21 @@ cdef class DecodingSink(Sink):
     def __init__(self, meter, Sink out not None, *, JsonScanner scanner not None):
         self.scanner, self.out = scanner, out
 
-    cdef int put_line(self, const uint8_t* text, size_t size, int64_t offset) except -1:
-        value = self.scanner.value_of(text, size, offset)
-        if value is NO_RECORD:
-            return 0
-        self.meter.records_read += 1
-        return self.out.put(offset, value)
+    cdef inline int pass_on(self, value) except -1:
+        return 0 if value is NO_RECORD else self.scanner.put_value(self.out, value)
 
     cpdef int put(self, offset, line) except -1:
         cdef bytes text = line.encode("utf-8", "surrogatepass") if type(line) is str else line
         self.meter.records_read -= 1  # It was counted as a line, and may be no record.
-        return self.put_line(text, len(text), offset)
+        return self.pass_on(self.scanner.value_of(text, len(text), offset))
 
     cdef int take_records(self, const Records* records) except -1 nogil:
-        cdef const Span* span
         cdef size_t i
         with gil:
             self.meter.records_read -= records.count
             self.meter.enter(USER_CODE)
             for i in range(records.count):
-                span = &records.spans[i]
-                self.put_line(records.data + span.start, span.size, span.offset)
+                self.pass_on(self.scanner.value_at(records.data, &records.spans[i]))
         return 0
 
 

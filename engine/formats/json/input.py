@@ -12,7 +12,7 @@ from engine.context import Context, Counters
 from engine.errors import InputError, JobError, blame, describe
 from engine.formats.converters import is_mistake
 from engine.formats.json._reader import JsonScanner
-from engine.formats.json.fields import FailedConverter, JsonField, checked_fields, line_decoder
+from engine.formats.json.fields import NATIVE_TYPES, FailedConverter, JsonField, checked_fields, line_decoder
 from engine.formats.text.input import LineInputFormat
 from engine.formats.text.lines import MAX_RECORD_SIZE
 from engine.sizes import Size
@@ -72,6 +72,16 @@ class JsonLinesInputFormat(LineInputFormat[Any, Any]):
             fields=[(field.name.encode(), field.native_type or 0) for field in self.fields],
             picks=self.__mrengine_native__,
             on_end=partial(self._tally, context),
+            shape=self._shape(),
+        )
+
+    def _shape(self) -> tuple[object, ...] | None:
+        """The records, as `read_line` of the compiler takes them. None if a field has a type that it does not know."""
+        if any(field.native_type is None for field in self.fields):
+            return None
+        return self.pairs, *(
+            (field.name, NATIVE_TYPES[field.native_type or 0].__name__, self._counter_group, _absence_counter(field))
+            for field in self.fields
         )
 
     @property
@@ -83,12 +93,12 @@ class JsonLinesInputFormat(LineInputFormat[Any, Any]):
         context.tally(self._counter_group, "lines", lines)
         for field, count in zip(self.fields, absences, strict=True):
             if count:
-                context.tally(self._counter_group, f"lines without {field.name}", count)
+                context.tally(self._counter_group, _absence_counter(field), count)
 
     def check_whole_input(self, counters: Counters) -> None:
         counts = counters[self._counter_group]
         for field in self.fields:
-            if not field.is_optional and counts[f"lines without {field.name}"] == counts["lines"] > 0:
+            if not field.is_optional and counts[_absence_counter(field)] == counts["lines"] > 0:
                 raise InputError(
                     f"no line has the field {field.name!r}; correct the name, or if that may be so give the field "
                     "a type that allows None, such as `str | None`"
@@ -141,6 +151,10 @@ class JsonLinesInputFormat(LineInputFormat[Any, Any]):
         if not isinstance(value, dict):
             raise ValueError("it is no object")
         return tuple([field.read(value, text) for field in self.fields])
+
+
+def _absence_counter(field: JsonField) -> str:
+    return f"lines without {field.name}"
 
 
 class _Pair(msgspec.Struct):

@@ -1,4 +1,4 @@
-"""`json.loads`, the records of JsonLinesInputFormat, and `json.dumps`."""
+"""`json.loads` and `json.dumps`."""
 
 import ast
 import json
@@ -9,11 +9,11 @@ from typing import Any, Self
 from engine.jit import purity
 from engine.jit.frontend import iteration, methods, operators
 from engine.jit.frontend.builtins import COMPILED
-from engine.jit.frontend.flow import NONE_VALUE, Flow, assume
+from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, assume
 from engine.jit.frontend.ir import VALUE_BYTES, Condition
 from engine.jit.frontend.libraries import operate
 from engine.jit.frontend.pruned import Pruned
-from engine.jit.frontend.symbols import UNKNOWN, Data, Indexed, Symbol, Tuple
+from engine.jit.frontend.symbols import UNKNOWN, Data, Indexed, Symbol
 from engine.jit.frontend.types import ABSENT, ANY, DICT, INTS, KIND_OF_CLASS, LIST, NONE, NUMBERS, STR, Type
 from engine.jit.library import _json_dumps, _json_loads
 
@@ -57,6 +57,26 @@ class Parsed(Pruned):
         code = self._flow.code
         members, kinds = code.pointer(self.bare.word), Type(_JSON.kinds | ABSENT)
         return Data(kinds, code.load(members, place * VALUE_BYTES), code.load(members, place * VALUE_BYTES + 8))
+
+    def member_or_absent(self, name: str, is_outermost: bool) -> "Parsed":
+        """The member of an object, and ABSENT for any other value. The code has no other use of an outermost one."""
+        flow, literal = self._flow, self._flow.literal(name)
+        place, selection = self.selection.member(name)
+
+        def of_dict() -> Symbol:
+            return flow.choose(
+                operators.compare(flow, ast.In, literal, self.bare),
+                lambda: self._part(operators.get_item(flow, self.bare, literal), selection).bare,
+                lambda: NO_VALUE,
+            )
+
+        def other() -> Symbol:
+            if is_outermost:
+                flow.give_up_on_error()
+            return flow.choose(flow.has_kind(self, DICT), of_dict, lambda: NO_VALUE)
+
+        member = flow.choose(self._is_pruned_object(), lambda: self._member(place), other)
+        return Parsed(flow, flow.data(member), selection)
 
     def truth(self) -> Condition:
         flow = self._flow
@@ -131,23 +151,14 @@ class Parsed(Pruned):
         return Parsed(flow, flow.data(flow.choose(self._is_pruned_object(), selected, other)), selection)
 
 
-def _parse(flow: Flow, text: Symbol, raises: bool) -> Parsed:
+def parse(flow: Flow, text: Symbol, raises: bool) -> Parsed:
     parser = _json_loads.Parser(raises)
     arguments = iteration.readable(flow, text), flow.literal_object(parser)
     return Parsed(flow, operate(flow, _json_loads, "parse", *arguments, gives=_JSON), parser.selection)
 
 
 def _loads(flow: Flow, s: Symbol) -> Symbol:
-    return _parse(flow, s, raises=flow.handler is not None)
-
-
-def read_line(offset: int, line: str) -> None:
-    """Stands for JsonLinesInputFormat, as the first of the mappers that are compiled. It is never called."""
-
-
-def _read_line(flow: Flow, offset: Symbol, line: Symbol) -> Symbol:
-    record = Tuple([offset, _parse(flow, line, raises=False)])
-    return iteration.lazy(flow, lambda body: body(record))
+    return parse(flow, s, raises=flow.handler is not None)
 
 
 def _dumps(flow: Flow, obj: Symbol, **named: Symbol) -> Symbol:
@@ -165,7 +176,6 @@ def _dumps(flow: Flow, obj: Symbol, **named: Symbol) -> Symbol:
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {"loads": json.loads, "dumps": json.dumps}
-COMPILED[id(read_line)] = _read_line
 for _name, _emitter in ("loads", _loads), ("dumps", _dumps):
     if purity.library_name(_FUNCTIONS[_name]) == ("json", _name):  # Some programs put a library's function there.
         COMPILED[id(_FUNCTIONS[_name])] = _emitter

@@ -38,16 +38,21 @@ cdef class CompiledMapper(ColumnSink):
         with gil:
             return self.map_all(of_lines(records))
 
-    def take_json_lines(self, lines, decoding):
-        """Map the value on each line of a scanner. `decoding(meter, sink)` passes them on to a sink as objects."""
+    def take_json_lines(self, lines, shape, decoding):
+        """Map the record that each line of a scanner stands for, and return how many of them ran compiled.
+
+        `decoding(meter, sink)` is to pass the others on to that sink, as objects.
+        """
+        before = self.machine.compiled_records
         cdef Sink interpreter = self.interpreter
         self.drain()
         self.interpreter, self.machine.program = decoding(self.meter, interpreter), NULL
         try:
-            with self.machine.supervisor.parsing_json():
+            with self.machine.supervisor.parsing_json(shape):
                 lines.feed(self)
         finally:
             self.interpreter, self.machine.program = interpreter, NULL
+        return self.machine.compiled_records - before
 
     cdef int take_rows(self, const Block* block, bint is_text) except -1 nogil:
         cdef size_t i
