@@ -1,4 +1,4 @@
-"""Says whether mappers would be compiled, without running any of their code."""
+"""Says whether a job's functions would be compiled, without running any of their code."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ from engine.errors import describe
 from engine.jit.frontend.source import Sources
 from engine.jit.frontend.translation import translate
 from engine.jit.frontend.types import ANY, type_of_sample
+from engine.jit.policy import Role
 from engine.jit.program import Mapping
 
 
@@ -19,15 +20,18 @@ class Explanation(NamedTuple):
 
 
 def explain_mappers(
-    calls: Sequence[tuple[Callable[..., Any], Context | None]], record: tuple[Any, Any] | None = None
+    calls: Sequence[tuple[Callable[..., Any], Context | None]],
+    record: tuple[Any, Any] | None = None,
+    role: Role = Role.MAPPER,
 ) -> Explanation:
     """`calls` has each Python mapper of a chain with its third argument, if it takes one. Any `Context()` will do.
+    For another `role` it has that one function.
 
     `record` is a key and a value like those that the format gives, such as `(0, "")` for lines, if that is known.
     """
     types = (ANY, ANY) if record is None else (type_of_sample(record[0]), type_of_sample(record[1]))
     try:
-        program = translate([Mapping(*call) for call in calls], types, Sources({}), is_set_up=False)
+        program = translate([Mapping(*call) for call in calls], types, Sources({}), is_set_up=False, role=role)
     except Exception as error:
         return Explanation(False, [f"a fault in the compiler ({describe(error)})"])
     reasons = [str(site) for site in program.sites if site.is_certain]

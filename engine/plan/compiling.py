@@ -1,11 +1,16 @@
 """Decides when a stage's Python code is compiled. A job that it would not pay for never imports the compiler."""
 
+from typing import TYPE_CHECKING
+
 from engine.jit.policy import MIN_INPUT_BYTES, MIN_STUDIED_BYTES, JitPlan, When
 from engine.plan.budget import Budget
 from engine.plan.describe import StepPlan
 from engine.plan.plan import StagePlan
 from engine.plan.settings import Settings
 from engine.traits import Traits
+
+if TYPE_CHECKING:
+    from engine.plan.proofs import Proofs
 
 
 def _called_steps(stage: StagePlan) -> list[StepPlan]:
@@ -39,14 +44,21 @@ def with_compiling(stage: StagePlan, settings: Settings, input_bytes: int) -> St
     paths |= {path for path, entry in list(linecache.cache.items()) if len(entry) > 1 and entry[1] is None}
     memory = Budget(settings.memory, settings.workers or 1).compiled_code
     stage = stage._replace(jit=JitPlan(when, {path: "".join(linecache.getlines(path)) for path in paths}, memory))
-    is_studied = not stage.reducer.has_sink and (when is When.ALWAYS or input_bytes >= MIN_STUDIED_BYTES)
-    return _with_proofs(stage) if is_studied else stage
+    proofs = proofs_for(stage, settings.jit, input_bytes)
+    return stage if proofs is None else with_proofs(stage, proofs)
 
 
-def _with_proofs(stage: StagePlan) -> StagePlan:
+def proofs_for(stage: StagePlan, jit: bool | None, input_bytes: int) -> "Proofs | None":
+    """What the source says of the stage's reducer, if that is worth asking."""
+    if stage.reducer.has_sink or jit is False or not (jit or input_bytes >= MIN_STUDIED_BYTES):
+        return None
     from engine.plan.proofs import prove
 
-    proofs, shuffle = prove(stage), stage.shuffle
+    return prove(stage)
+
+
+def with_proofs(stage: StagePlan, proofs: "Proofs") -> StagePlan:
+    shuffle = stage.shuffle
     if proofs.use is not None:
         folder = StepPlan(str(proofs.use), Traits(fold=proofs.use.fold))
         shuffle = shuffle._replace(folder=folder, folds_as_combiner=shuffle.combiner is not None, combiner=None)

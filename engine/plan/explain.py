@@ -7,8 +7,9 @@ from engine.context import Context
 from engine.formats.file_output import FileOutputFormat
 from engine.formats.text.input import TextInputFormat
 from engine.formats.text.output import TextOutputFormat
-from engine.jit.policy import MIN_INPUT_BYTES, When
-from engine.plan.compiling import when_to_compile
+from engine.jit.policy import MIN_INPUT_BYTES, MIN_STUDIED_BYTES, Role, When
+from engine.plan.compiling import proofs_for, when_to_compile, with_proofs
+from engine.plan.copying import Template
 from engine.plan.describe import StepPlan, lists_without_users_code, name_of
 from engine.plan.inputs import grouped
 from engine.plan.plan import InputSource, StagePlan, plan_job
@@ -52,6 +53,8 @@ def _aligned(lines: list[_Line]) -> str:
 
 
 def _stage_lines(stage: StagePlan, settings: Settings, splitting: Splitting | None) -> Iterator[_Line]:
+    proofs = proofs_for(stage, settings.jit, splitting.expected_bytes if splitting else MIN_STUDIED_BYTES)
+    stage = stage if proofs is None else with_proofs(stage, proofs)
     shuffle = stage.shuffle
     yield f"  Map {_placement(stage.native_map, settings, splitting)}"
     for source in stage.sources:
@@ -59,20 +62,27 @@ def _stage_lines(stage: StagePlan, settings: Settings, splitting: Splitting | No
         yield from _mapper_lines(stage, source, settings, splitting)
     if not stage.map_only:
         if shuffle.partitions > 1:
-            yield _row("partitioner", shuffle.partitioner)
+            yield from _rule_lines("partitioner", shuffle.partitioner, Role.PARTITIONER, settings)
         if shuffle.sort_key:
-            yield _row("sort key", shuffle.sort_key)
+            yield from _rule_lines("sort key", shuffle.sort_key, Role.SORT_KEY, settings)
         if callable(shuffle.sort_values):
-            yield "value order", name_of(shuffle.sort_values), "Python", "a function"
+            row = "value order", name_of(shuffle.sort_values), "Python", "a function"
+            yield from _function_lines(row, (shuffle.sort_values, None), Role.SORT_VALUES, settings)
         elif shuffle.sort_values:
             yield "value order", "ascending", "native", "built in"
         if shuffle.folder:
             yield "fold", shuffle.folder.name, "native", "combines the values of a key wherever they meet"
         if shuffle.combiner:
-            yield _row("combiner", shuffle.combiner)
+            yield from _reducer_lines(shuffle.combiner, Role.COMBINER, settings)
         yield f"  Reduce {_placement(stage.native_reduce, settings, splitting)}"
         yield f"  {shuffle.partitions:,} partition{'s' * (shuffle.partitions > 1)}, {_sharing(stage)}"
-        yield _row("reducer", stage.reducer)
+        yield from _reducer_lines(stage.reducer, Role.REDUCER, settings)
+        if proofs and proofs.why_no_fold:
+            yield f"      not folded: {proofs.why_no_fold}"
+        if proofs and not stage.parallel_reduce:
+            yield f"      not on all cores: {proofs.why_not_parallel}"
+        if not (proofs or stage.reducer.has_sink or settings.jit is False):
+            yield f"      from {MIN_STUDIED_BYTES >> 20} MB of input on, it may be folded or run on all cores"
     yield _row("writer", stage.writer)
 
 
@@ -90,7 +100,8 @@ def _placement(native: bool, settings: Settings, splitting: Splitting | None) ->
 
 def _sharing(stage: StagePlan) -> str:
     if stage.parallel_reduce:
-        return "cut into ranges of keys that many tasks share"
+        why = ", since the reducer keeps nothing between keys" * stage.jit.is_independent
+        return f"cut into ranges of keys that many tasks share{why}"
     if not stage.output_format.joinable:
         return "with one task for each, since the output cannot be written in pieces"
     return "with one task for each, since the reducer may keep state between keys"
@@ -99,6 +110,29 @@ def _sharing(stage: StagePlan) -> str:
 def _row(role: str, step: StepPlan) -> tuple[str, str, str, str]:
     hooks = "".join(f"; {hook}() is Python" for hook in step.hooks)
     return role, step.name, step.traits.runs_as.value, step.traits.why + hooks
+
+
+def _reducer_lines(step: StepPlan, role: Role, settings: Settings) -> Iterator[_Line]:
+    call = step.call(step.make.original, Context()) if isinstance(step.make, Template) and not step.has_sink else None
+    return _function_lines(_row(role.value, step), call, role, settings)
+
+
+def _rule_lines(name: str, step: StepPlan, role: Role, settings: Settings) -> Iterator[_Line]:
+    return _function_lines(_row(name, step), None if step.native else (step.make().function, None), role, settings)
+
+
+def _function_lines(row: tuple[str, str, str, str], call: Any, role: Role, settings: Settings) -> Iterator[_Line]:
+    """`call` is the step's Python function and its context, or None if it has no such function."""
+    if call is None or settings.jit is False:
+        yield row
+        return
+    from engine.jit.explaining import explain_mappers
+
+    compiles, reasons = explain_mappers([call], role=role)
+    label, name, how, why = row
+    verdict = "compiled always" if settings.jit else "compiled where it has enough to do"
+    yield label, name, "compiles" if compiles else how, f"{why}; {verdict if compiles else 'it does not compile'}"
+    yield from (f"      left to the interpreter: {reason}" for reason in reasons)
 
 
 def _mapper_lines(
