@@ -10,6 +10,7 @@ from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
 IMMUTABLE, HOLDER, MUTABLE = "immutable", "immutable, but holds other objects", "mutable"
+OF_A_ZONE = "immutable, and as plain as its tzinfo"
 
 
 def _names(**by_module: str) -> set[tuple[str, str]]:
@@ -34,7 +35,8 @@ _KINDS = {
         ),
         IMMUTABLE,
     ),
-    **dict.fromkeys(_names(builtins="tuple frozenset type", datetime="datetime time"), HOLDER),
+    **dict.fromkeys(_names(builtins="tuple frozenset type"), HOLDER),
+    **dict.fromkeys(_names(datetime="datetime time"), OF_A_ZONE),
     **dict.fromkeys(_names(builtins="list dict set", collections="Counter OrderedDict"), MUTABLE),
 }
 
@@ -89,7 +91,7 @@ _PURE_MODULES = frozenset({"math", "unicodedata"})
 
 
 def kind_of(cls: type) -> str | None:
-    """IMMUTABLE, HOLDER or MUTABLE for a plain type of the library's, and None for any other."""
+    """One of the four kinds for a plain type of the library's, and None for any other."""
     return _KINDS.get((cls.__module__, cls.__qualname__))
 
 
@@ -99,7 +101,7 @@ def parts_of(holder: Any) -> Iterable[object]:
         return chain(holder, holder.values())
     if isinstance(holder, type):
         return () if kind_of(holder) else (object(),)
-    return (holder.tzinfo,) if hasattr(holder, "tzinfo") else holder
+    return holder  # type: ignore[no-any-return]
 
 
 def is_pure_method(cls: type, name: str) -> bool:

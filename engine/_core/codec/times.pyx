@@ -10,6 +10,7 @@ from libc.string cimport strncmp
 cdef object zones = None
 cdef object latest_zone = None  # The zone without a label that was last taken apart or made, and its offset.
 cdef int latest_offset = 0
+cdef object labelled_zone = None, latest_label = None  # Likewise for one with a label, and with no fold.
 
 
 cdef int load() except -1:
@@ -49,11 +50,16 @@ cdef bytes take_apart(object value, Time* time):
 
 
 cdef bytes take_zone_apart(object value, object zone, Time* time):
-    global latest_zone, latest_offset
+    global latest_zone, latest_offset, labelled_zone, latest_label
     if zone is latest_zone and not datetime_fold(value):
         time.kind, time.extra = A_ZONED, latest_offset
         return None
-    label = zones.label_of(zone, datetime_fold(value))
+    if zone is labelled_zone and not datetime_fold(value):
+        label = latest_label
+    else:
+        label = zones.label_of(zone, datetime_fold(value))
+        if label and not datetime_fold(value):
+            labelled_zone, latest_label = zone, label
     if label is False:
         return None
     offset = zone.utcoffset(value)

@@ -8,11 +8,12 @@ from libc.locale cimport LC_TIME, setlocale
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memchr, memcpy, strcmp, strlen
 
-from engine._core.codec.times cimport DAY, SECOND, Day, day_of, ordinal_of
+from engine._core.codec.times cimport A_ZONED, DAY, SECOND, Day, Time, day_of, ordinal_of, take_apart
+from engine.jit.runtime.bridge cimport failure
 from engine.jit.runtime.moments cimport as_date, as_datetime, clock_from, clock_of, is_day, offset_of, weekday_of
 from engine.jit.runtime.tagged cimport (
-    DATE, DATETIME, NARROW, STR, ZONED, Frame, Value, absent, allocate, give_up, raised, shorten, size_of, sized,
-    tag_of, text_of,
+    DATE, DATETIME, NARROW, OBJECT, STR, ZONED, Frame, Value, absent, allocate, give_up, has_failed, raised, shorten,
+    size_of, sized, tag_of, text_of,
 )
 
 
@@ -364,6 +365,17 @@ cdef inline Value finish(Frame* frame, uint8_t* start, const uint8_t* end) noexc
     return absent() if end == NULL else sized(STR | NARROW, start, end - start)
 
 
+cdef Value with_bare_offset(Frame* frame, Value moment) noexcept:
+    # A datetime whose zone has a name is written the same without it, but for %Z. Any other OBJECT gives ABSENT.
+    cdef Time time
+    try:
+        take_apart(<object><PyObject*>moment.word, &time)
+    except BaseException as error:
+        failure(frame, error)
+        return give_up()
+    return as_datetime(ZONED, time.count, time.extra) if time.kind == A_ZONED else absent()
+
+
 cdef Value strftime(Frame* frame, Value time, Value format) noexcept:
     # With a true third argument the time stands for a struct_time, for which %f and %z mean something else.
     cdef Reader pattern = reader_of(format)
@@ -372,6 +384,10 @@ cdef Value strftime(Frame* frame, Value time, Value format) noexcept:
     cdef uint8_t* to
     cdef uint8_t byte
     cdef int number
+    if tag_of(time) == OBJECT:
+        time = with_bare_offset(frame, time)
+        if has_failed(time):
+            return time
     if not is_day(time) or tag_of(format) != STR or size_of(format) >> 16:
         return absent()
     clock = read_clock(time)

@@ -44,7 +44,7 @@ cdef list attributes = [None] * REMEMBERED_ATTRIBUTES  # Each is an owner, a nam
 cdef frozenset SLOW_ATTRIBUTES = purity.SLOW_ATTRIBUTES
 cdef object ADD = operator.add, SUBTRACT = operator.sub, MULTIPLY = operator.mul
 cdef object DIVIDE = operator.truediv, FLOOR_DIVIDE = operator.floordiv
-cdef object IMMUTABLE = purity.IMMUTABLE, HOLDER = purity.HOLDER, MUTABLE = purity.MUTABLE
+cdef object IMMUTABLE = purity.IMMUTABLE, HOLDER = purity.HOLDER, MUTABLE = purity.MUTABLE, OF_A_ZONE = purity.OF_A_ZONE
 
 
 class Declined(BaseException):
@@ -65,6 +65,8 @@ cdef bint is_within(object source, bint mutable, int depth) except -1:
     kind = kind_of(source)
     if kind is IMMUTABLE:
         return True
+    if kind is OF_A_ZONE:
+        return is_within(source.tzinfo, mutable, depth)
     if kind is None or depth > MAX_DEPTH or (kind is MUTABLE and not mutable):
         return False
     for part in purity.parts_of(source) if kind is HOLDER or kind is MUTABLE else ():
