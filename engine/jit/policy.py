@@ -6,6 +6,7 @@ from typing import NamedTuple
 # Compiling takes about 0.15 s of CPU time, which is lost if every record then goes back to the interpreter.
 MIN_INPUT_BYTES = 64 << 20
 MIN_INTERPRETED_SECONDS = 2.0
+GAIN_OF_A_LOADED_COMPILER = 16  # So many times less input pays in a stage after one that was compiled.
 MIN_STUDIED_BYTES = 2 << 20  # Looking for a fold and a parallel reduce takes about 0.01 s.
 MIN_KEY_FUNCTION_CALLS = 200_000
 # How much a worker has to reduce, in a stage that has LLVM at hand and in one that has not.

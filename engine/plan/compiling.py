@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from engine.jit.policy import MIN_INPUT_BYTES, MIN_STUDIED_BYTES, JitPlan, When
+from engine.jit.policy import GAIN_OF_A_LOADED_COMPILER, MIN_INPUT_BYTES, MIN_STUDIED_BYTES, JitPlan, When
 from engine.plan.budget import Budget
 from engine.plan.describe import StepPlan
 from engine.plan.plan import StagePlan
@@ -33,8 +33,12 @@ def is_llvm_wanted(stage: StagePlan) -> bool:
     return stage.jit.when.is_from_start and is_sure
 
 
-def with_compiling(stage: StagePlan, settings: Settings, input_bytes: int) -> StagePlan:
-    """The stage with its `jit`, and with the fold and the parallel reduce that its source allows."""
+def with_compiling(stage: StagePlan, settings: Settings, input_bytes: int, has_llvm: bool) -> StagePlan:
+    """The stage with its `jit`, and with the fold and the parallel reduce that its source allows.
+
+    `has_llvm` says that an earlier stage has loaded the compiler, so that less input pays for using it.
+    """
+    input_bytes *= GAIN_OF_A_LOADED_COMPILER if has_llvm else 1
     if (when := when_to_compile(stage, settings.jit, input_bytes)) is When.NEVER:
         return stage
     import linecache

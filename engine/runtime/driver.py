@@ -152,7 +152,7 @@ class JobRun:
         settings = self.settings
         runner: Runner = settings.runner or LocalRunner()
         earlier: Destination | None = None
-        compilers = ExitStack()
+        compilers, has_llvm = ExitStack(), False
         try:
             splitting = split_inputs(self.plan.stages[0], [input.path for input in self.inputs], settings.split_size)
             if len(self.plan.stages) > self._given_count:
@@ -166,7 +166,7 @@ class JobRun:
                 if earlier is not None:
                     splitting = split_inputs(plan, [earlier.paths()], settings.split_size)
                 parts = destination if plan is self.plan.stages[-1] else Destination(scratch, f"stage-{number}")
-                plan = with_compiling(plan, settings, splitting.expected_bytes)._replace(
+                plan = with_compiling(plan, settings, splitting.expected_bytes, has_llvm)._replace(
                     skips=settings.skip_errors > 0,
                     files=side_files[number],
                     folders=Folders(scratch, parts.root, destination.root),
@@ -176,6 +176,7 @@ class JobRun:
                     from engine.jit.backend.processes import started_ahead
 
                     compilers.enter_context(started_ahead())
+                    has_llvm = True
                 self.state.check()
                 runner.run_stage(
                     StageRun(

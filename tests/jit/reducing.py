@@ -104,6 +104,8 @@ TURNS = [
     "context.increment('group', 'name')",
     "context.write('extra', key, v)",
     "result += len(str(v) + 'x')",
+    "result = str(v) + 'x' if v != 1 else result",
+    "result = (v, str(v)) if not result else result",
     "if v == 4: id(v)",
 ]
 ODD = [

@@ -285,6 +285,7 @@ def top_two(key, values):
     [
         {"sort_key": lambda key: (-len(key), key.lower())},
         {"sort_key": lambda key: (Descending(key[-1]), Descending((1.0, key)))},
+        {"sort_values": Descending},
         {"sort_key": lambda key: 1 // (key != "k7")},
         {"sort_key": lambda key: {key: 1}},
         {"sort_values": lambda value: (value % 3, -value * 2**58)},

@@ -82,7 +82,13 @@ def test_a_loop_frees_what_each_turn_made():
 
 def test_what_a_loop_keeps_outlasts_its_turn():
     pairs = [("hot", [f"a{n}", n % 7]) for n in range(200)]
-    for keeping in ["kept = row", "kept = row[0] + '!'", "kept.append(row[0] + '!')", "kept += [row]"]:
+    for keeping in [
+        "kept = row",
+        "kept = row[0] + '!'",
+        "kept = row[1], row[0] * 2",
+        "kept.append(row[0] + '!')",
+        "kept += [row]",
+    ]:
         lines = ["kept = []", "for row in values:", "    if row[1] == 2:", f"        {keeping}", "yield key, kept"]
         assert compare(reducer_of(*lines), pairs)[0] == 1
 

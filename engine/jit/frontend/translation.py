@@ -68,9 +68,11 @@ class _Pass:
                 self._only_key = key if role is Role.COMBINER else None
                 self._map(0, key, self._values)
             else:
-                self._give_result([key, integer("%value.word")] if role is Role.PARTITIONER else [key], role)
+                self._give_result(key, role)
             self.can_finish = True
             flow.leave(DONE)
+        if self._values is not None:
+            self._values.review_freeing()
 
     def _give(self, key: Symbol, value: Symbol) -> None:
         flow = self.flow
@@ -83,11 +85,17 @@ class _Pass:
         else:
             self._values.emit(readable(flow, key), readable(flow, value))
 
-    def _give_result(self, arguments: list[Symbol], role: Role) -> None:
+    def _give_result(self, key: Symbol, role: Role) -> None:
         function = self._names.symbol(0)
         assert isinstance(function, Callee)
-        result = function.call(arguments, {})
-        self._give(self.flow.narrow(self.flow.data(result), INTS) if role is Role.PARTITIONER else result, NONE_VALUE)
+        if role is Role.PARTITIONER:
+            chosen = function.call([key, integer("%value.word")], {})
+            self._give(self.flow.narrow(self.flow.data(chosen), INTS), NONE_VALUE)
+            return
+        from engine.jit.frontend.key_functions import pairs_of_order
+
+        for pair in pairs_of_order(self.flow, function, key):
+            self._give(*pair)
 
     def _map(self, index: int, key: Symbol, value: Symbol) -> None:
         flow = self.flow

@@ -1,16 +1,23 @@
 """A reducer's `values`, which `runtime/reducing.pyx` reads."""
 
+from collections.abc import Hashable
 from contextlib import suppress
 
 from engine.jit.frontend.flow import NO_VALUE, Flow, Label, PathEnds, integer
-from engine.jit.frontend.ir import VALUE_BYTES, Operand
+from engine.jit.frontend.ir import VALUE_BYTES, Condition, Operand
 from engine.jit.frontend.symbols import Body, Data, Lazy, Symbol, Tuple
-from engine.jit.frontend.types import ANY, FLOAT, INT, LIST, NONE, NUMBERS, TUPLE, Type
+from engine.jit.frontend.types import ABSENT, ANY, FLOAT, INT, LIST, NONE, NUMBERS, TEXTS, TUPLE, Type
+from engine.jit.runtime import numbers, reducing, texts
 from engine.jit.runtime.machine import OTHER_TYPES
-from engine.jit.runtime.reducing import MAX_FIELDS
 
 _LEFT, _HAS_ENDED = 0, 8  # Places in the runtime's Reader.
+_ARENA_TOP = 16  # In the Frame.
 _TURNS_FOR_A_VALUE = 64
+_IN_REGISTERS = ABSENT | NONE | NUMBERS
+_FREES, _NEVER_FREES = "each turn over the values frees its memory", "no turn over the values frees its memory"
+_TAKING_NO_MEMORY = {"emit", "compare", "truth", "length", *reducing.OPERATIONS}
+_READING = {*_TAKING_NO_MEMORY, *numbers.OPERATIONS, *texts.OPERATIONS}
+_READING |= {"copy_as", "contains", "get", "get_item", "get_slice", "concatenate", "multiply", "join"}
 
 
 class Values(Lazy):
@@ -46,15 +53,52 @@ class Values(Lazy):
 
         def turn() -> None:
             flow.when(flow.code.compare("eq", self._load(_LEFT), 0), lambda: flow.jump(end))
+            before, top = dict(flow.variables), flow.code.load("%frame", _ARENA_TOP)
             body(self._next())
+            if _FREES in flow.guesses:
+                self._free_turn(before, top)
 
         flow.loop(turn)
         flow.arrive(end)
         flow.code.store(1, flow.code.pointer(self.reader.word), _HAS_ENDED)
 
+    def _free_turn(self, before: dict[Hashable, Symbol], top: Operand) -> None:
+        """Give back a turn's memory, unless a variable holds something new from it, or a list that `+=` may extend."""
+        flow, code = self._flow, self._flow.code
+        is_unused: Condition = True
+        pending = [(old, flow.variables.get(name, old)) for name, old in before.items()]
+        while pending:
+            old, new = pending.pop()
+            if isinstance(old, Tuple) and isinstance(new, Tuple) and len(old.items) == len(new.items):
+                pending += zip(old.items, new.items, strict=True)
+            elif isinstance(old, Data) and isinstance(new, Data) and old.word != "%key.word":
+                is_same = code.both(code.compare("eq", old.head, new.head), code.compare("eq", old.word, new.word))
+                is_new = code.both(code.negate(is_same), code.negate(flow.has_kind(new, _IN_REGISTERS)))
+                is_unused = code.both(is_unused, code.negate(is_new))
+                is_unused = code.both(is_unused, flow.has_kind(old, _IN_REGISTERS | TEXTS))
+            elif new is not old:
+                return
+        code.store(code.select(is_unused, top, code.load("%frame", _ARENA_TOP)), "%frame", _ARENA_TOP)
+
+    def review_freeing(self) -> None:
+        """Turns may free their memory if no operation of the whole program adds to a container."""
+        flow = self._flow
+        operations = {key for key in flow.constants if isinstance(key, str)}
+        has_objects = any(each.stays_object and each.binding is not None for _, each in flow.constants.values())
+        takes_memory = not (operations <= _TAKING_NO_MEMORY and self._is_flat())
+        if operations <= _READING and not has_objects:
+            if takes_memory and not (flow.is_stale or _NEVER_FREES in flow.guesses):
+                flow.revise(_FREES)
+        elif flow.guesses.pop(_FREES, False):
+            flow.revise(_NEVER_FREES)
+
+    def _is_flat(self) -> bool:
+        fields = self._item.fields if self._item.kinds == TUPLE and self._item.fields else [self._item]
+        return all(field.is_only(_IN_REGISTERS | TEXTS) for field in fields)
+
     def _next(self) -> Symbol:
         flow, fields = self._flow, self._item.fields
-        if self._item.kinds != TUPLE or not fields or len(fields) > MAX_FIELDS:
+        if self._item.kinds != TUPLE or not fields or len(fields) > reducing.MAX_FIELDS:
             value = flow.operate_surely("next_value", self.reader)
             return flow.check(value.head, value.word, self._item, OTHER_TYPES)
         value = flow.operate_surely("next_fields", self.reader, integer(len(fields)), gives=Type(TUPLE | NONE))

@@ -5,6 +5,9 @@ from engine._core.shuffle.order import KeySorting, Partitioning
 from engine._core.shuffle.value_order import ValueRanking
 from engine.jit.runtime.machine import Machine
 
+IS_DESCENDING: int
+IN_TUPLE: int
+
 @final
 class Call:
     def __init__(self, make_machine: Callable[[], Machine], patience: int) -> None: ...

@@ -1,11 +1,14 @@
-"""Runs a compiled `sort_key`, `sort_values` or partitioner function. Its result is the key of the one pair it gives."""
+"""Runs a compiled `sort_key`, `sort_values` or partitioner function.
+
+Its result comes as pairs, as `frontend/key_functions.py` describes.
+"""
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from engine._core.base.kernels cimport Key
-from engine._core.base.memory cimport Buffer, free_buffer
-from engine._core.codec.keys cimport decode_key, key_as_int, key_to_value, nest_key
-from engine._core.codec.values cimport decode_value
+from engine._core.base.memory cimport Buffer, append_byte, free_buffer
+from engine._core.codec.keys cimport decode_key, key_as_int, key_to_value, nest_key, put_value_as_key
+from engine._core.codec.values cimport DESCENDING, NONE, TUPLE, decode_value, put_header
 from engine._core.shuffle.order cimport KeySorting, Partitioning
 from engine._core.shuffle.value_order cimport ValueRanking
 from engine._core.sinks.sink cimport Pair
@@ -16,6 +19,10 @@ from .records cimport Source, load_key
 from .tagged cimport Frame, Value, has_failed, integer
 
 from engine.jit.program import Samples
+
+cpdef enum:
+    IS_DESCENDING = 1
+    IN_TUPLE = 2
 
 
 @cython.final
@@ -30,13 +37,14 @@ cdef class Call(Source):
     cdef int partitions
     cdef Key result
     cdef uint64_t ticks
-    cdef Buffer scratch
+    cdef Buffer scratch, joined
 
     def __init__(self, make_machine, uint64_t patience):
         self.make_machine, self.patience, self.count = make_machine, patience, 1
 
     def __dealloc__(self):
         free_buffer(&self.scratch)
+        free_buffer(&self.joined)
 
     cdef bint load(self, Frame* frame, size_t index, Value* first, Value* second) noexcept:
         cdef const uint8_t* position = self.value
@@ -53,15 +61,37 @@ cdef class Call(Source):
             return False
         if self.machine is None:
             self.machine = self.make_machine()
-        cdef const uint8_t* data = self.machine.output.data
-        cdef const Pair* pair = self.machine.output.pairs
         # A task ticks between a mapper's work and the shuffle's, so until the next tick no global can have changed.
         if self.ticks != self.machine.meter.ticks:
             self.ticks = self.machine.meter.ticks
             self.machine.distrust()
         if not self.machine.evaluate(self):
             return False
-        self.result = Key(data, pair.key_size, data + pair.key_size, pair.spelling_size)
+        self.result = self.key_at(0)
+        return self.flags_at(0) == NONE or self.join_fields()
+
+    cdef inline Key key_at(self, size_t index) noexcept:
+        cdef const Pair* pair = &self.machine.output.pairs[index]
+        cdef const uint8_t* data = self.machine.output.data + pair.start
+        return Key(data, pair.key_size, data + pair.key_size, pair.spelling_size)
+
+    cdef inline uint8_t flags_at(self, size_t index) noexcept:
+        cdef Key key = self.key_at(index)
+        return key.spelling[key.spelling_size]
+
+    cdef bint join_fields(self) except -1:
+        cdef size_t i, size
+        cdef Key field
+        self.scratch.size = self.joined.size = 0
+        if self.flags_at(0) & IN_TUPLE:
+            put_header(&self.scratch, TUPLE, self.machine.output.count)
+        for i in range(self.machine.output.count):
+            if self.flags_at(i) & IS_DESCENDING:
+                append_byte(&self.scratch, DESCENDING)
+            field = self.key_at(i)
+            key_to_value(&self.scratch, &field)
+        size = put_value_as_key(&self.joined, self.scratch.data)
+        self.result = Key(self.joined.data, size, self.joined.data + size, self.joined.size - size)
         return True
 
 
