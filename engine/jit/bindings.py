@@ -1,6 +1,7 @@
 """The look-ups that a program rests on: which function a name stood for, and what type each global had."""
 
 from collections.abc import Sequence
+from re import Pattern
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -67,4 +68,4 @@ class Bindings:
 def _is_same(a: Any, b: Any) -> bool:
     if type(a) is tuple and type(b) is tuple:
         return len(a) == len(b) and all(map(_is_same, a, b))
-    return a is b or (type(a) is type(b) and type(a) in (str, bytes, int, CodeType) and a == b)
+    return a is b or (type(a) is type(b) and type(a) in (str, bytes, int, CodeType, Pattern) and a == b)

@@ -8,15 +8,15 @@ from typing import Any
 from engine._core.sinks.sink import Sink
 from engine.context import Context
 from engine.errors import JobError
-from engine.lib._matches import RegexMapper
+from engine.lib._matches import RegexMapper, ReMapper, Sieve
 from engine.mapper import SinkMapper
+from engine.patterns import syntax
+from engine.patterns._matcher import matcher_of
 from engine.traits import RunsAs, Traits
 
 
 class Regex(SinkMapper[object, str | bytes, Any, int]):
     """(match[group], 1) for each match of `re.finditer` in a value, unless that group took no part in it."""
-
-    __mrengine_traits__ = Traits(RunsAs.PYTHON, "built in, but it calls Python's re", per_split=True)
 
     def __init__(self, pattern: str | bytes | re.Pattern[Any], group: int | str = 0, flags: int = 0) -> None:
         try:
@@ -27,16 +27,22 @@ class Regex(SinkMapper[object, str | bytes, Any, int]):
             raise JobError(f"the pattern {self.pattern.pattern!r} has no group {group!r}")
         self.group = group
         self._needed = _needed_bytes(self.pattern)
+        if matcher_of(self.pattern) is None:
+            self.__mrengine_traits__ = Traits(RunsAs.PYTHON, "only Python's re can match its pattern", per_split=True)
 
     def __mrengine_open__(self, out: Sink, context: Context) -> Sink:
-        return RegexMapper(context.meter, out, self.pattern, self.group, self._needed)
+        sieve = Sieve(matcher_of(re.compile(re.escape(self._needed))) if self._needed else None)
+        group = self.pattern.groupindex[self.group] if isinstance(self.group, str) else self.group
+        if (matcher := matcher_of(self.pattern)) is None:
+            return ReMapper(context.meter, out, self.pattern, group, sieve)
+        return RegexMapper(context.meter, out, self.pattern, group, matcher, sieve)
 
 
 def _needed_bytes(pattern: re.Pattern[Any]) -> bytes:
     """The longest literal that every match holds. Looking for it is many times quicker than running the pattern."""
     if pattern.flags & re.IGNORECASE:
         return b""
-    parsed = re._parser.parse(pattern.pattern, pattern.flags)  # type: ignore[attr-defined]
+    parsed = syntax.parse(pattern)
     runs = [list(run) for is_gap, run in groupby(_literals(parsed), key=lambda code: code < 0) if not is_gap]
     codes = max(runs, key=len, default=[])
     if isinstance(pattern.pattern, bytes):

@@ -137,7 +137,8 @@ class Names:
             return self._as_callee(self.look_up(FIELD, binding, "func")).call([*first, *arguments], named)
         if type(live) is MethodDescriptorType:
             return self._call_descriptor(callee.known(), arguments, named)
-        if type(live) is BuiltinFunctionType and isinstance(owner := self.look_up(FIELD, binding, "__self__"), Data):
+        is_builtin = isinstance(live, BuiltinFunctionType)
+        if is_builtin and isinstance(owner := self.look_up(FIELD, binding, "__self__"), Data):
             name = self.bindings.pin(self.bindings.follow(FIELD, binding, "__name__"))
             if owner is not NONE_VALUE:
                 return call_method(flow, owner, name, arguments, named)

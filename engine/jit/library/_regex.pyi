@@ -1,0 +1,2 @@
+FINDERS: tuple[str, ...]
+OPERATIONS: dict[str, int]
