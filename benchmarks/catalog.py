@@ -59,6 +59,7 @@ DESCRIPTIONS = {
     "compiled-words": f"Count words with {_COMPILED}",
     "compiled-clean-words": f"Clean and count words with {_COMPILED}",
     "compiled-delays": f"CSV: sum up flights' delays with {_COMPILED}",
+    "compiled-pattern": f"Match a pattern with two groups in an access log with {_COMPILED}",
     "compiled-page-bytes": f"Sum an access log's bytes by page with {_COMPILED}",
     **{
         f"never-slower-{name}-{size}": description

@@ -1,5 +1,6 @@
 """Mappers as people write them, which the engine compiles: plain_python.py INPUT OUTPUT JOB."""
 
+import re
 import string
 import sys
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from engine import Job
 from engine.lib import Sum
 
 Pairs = Iterator[tuple[Any, Any]]
+REQUEST = re.compile(r'"GET (\S+) HTTP/1\.[01]" 200 (\d+)')
 
 
 def words(offset: int, line: str) -> Pairs:
@@ -36,6 +38,12 @@ def page_bytes(offset: int, line: str) -> Pairs:
     fields = line.split(" ")
     if fields[8] == "200":
         yield fields[6], int(fields[9])
+
+
+def pattern(offset: int, line: str) -> Pairs:
+    match = REQUEST.search(line)
+    if match:
+        yield match.group(1), int(match.group(2))
 
 
 def all_returned(offset: int, line: str) -> Pairs:

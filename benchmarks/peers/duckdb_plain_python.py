@@ -7,6 +7,7 @@ import duckdb
 
 PUNCTUATION = string.punctuation.replace("'", "''")
 LOG_COLUMNS = ", ".join(f"'c{number}': 'VARCHAR'" for number in range(10))
+REQUEST = r'"GET (\S+) HTTP/1\.[01]" 200 (\d+)'
 QUERIES = {
     # Counting first leaves far fewer words to clean.
     "clean-words": f"""
@@ -26,6 +27,12 @@ QUERIES = {
         FROM read_csv($source, columns = {{{LOG_COLUMNS}}}, delim = ' ', quote = '', escape = '', header = false,
                       auto_detect = false, strict_mode = false)
         WHERE c8 = '200' GROUP BY ALL""",
+    "pattern": f"""
+        SELECT found.page, sum(found.size::BIGINT) FROM (
+            SELECT regexp_extract(line, '{REQUEST}', ['page', 'size']) AS found
+            FROM read_csv($source, columns = {{'line': 'VARCHAR'}}, delim = '\x01', quote = '', escape = '',
+                          header = false, auto_detect = false))
+        WHERE found.page <> '' GROUP BY ALL""",
 }
 
 source, output, name = sys.argv[1:]

@@ -29,6 +29,12 @@ def page_bytes() -> pl.LazyFrame:
     return log.filter(pl.col("c8") == 200).group_by("c6").agg(pl.col("c9").sum()).sort("c6")
 
 
+def pattern() -> pl.LazyFrame:
+    lines = pl.scan_csv(source, has_header=False, separator="\x01", quote_char=None, schema={"text": pl.String})
+    found = lines.select(pl.col("text").str.extract_groups(r'"GET (\S+) HTTP/1\.[01]" 200 (\d+)')).unnest("text")
+    return found.drop_nulls("1").group_by("1").agg(pl.col("2").cast(pl.Int64).sum()).sort("1")
+
+
 globals()[name.replace("-", "_")]().sink_csv(
     output, include_header=False, separator="\t", quote_style="never", engine="streaming"
 )

@@ -38,11 +38,7 @@ def command(*words: str) -> Program:
 
 
 def grep(name: str, pattern: str) -> list[Row]:
-    """It is bound by Python's `re`, whose matches it must give."""
-    alone = (sys.executable, str(HERE / "floors/regex_alone.py"), "{input}", "{cores}", pattern)
-    floors = [Program("re-alone", alone, answers=False), job("library_jobs.py", "count-statuses").as_floor("shuffle")]
-    programs = [command("grep", pattern), *peers("grep", pattern), *floors]
-    return at_sizes(name, shapes.LOGS, programs, [AtMost(1.25, "re-alone", "shuffle")])
+    return at_sizes(name, shapes.LOGS, [command("grep", pattern), *peers("grep", pattern), COPY], [TWICE])
 
 
 NGRAM_PEERS = peers("ngrams")

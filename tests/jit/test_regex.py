@@ -5,8 +5,7 @@ import textwrap
 
 import pytest
 
-from engine.jit.supervisor import Supervisor
-from tests.jit.comparison import compare, load
+from tests.jit.comparison import calls_of_python, compare, load
 from tests.patterns.random_patterns import random_pattern, random_text
 
 PRELUDE = r"""
@@ -32,19 +31,6 @@ LINES = ["a=1; bb=22", "", "é=٣ żółć=7;", "no pairs, Aa", "x= xx=\\1", "�
 def mapper_of(body, **names):
     source = f"{PRELUDE}\ndef mapper(key, line):\n{textwrap.indent(textwrap.dedent(body), '    ')}\n"
     return lambda: [load(source, f"<regex {hash(source)}>", names)["mapper"]]
-
-
-@pytest.fixture
-def python_calls(monkeypatch):
-    """For each compiled run, how often it had Python do something."""
-    sinks, start = [], Supervisor.__init__
-
-    def noting(self, *arguments, **named):
-        start(self, *arguments, **named)
-        sinks.append(self.machine)
-
-    monkeypatch.setattr(Supervisor, "__init__", noting)
-    return lambda: [sink.python_calls for sink in sinks]
 
 
 NATIVE = [
@@ -107,9 +93,9 @@ WITH_PYTHONS_HELP = [
 
 
 @pytest.mark.parametrize("body", NATIVE)
-def test_these_need_no_python(body, python_calls):
+def test_these_need_no_python(body):
     compiled, reasons = compare(mapper_of(body), list(enumerate(LINES)))
-    assert (compiled, python_calls()) == (len(LINES), [0]), reasons
+    assert (compiled, calls_of_python(mapper_of(body)(), LINES)) == (len(LINES), 0), reasons
 
 
 @pytest.mark.parametrize("body", WITH_PYTHONS_HELP)
@@ -120,14 +106,22 @@ def test_the_rest_is_asked_of_re(body):
 
 @pytest.mark.parametrize(
     "call",
-    ["re.match('(', line)", "WORD.match()", "WORD.sub(r'\\2', line)", "WORD.sub(lambda m: 1, line)", "WORD.sub(re, line)"],
+    [
+        "re.match('(', line)",
+        "WORD.match()",
+        "WORD.sub(r'\\2', line)",
+        "WORD.sub(lambda m: 1, line)",
+        "WORD.sub(re, line)",
+    ],
 )
 def test_mistakes_raise_as_in_the_interpreter(call):
     assert compare(mapper_of(f"yield key, {call} if key else 0"), [(0, "a"), (1, "b")])[0] == 1
 
 
 def test_bytes():
-    body = r"yield re.findall(rb'[\x80-\xff]+|=', line), (re.sub(rb'(\w)', rb'\1.', line), re.search(rb'$', line).end())"
+    body = (
+        r"yield re.findall(rb'[\x80-\xff]+|=', line), (re.sub(rb'(\w)', rb'\1.', line), re.search(rb'$', line).end())"
+    )
     lines = [line.encode(errors="replace") for line in LINES]
     assert compare(mapper_of(body), list(enumerate(lines)))[0] == len(lines)
 

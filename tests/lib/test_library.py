@@ -71,7 +71,8 @@ def test_a_skipped_record_leaves_no_ngrams_and_no_partial_count(write):
 PATTERNS = [
     ("ab", 0), (r"a\s+b", 0), ("a|b", 0), ("(?i)A", 0), ("(?i:A)b", 0), ("x*", 0), ("(ab)+ ", 1), ("(zz)?a", 0),
     ("(a)|(b)", 2), ("(?P<w>Ⱥ.)", "w"), ("^a", 0), (r"b\s$", 0), ("(?<!a)b", 0), ("(?!zz)a", 0), ("(?x) a b", 0),
-    (r"\s\na", 0), ("(zz){0,2}b", 0), ("a(x*)b", 1), (b"\xc3\xa9", 0), (b"(a)b", 0),
+    (r"\s\na", 0), ("(zz){0,2}b", 0), ("a(x*)b", 1), (b"\xc3\xa9", 0), (b"(a)b", 0), (r"(?i)(a) \1", 1),
+    ("(?:ab )++", 0), (r"(?=(\w+))", 1),
 ]  # fmt: skip
 
 
@@ -88,6 +89,15 @@ def test_regex_equals_its_twin(write, pattern, group):
 def test_regex_runs_in_workers_after_other_stages(write):
     job = Job(chain(Words(lower=True), lambda word, one: [(one, word)], Regex(r"[a-z]?\d+")), Sum())
     assert list(job.run(write("A1 b22\n1 c\n" * 50), workers=2, split_size=200)) == [("1", 50), ("a1", 50), ("b22", 50)]
+
+
+def test_a_pattern_that_backtracks_without_end_is_timed_out(write):
+    with pytest.raises(TaskError, match="made no progress"):
+        Job(Regex("(a+)+$"), Sum()).run(write("a" * 80 + "!\n"), task_timeout=0.3)
+
+
+def test_regex_matches_what_needs_a_deep_stack(write):
+    assert list(Job(Regex("(a|bc)*d", 1), Sum()).run(write("a" * 300_000 + "bcd\n"), workers=0)) == [("bc", 1)]
 
 
 def test_a_bytes_pattern_on_text_is_an_error_even_if_it_would_not_match(write):

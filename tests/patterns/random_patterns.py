@@ -13,9 +13,29 @@ from itertools import accumulate
 from engine.patterns._matcher import matcher_of
 
 CHARACTERS = [*"aaabbbc  1_-\nAKs", *"éÉſ\u212aıσς٣\xa0\x1c日😀\ud800\0"]
-SETS = r". . \w \W \d \D \s \S [ab] [^a] [^ab\n] [a-c1] [^\W\d] [\s\S] [é-ü] [^é] [A-Z_] [\x80-\xc4] [\w-]".split()
-ANCHORS = r"^ $ \b \B \A \Z".split()
-REPEATS = "* * + + ? ? {2} {0} {1} {,2} {1,2} {2,} {2,3} {,40}".split()
+SETS = [
+    r".",
+    r".",
+    r"\w",
+    r"\W",
+    r"\d",
+    r"\D",
+    r"\s",
+    r"\S",
+    r"[ab]",
+    r"[^a]",
+    r"[^ab\n]",
+    r"[a-c1]",
+    r"[^\W\d]",
+    r"[\s\S]",
+    r"[é-ü]",
+    r"[^é]",
+    r"[A-Z_]",
+    r"[\x80-\xc4]",
+    r"[\w-]",
+]
+ANCHORS = [r"^", r"$", r"\b", r"\B", r"\A", r"\Z"]
+REPEATS = ["*", "*", "+", "+", "?", "?", "{2}", "{0}", "{1}", "{,2}", "{1,2}", "{2,}", "{2,3}", "{,40}"]
 FLAGS = [0, 0, 0, 0, re.I, re.M, re.S, re.A, re.I | re.A, re.I | re.M | re.S]
 
 
@@ -47,7 +67,9 @@ def random_pattern(rng, may_be_bytes=True):
         source = _branches(rng, rng.choice([0, 1, 2, 2]))
         try:
             with warnings.catch_warnings(action="ignore"):
-                return re.compile(encoded(source) if may_be_bytes and rng.random() < 0.15 else source, rng.choice(FLAGS))
+                return re.compile(
+                    encoded(source) if may_be_bytes and rng.random() < 0.15 else source, rng.choice(FLAGS)
+                )
         except re.error:
             pass
 

@@ -12,7 +12,16 @@ from engine.patterns import syntax
 from engine.patterns._matcher import matcher_of
 from tests.patterns.random_patterns import agrees, compare_random
 
-TEXTS = ["", "a", "ab\n", "aab ac abcd", "é1 ab23 日本語", "Kiſs \u212aıss ς", 'x "a\\"b" [1] y', "a" * 70 + "é" * 40 + "b"]
+TEXTS = [
+    "",
+    "a",
+    "ab\n",
+    "aab ac abcd",
+    "é1 ab23 日本語",
+    "Kiſs \u212aıss ς",
+    'x "a\\"b" [1] y',
+    "a" * 70 + "é" * 40 + "b",
+]
 
 
 @pytest.mark.parametrize("first", range(0, 1200, 300))

@@ -18,6 +18,7 @@ from engine.jit.frontend.pruned import Pruned
 from engine.jit.frontend.pure_calls import time_attribute
 from engine.jit.frontend.scopes import Scope
 from engine.jit.frontend.source import Definition
+from engine.jit.frontend.stand_ins import StandIn
 from engine.jit.frontend.symbols import UNKNOWN, Body, Callee, Data, Known, Symbol, Tuple
 from engine.jit.frontend.types import DICT, KIND_OF_CLASS, SET, STR
 from engine.jit.runtime.lookups import FIELD, INHERITED, ITEM, TYPE
@@ -249,6 +250,8 @@ class Expressions(ABC):
 
     def _read_attribute(self, owner: Symbol, name: str, only_checks: bool) -> Symbol:
         flow = self.flow
+        if isinstance(owner, StandIn) and (found := owner.attribute(flow, name, only_checks)):
+            return found
         if only_checks and isinstance(owner, Pruned) and owner.check_method(name):
             return NONE_VALUE
         return flow.operate("attribute", readable(flow, owner), flow.literal_object(name), flow.literal(only_checks))

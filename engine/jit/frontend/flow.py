@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from engine.jit.frontend.ir import VALUE_BYTES, Code, Condition, Operand
 from engine.jit.frontend.pruned import Pruned, only_pruned
+from engine.jit.frontend.stand_ins import StandIn
 from engine.jit.frontend.symbols import Data, Fields, Known, Symbol, Tuple
 from engine.jit.frontend.types import (
     ABSENT,
@@ -45,8 +46,14 @@ _FAILURE = Type(ANY_KIND | ABSENT | FAILED)
 NO_VALUE = Data(Type(ABSENT), 0, 0)
 NONE_VALUE = Data(Type(NONE), 0, 0, lambda: None)
 
-Shape: TypeAlias = "Type | list[Shape] | None"
-"""How a symbol is held where paths meet: as data, as the items of a tuple, or not at all."""
+
+class _Held(NamedTuple):
+    cls: type[StandIn]
+    type: Type
+
+
+Shape: TypeAlias = "Type | list[Shape] | _Held | None"
+"""How a symbol is held where paths meet: as data, as the items of a tuple, as a stand-in, or not at all."""
 
 
 class PathEnds(Exception):
@@ -268,6 +275,8 @@ class Flow:
             return None if None in items else items
         if isinstance(symbol, Fields):
             self.revise(symbol.site)
+        if isinstance(symbol, StandIn):
+            return _Held(type(symbol), symbol.held.type)
         return symbol.type if isinstance(symbol, Data) else None
 
     def _flatten_all(self, shapes: dict[Hashable, Shape], variables: dict[Hashable, Symbol]) -> list[Operand]:
@@ -276,7 +285,7 @@ class Flow:
     def _flatten(self, shape: Shape, symbol: Symbol) -> list[Operand]:
         if isinstance(shape, list) and isinstance(symbol, Tuple):
             return [operand for pair in zip(shape, symbol.items, strict=True) for operand in self._flatten(*pair)]
-        data = self.data(symbol)
+        data = symbol.held if isinstance(shape, _Held) and isinstance(symbol, StandIn) else self.data(symbol)
         return [data.head, data.word]
 
     def loop(self, body: Callable[[], Any], counters: tuple[Hashable, ...] = ()) -> None:
@@ -402,6 +411,8 @@ class Flow:
         if isinstance(symbol, Tuple):
             made = self.tuple_on_stack([self.data(item) for item in symbol.items])
             return self.operate_surely("copy_as", made, integer(tags.TUPLE), gives=made.type)
+        if isinstance(symbol, StandIn):
+            return symbol.as_data(self)
         if isinstance(symbol, Known):
             return self.bound(symbol.binding, Type(OBJECT), symbol.known)
         if isinstance(symbol, Fields):
@@ -428,6 +439,8 @@ def assume(data: Data, kinds: int) -> Data:
 
 def _as_type(shape: Shape) -> Type:
     assert shape is not None
+    if isinstance(shape, _Held):
+        return Type(OBJECT | NONE)
     return tuple_type([_as_type(item) for item in shape]) if isinstance(shape, list) else shape
 
 
@@ -436,10 +449,17 @@ def _join(a: Shape, b: Shape) -> Shape:
         return None
     if isinstance(a, list) and isinstance(b, list) and len(a) == len(b):
         return [_join(x, y) for x, y in zip(a, b, strict=True)]
+    for held, other in (a, b), (b, a):
+        if isinstance(held, _Held) and isinstance(other, _Held) and held.cls is other.cls:
+            return _Held(held.cls, union(held.type, other.type))
+        if isinstance(held, _Held) and isinstance(other, Type) and other.kinds == NONE:
+            return _Held(held.cls, held.type.or_none())
     return union(_as_type(a), _as_type(b))
 
 
 def _rebuild(shape: Shape, operands: Iterator[Operand]) -> Symbol:
     if isinstance(shape, list):
         return Tuple([_rebuild(item, operands) for item in shape])
+    if isinstance(shape, _Held):
+        return shape.cls(Data(shape.type, next(operands), next(operands)))
     return Data(_as_type(shape), next(operands), next(operands))

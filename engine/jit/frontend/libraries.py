@@ -15,6 +15,7 @@ from engine.jit.program import Constant
 # The part for each module, by the name that the module's functions were defined with.
 _PARTS = {
     "json": "json",
+    "re": "regex",
     **dict.fromkeys(("csv", "_csv", "_io"), "csv"),
 }
 

@@ -11,6 +11,7 @@ from engine.jit.frontend.iteration import as_sequence, build_list, collect, for_
 from engine.jit.frontend.operators import call_python, changeable, truth
 from engine.jit.frontend.pruned import Pruned
 from engine.jit.frontend.pure_calls import library_method
+from engine.jit.frontend.stand_ins import StandIn
 from engine.jit.frontend.symbols import UNKNOWN, Callee, Data, Fields, Symbol, View
 from engine.jit.frontend.types import ANY, BOOL, BYTES, DICT, INT, LIST, NONE, OBJECT, STR, TEXTS, TUPLE, Type
 
@@ -67,6 +68,8 @@ def _result_type(gives: str, receiver: Type) -> Type:
 
 
 def call_method(flow: Flow, receiver: Symbol, name: str, arguments: list[Symbol], named: dict[str, Symbol]) -> Symbol:
+    if isinstance(receiver, StandIn) and (result := receiver.call_method(flow, name, arguments, named)):
+        return result
     if isinstance(receiver, Pruned) and (result := receiver.call_method(name, arguments, named)):
         return result
     if isinstance(receiver, Data) and (result := library_method(flow, receiver, name, arguments, named)):

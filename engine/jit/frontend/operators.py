@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, assume, integer
 from engine.jit.frontend.ir import Condition, Operand
 from engine.jit.frontend.iteration import as_indexed, as_sequence, item_type, load_item, note_item, readable
 from engine.jit.frontend.pruned import Pruned
+from engine.jit.frontend.stand_ins import StandIn
 from engine.jit.frontend.symbols import UNKNOWN, Callee, Data, Fields, Indexed, Known, Lazy, Symbol, Tuple, View
 from engine.jit.frontend.types import (
     ANY,
@@ -94,6 +96,8 @@ def truth(flow: Flow, symbol: Symbol) -> Condition:
         return bool(symbol.items)
     if isinstance(symbol, Pruned):
         return symbol.truth()
+    if isinstance(symbol, StandIn):
+        return code.negate(flow.has_kind(symbol.held, NONE))
     if isinstance(symbol, Indexed | View):
         return code.compare("ne", as_indexed(flow, symbol).count(), 0)
     if isinstance(symbol, Lazy) or (isinstance(symbol, Callee) and not isinstance(symbol, Known)):
@@ -151,6 +155,10 @@ def binary(flow: Flow, op: type, left: Symbol, right: Symbol, in_place: bool = F
 
 
 def _of_others(flow: Flow, op: type, a: Data, b: Data, in_place: bool) -> Symbol:
+    if op is ast.BitOr and a.live_class is b.live_class is re.RegexFlag:  # A pattern's flags have to be constant.
+        flags = flow.literal(a.known() | b.known())
+        flags.live_class = re.RegexFlag
+        return flags
     if in_place and op is not ast.Add:
         a = flow.narrow(a, ~(CHANGEABLE | OBJECT))
     if op is ast.Add:
@@ -270,8 +278,10 @@ def _equals_short_literal(flow: Flow, data: Data, literal: Data) -> Condition:
 def _is(flow: Flow, left: Symbol, right: Symbol) -> Condition:
     """Values are copied freely, so only singletons and live objects have an identity."""
     for one, other in (left, right), (right, left):
+        if isinstance(one, Data) and one.type.kinds == NONE and isinstance(other, StandIn):
+            return flow.has_kind(other.held, NONE)
         if isinstance(one, Known) or (isinstance(one, Data) and one.type.kinds in (NONE, BOOL)):
-            if not isinstance(other, Data | Known):
+            if not isinstance(other, Data | Known | StandIn):
                 return False
             a, b = flow.data(one), flow.data(other)
             same_kind = flow.has_kind(b, a.type.kinds)
@@ -313,6 +323,8 @@ def _position(flow: Flow, index: Data, count: Operand) -> Operand:
 
 
 def get_item(flow: Flow, container: Symbol, index: Symbol) -> Symbol:
+    if isinstance(container, StandIn):
+        return container.get_item(flow, index)
     if isinstance(container, Pruned) and (found := container.get_item(index)):
         return found
     literal = index.word if isinstance(index, Data) and index.type.kinds == INT else None

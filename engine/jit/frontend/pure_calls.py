@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from importlib import import_module
+from re import Pattern
 from typing import Any
 
 from engine.jit import purity
@@ -13,6 +14,7 @@ from engine.jit.frontend.symbols import Data, Symbol, Tuple
 from engine.jit.frontend.types import ABSENT, ANY, NONE, OBJECT, TIMES, Type
 
 _HASH_MODULES = ("hashlib", "_hashlib", "_blake2")
+_ONLY_OF_PATTERNS = ("match", "search", "fullmatch", "findall", "finditer", "sub", "subn")
 # These are names only, so that a job without dates never loads `library.dates`, which says what each means.
 _TIME_MODULES = ("datetime", "time", "calendar")
 _TIME_MEMBERS = frozenset(
@@ -60,7 +62,12 @@ def call_pure(
 def library_method(
     flow: Flow, receiver: Data, name: str, arguments: list[Symbol], named: dict[str, Symbol]
 ) -> Symbol | None:
-    """The call, if it feeds a new hash or may be one that times have natively. Else None, as with the next two."""
+    """The call, if it feeds a new hash or may be native to patterns or times. Else None, as with the next two."""
+    if receiver.type.kinds & OBJECT and (
+        name in _ONLY_OF_PATTERNS or (name, receiver.live_class) == ("split", Pattern)
+    ):
+        regex = import_module("engine.jit.library.regex")
+        return regex.call_method(flow, receiver, name, arguments, named)  # type: ignore[no-any-return]
     if isinstance(receiver, _NewHash) and name == "update" and not named:
         return call_python(flow, _feed, [receiver, *arguments], gives=Type(NONE))
     if receiver.type.kinds & TIMES and (name in _TIME_MEMBERS or (name == "replace" and not arguments)):

@@ -9,11 +9,11 @@ from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memchr
 
 from engine._core.base.kernels cimport mr_equal
-from engine.jit.runtime.bridge cimport by_method, call_python, failure, from_object, keep, to_object
+from engine.jit.runtime.bridge cimport by_method, failure, from_object, keep, to_object
 from engine.jit.runtime.tagged cimport (
     BYTES, INT, LIST, NARROW, NONE, OBJECT, STR, TUPLE, Frame, Value, absent, allocate, are_texts, copy_sequence,
-    copy_text, count_of, give_up, has_failed, integer, items_of, new_sequence, none, part_of, raised, shorten, size_of,
-    sized, tag_of, text_of,
+    copy_text, count_of, give_up, has_failed, integer, items_of, make, new_sequence, none, part_of, raised, shorten,
+    size_of, sized, tag_of, text_of,
 )
 from engine.jit.runtime.texts cimport characters_between, count_characters
 from engine.patterns._matcher cimport (
@@ -22,16 +22,20 @@ from engine.patterns._matcher cimport (
 
 from re import Pattern
 
+from engine.jit.runtime import bridge
 from engine.patterns._matcher import matcher_of
 
 cdef enum:
     FINDITER = 3
+    LEFT_TO_RE = -3
     MAX_PATTERNS = 256  # Those that a process meets later are left to `re`.
     PLACES = 1024
     SLACK = 64
 
 # In the order of MR_ANYWHERE, MR_AT_START, MR_WHOLE and FINDITER.
 FINDERS = ("search", "match", "fullmatch", "finditer")
+
+ctypedef Value (*Operation)(Frame* frame, Value a, Value b) noexcept
 
 
 cdef struct Prepared:
@@ -52,6 +56,7 @@ cdef struct Search:
 
 cdef Prepared[PLACES] prepared_patterns  # An open-addressed table, by the address of the pattern.
 cdef list lasting = []
+cdef Operation call_method = <Operation><size_t>bridge.OPERATIONS["call"]
 
 
 cdef inline Prepared* place_of(PyObject* pattern) noexcept:
@@ -66,7 +71,7 @@ cdef int prepare(object pattern) except -1:
     cdef bytearray names = bytearray((pattern.groups + 1) * sizeof(Value))
     cdef Value* values = <Value*><char*>names
     cdef list kept = [pattern, matcher, names]
-    cdef size_t group
+    cdef Py_ssize_t group
     for group in range(pattern.groups + 1):
         values[group] = none()
     for name, group in pattern.groupindex.items():
@@ -83,10 +88,6 @@ cdef int prepare(object pattern) except -1:
 
 cdef inline bint is_pattern(Value value) noexcept:
     return tag_of(value) == OBJECT and type(<object><PyObject*>value.word) is Pattern
-
-
-cdef enum:
-    LEFT_TO_RE = -3
 
 
 cdef ptrdiff_t run(Frame* frame, Search* search, Value pattern, const Value* window, size_t bounds, int where,
@@ -135,7 +136,10 @@ cdef bint narrow_down(mr_search* state, Value text, const Value* window, size_t 
 
 
 cdef inline Value by_re(Frame* frame, str method, Value call, ptrdiff_t outcome) noexcept:
-    return call_python(frame, method, items_of(call), count_of(call), None) if outcome == LEFT_TO_RE else give_up()
+    if outcome != LEFT_TO_RE:
+        return give_up()
+    frame.third = make(OBJECT, <uint64_t><PyObject*>None)  # There are no keywords.
+    return call_method(frame, make(OBJECT, <uint64_t><PyObject*>method), call)
 
 
 cdef inline Value text_between(Value text, const int32_t* span, Value default) noexcept:
@@ -341,7 +345,7 @@ cdef inline const int32_t* span_of(Value match, Value group) noexcept:
     prepared = (<const Search*>match.word).prepared
     if tag_of(group) == INT and group.word <= prepared.regex.groups:
         return slots + 2 * group.word
-    for i in range(1, prepared.regex.groups + 1):
+    for i in range(1, <size_t>prepared.regex.groups + 1):
         name = prepared.names[i]
         if are_texts(name, group) and size_of(name) == size_of(group):
             if mr_equal(text_of(name), text_of(group), size_of(name)):

@@ -11,10 +11,10 @@ from engine.jit.frontend.flow import NONE_VALUE, Flow, integer
 from engine.jit.frontend.ir import Operand
 from engine.jit.frontend.iteration import build_list, for_each, lazy, readable
 from engine.jit.frontend.libraries import operate
-from engine.jit.frontend.operators import call_python
-from engine.jit.frontend.symbols import UNKNOWN, Body, Callee, Data, Indexed, StandIn, Symbol, Tuple
+from engine.jit.frontend.pure_calls import call_pure
+from engine.jit.frontend.stand_ins import StandIn
+from engine.jit.frontend.symbols import UNKNOWN, Body, Callee, Data, Indexed, Known, Symbol, Tuple
 from engine.jit.frontend.types import (
-    ANY,
     INT,
     LIST,
     NONE,
@@ -45,13 +45,16 @@ class Match(StandIn):
 
     def as_data(self, flow: Flow) -> Data:
         with flow.handled_by(None):
-            return operate(flow, _regex, "original", self.held, gives=Type(OBJECT | self.held.type.kinds & NONE))
+            return operate(flow, _regex, "original", self.held, gives=Type(OBJECT | NONE))
 
-    def item(self, flow: Flow, index: Symbol) -> Symbol:
+    def get_item(self, flow: Flow, index: Symbol) -> Symbol:
         flow.fail_unless(flow.has_kind(self.held, TUPLE), TypeError)
         return self._group(flow, index)
 
-    def attribute(self, flow: Flow, name: str) -> Symbol | None:
+    def attribute(self, flow: Flow, name: str, only_checks: bool) -> Symbol | None:
+        if only_checks and hasattr(re.Match, name) and not hasattr(None, name):
+            flow.fail_unless(flow.has_kind(self.held, TUPLE), AttributeError)
+            return NONE_VALUE
         if name not in ("lastindex", "lastgroup"):
             return None
         gives = Type(NONE | (STR if name == "lastgroup" else INT))
@@ -150,8 +153,8 @@ def _substitute(
 ) -> Symbol:
     replacement, text = given["repl"], flow.data(given["string"])
     if isinstance(replacement, Callee):
-        if "count" in given:
-            flow.give_up("`sub` with a function and a count")
+        if "count" in given or (isinstance(replacement, Known) and not callable(replacement.live)):
+            flow.give_up("these arguments of `sub`")
         last = _find(flow, "finditer", [pattern, text], text_type)
         result = _replace_by_calls(flow, last, replacement, text_type)
         return Tuple([result, integer(flow.size_of(last))]) if also_counts else result
@@ -214,7 +217,9 @@ def _call_function(
             return result
     if name == "finditer":
         flow.give_up("`re.finditer` with a pattern that is not constant")
-    return call_python(flow, function, list(arguments), named, ANY)
+    return call_pure(flow, function, list(arguments), named)
 
 
-COMPILED.update({id(getattr(re, name)): partial(_call_function, getattr(re, name), name) for name in (*_METHODS, "compile")})
+COMPILED.update(
+    {id(getattr(re, name)): partial(_call_function, getattr(re, name), name) for name in (*_METHODS, "compile")}
+)
