@@ -72,13 +72,15 @@ static inline size_t member_size(matching *m, const mr_set *set, const uint8_t *
 }
 
 /* The first position before `end` that holds no ASCII member, or else `end`. It may pass over all other bytes too. */
-MR_KERNEL size_t pass_bytes(int wide, const mr_set *set, const uint8_t *text, size_t at, size_t end, int passes_beyond) {
+MR_KERNEL size_t pass_bytes(int wide, const mr_set *set, const uint8_t *text, size_t at, size_t end,
+                            int passes_beyond) {
     if (!wide) {
         while (at < end && (text[at] < 0x80 ? set->starts[text[at]] : passes_beyond)) at++;
         return at;
     }
     for (; at < end; at += BLOCK) {
-        const uint32_t stops = ~(ascii_members_wide(set, text + at) | (passes_beyond ? beyond_ascii_wide(text + at) : 0));
+        const uint32_t beyond = passes_beyond ? beyond_ascii_wide(text + at) : 0;
+        const uint32_t stops = ~(ascii_members_wide(set, text + at) | beyond);
         if (mr_likely(stops)) {
             at += (size_t)__builtin_ctz(stops);
             break;
@@ -126,23 +128,25 @@ static inline int is_boundary(matching *m, const mr_set *set, const uint8_t *tex
     return before != (at < size && member_size(m, set, text + at));
 }
 
-#define PUSH(step, at, more)                                                   \
-    do {                                                                       \
-        if (!mr_likely(depth < m->capacity) && !grow_stack(m)) goto too_deep;  \
-        m->stack[depth++] = (entry){(int32_t)(step), (int32_t)(at), (int32_t)(more)}; \
+#define PUSH(step, at, more)                                                              \
+    do {                                                                                  \
+        if (!mr_likely(depth < m->capacity) && !grow_stack(m)) goto too_deep;             \
+        m->stack[depth++] = (entry){(int32_t)(step), (int32_t)(at), (int32_t)(more)};     \
     } while (0)
 
 /* With no choice open, a failure ends the attempt, and so nothing has to be put back. */
-#define SET_SLOT(slot, number)                                 \
-    do {                                                       \
-        if (depth) PUSH(~(slot), slots[slot], last_group);     \
-        slots[slot] = (int32_t)(number);                       \
+#define SET_SLOT(slot, number)                                                            \
+    do {                                                                                  \
+        if (depth) PUSH(~(slot), slots[slot], last_group);                                \
+        slots[slot] = (int32_t)(number);                                                  \
     } while (0)
 
-#define SPEND(work)                                                              \
-    do {                                                                         \
+#define SPEND(work)                                                                       \
+    do {                                                                                  \
         if (!mr_likely((m->work_left -= (int64_t)(work)) > 0) && !may_go_on(m)) return 0; \
     } while (0)
+
+#define GO_ON_IF(condition) if (!(condition)) break; step++; continue
 
 /* Whether there is a match that starts at `start` and ends at `least_end` or later. It tries the same ways in the
  * same order as Python's `re`. In the first switch, `continue` goes on to `step`, and `break` is a failure. */
@@ -245,7 +249,6 @@ MR_KERNEL int attempt(int wide, matching *m, const uint8_t *text, size_t size, s
             if (size - at < taken || memcmp(text + at, text + slots[step->slot], taken)) break;
             at += taken, step++;
             continue;
-#define GO_ON_IF(condition) if (!(condition)) break; step++; continue
         case MR_IF_GROUP:
             step = slots[step->slot + 1] < 0 ? steps + step->other : step + 1;
             continue;
@@ -350,9 +353,10 @@ MR_KERNEL ptrdiff_t mr_regex_find_kernel(int wide, const mr_regex *regex, mr_sea
         } else {
             const size_t failed = at;
             size_t left = MR_UNBOUNDED;
-            if (regex->leading_run >= 0) at = pass_run(wide, &m, regex->sets + regex->leading_run, text, at, size, &left);
-            if (at == failed) do at++;
-                while (at < size && continues(regex, text[at]));
+            if (regex->leading_run >= 0)
+                at = pass_run(wide, &m, regex->sets + regex->leading_run, text, at, size, &left);
+            if (at == failed) at++;
+            while (at < size && continues(regex, text[at])) at++;
         }
     }
     search->at = at, search->must_advance = least_end > at;

@@ -1,6 +1,7 @@
 """`re` in compiled code."""
 
 import random
+import re
 import textwrap
 
 import pytest
@@ -29,6 +30,8 @@ LINES = ["a=1; bb=22", "", "é=٣ żółć=7;", "no pairs, Aa", "x= xx=\\1", "�
 
 
 def mapper_of(body, **names):
+    """Lists cannot be keys, so all that the body yields becomes the value."""
+    body = re.sub(r"yield (.+)", r"yield key, (\1)", body)
     source = f"{PRELUDE}\ndef mapper(key, line):\n{textwrap.indent(textwrap.dedent(body), '    ')}\n"
     return lambda: [load(source, f"<regex {hash(source)}>", names)["mapper"]]
 
@@ -115,7 +118,7 @@ def test_the_rest_is_asked_of_re(body):
     ],
 )
 def test_mistakes_raise_as_in_the_interpreter(call):
-    assert compare(mapper_of(f"yield key, {call} if key else 0"), [(0, "a"), (1, "b")])[0] == 1
+    assert compare(mapper_of(f"yield {call} if key else 0"), [(0, "a"), (1, "b")])[0] == 1
 
 
 def test_bytes():
