@@ -62,6 +62,16 @@ DESCRIPTIONS = {
     "compiled-pattern": f"Match a pattern with two groups in an access log with {_COMPILED}",
     "compiled-page-bytes": f"Sum an access log's bytes by page with {_COMPILED}",
     **{
+        f"compiled-{name}-python-reducer": f"{description} with a compiled mapper and a reducer in Python"
+        for name, description in [
+            ("words", "Count words"),
+            ("clean-words", "Clean and count words"),
+            ("delays", "CSV: sum up flights' delays"),
+            ("pattern", "Match a pattern in an access log"),
+            ("page-bytes", "Sum an access log's bytes by page"),
+        ]
+    },
+    **{
         f"never-slower-{name}-{size}": description
         for name, description in [
             ("words", "Count words, with the compiler on and off"),

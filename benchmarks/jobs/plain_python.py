@@ -1,4 +1,4 @@
-"""Mappers as people write them, which the engine compiles: plain_python.py INPUT OUTPUT JOB."""
+"""Mappers as people write them, which the engine compiles: plain_python.py INPUT OUTPUT JOB [python-reducer]."""
 
 import re
 import string
@@ -53,4 +53,18 @@ def all_returned(offset: int, line: str) -> Pairs:
     yield "", (offset + 2**62) * 4 % 2
 
 
-Job(globals()[sys.argv[3].replace("-", "_")], Sum()).run(sys.argv[1], sys.argv[2])
+def total(key: Any, values: Iterator[int]) -> Pairs:
+    yield key, sum(values)
+
+
+def total_and_count(key: Any, values: Iterator[tuple[int, int]]) -> Pairs:
+    total = count = 0
+    for delay, flights in values:
+        total += delay
+        count += flights
+    yield key, (total, count)
+
+
+mapper = globals()[sys.argv[3].replace("-", "_")]
+python_reducer = total_and_count if mapper is delays else total
+Job(mapper, python_reducer if sys.argv[4:] == ["python-reducer"] else Sum()).run(sys.argv[1], sys.argv[2])

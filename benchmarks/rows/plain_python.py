@@ -44,8 +44,14 @@ def peers(name: str) -> list[Program]:
     return [duckdb("duckdb_plain_python.py", name), polars("polars_plain_python.py", name)]
 
 
-def beside_peers(name: str, source: Input, others: list[Program], reference: Program) -> Row:
-    return Row(f"compiled-{name}", source, [job("plain_python.py", name), *others], [TWICE], reference)
+def beside_peers(name: str, source: Input, others: list[Program], reference: Program) -> list[Row]:
+    """The job with `Sum()`, and with a reducer that adds up in Python."""
+    with_sum, with_python = job("plain_python.py", name), job("plain_python.py", name, "python-reducer")
+    programs = [with_python, replace(with_sum, name="with Sum"), *others]
+    return [
+        Row(f"compiled-{name}", source, [with_sum, *others], [TWICE], reference),
+        Row(f"compiled-{name}-python-reducer", source, programs, [TWICE, AtMost(1.05, "with Sum")], reference),
+    ]
 
 
 def beside_interpreter(name: str, label: str) -> Row:
@@ -56,10 +62,11 @@ def beside_interpreter(name: str, label: str) -> Row:
 
 
 ROWS = [
-    beside_peers("words", inputs.PROSE, [DUCKDB_SPACES, POLARS_SPACES], COUNTER),
+    *beside_peers("words", inputs.PROSE, [DUCKDB_SPACES, POLARS_SPACES], COUNTER),
     *(
-        beside_peers(name, source, peers(name), peers(name)[0])
+        row
         for name, source in [("clean-words", inputs.PROSE), ("delays", FLIGHTS_2GB), ("page-bytes", ACCESS_LOG_2GB)]
+        for row in beside_peers(name, source, peers(name), peers(name)[0])
     ),
     beside_peers("pattern", ACCESS_LOG_2GB, peers("pattern"), peers("pattern")[0]),
     *(beside_interpreter(name, label) for name in ("words", "all-returned") for label in PROSE_SIZES),
