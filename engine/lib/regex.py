@@ -16,7 +16,12 @@ from engine.traits import RunsAs, Traits
 
 
 class Regex(SinkMapper[object, str | bytes, Any, int]):
-    """(match[group], 1) for each match of `re.finditer` in a value, unless that group took no part in it."""
+    """A mapper that gives (match[group], 1) for each match of `re.finditer` in a value.
+
+    pattern: a regular expression, as text, as bytes or compiled.
+    group: a group's number or name. A match in which it took no part gives nothing. Default: 0, the whole match.
+    flags: as for `re.compile`, such as `re.IGNORECASE`. Default: none.
+    """
 
     def __init__(self, pattern: str | bytes | re.Pattern[Any], group: int | str = 0, flags: int = 0) -> None:
         try:

@@ -2,6 +2,7 @@
 
 import inspect
 import pydoc
+import re
 import subprocess
 import sys
 from importlib import import_module
@@ -54,4 +55,13 @@ def test_every_public_class_function_and_method_has_a_docstring():
             is_ours = str(getattr(getattr(member, "fget", member), "__module__", "")).startswith("engine.")
             if is_ours and not name.startswith("_") and not inspect.getdoc(member):
                 missing.append(f"{subject.__name__}.{name}")
+    assert missing == []
+
+
+def test_the_docstring_of_a_format_or_a_ready_made_step_names_every_argument():
+    missing = []
+    for package in map(import_module, ["engine.lib", "engine.formats"]):
+        for subject in (getattr(package, name) for name in package.__all__):
+            words = re.findall(r"\w+", f"{subject.__doc__} {subject.__init__.__doc__}")
+            missing += [(subject.__name__, name) for name in inspect.signature(subject).parameters if name not in words]
     assert missing == []
