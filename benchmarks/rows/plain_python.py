@@ -68,6 +68,6 @@ ROWS = [
         for name, source in [("clean-words", inputs.PROSE), ("delays", FLIGHTS_2GB), ("page-bytes", ACCESS_LOG_2GB)]
         for row in beside_peers(name, source, peers(name), peers(name)[0])
     ),
-    beside_peers("pattern", ACCESS_LOG_2GB, peers("pattern"), peers("pattern")[0]),
+    *beside_peers("pattern", ACCESS_LOG_2GB, peers("pattern"), peers("pattern")[0]),
     *(beside_interpreter(name, label) for name in ("words", "all-returned") for label in PROSE_SIZES),
 ]
