@@ -123,16 +123,8 @@ def _describe_step(step: Any, base: type, sink_base: type, method: str) -> StepP
         why = f"{method}() is overridden" if declared else f"a {base.__name__} class"
         traits, has_sink = Traits(RunsAs.PYTHON, why, per_split=True, parallel=False), False
     runs_program = declared is not None and declared.runs_as is RunsAs.PROGRAM
-    return StepPlan(
-        name_of(step),
-        traits,
-        has_sink=has_sink,
-        method=method,
-        hooks=hooks,
-        is_built_in=is_built_in(kind),
-        runs_program=runs_program,
-        file=_file_of(step, method),
-    )
+    plan = StepPlan(name_of(step), traits, has_sink=has_sink, method=method, hooks=hooks, runs_program=runs_program)
+    return plan._replace(is_built_in=is_built_in(kind), file=_file_of(step, method))
 
 
 def code_of(step: Any, method: str) -> CodeType | None:

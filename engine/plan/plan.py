@@ -8,7 +8,6 @@ from engine.formats.input import Input, InputFormat
 from engine.formats.output import OutputFormat
 from engine.formats.stored import StoredInputFormat, StoredOutputFormat
 from engine.jit.policy import JitPlan
-from engine.plan.copying import Template as Template
 from engine.plan.describe import ChainPlan, StepPlan, describe_format, describe_mapper, describe_reducer
 from engine.plan.shuffle import Shuffle, plan_shuffle
 from engine.plan.stage import Stage

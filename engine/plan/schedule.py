@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from enum import Enum
-from heapq import merge
-from itertools import accumulate, chain, groupby, pairwise
+from itertools import accumulate, groupby, zip_longest
 from typing import NamedTuple, Protocol, Self, TypeVar
 
 from engine._core.shuffle.order import partition_start
@@ -152,10 +151,8 @@ def key_ranges(partitions: int, samples: Iterable[tuple[bytes, float]], size: fl
     Each sample is a key and the number of bytes that it stands for.
     """
     starts = (partition_start(partition, partitions) for partition in range(partitions))
-    bounds = (bound for bound, _ in groupby(merge(starts, _cuts(samples, size) if size else ())))
-    piece = 0
-    for low, high in pairwise(chain(bounds, [None])):
-        assert low is not None
+    bounds, piece = sorted({*starts, *(_cuts(samples, size) if size else ())}), 0
+    for low, high in zip_longest(bounds, bounds[1:]):
         partition = int.from_bytes(low[:2]) if partitions > 1 else 0
         piece = 0 if low == partition_start(partition, partitions) else piece + 1
         yield KeyRange(partition, piece, low, high)

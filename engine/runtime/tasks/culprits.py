@@ -1,6 +1,5 @@
 """Finds the step of a chain, and the record, that a failure comes from. It runs only after one."""
 
-import traceback
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -38,6 +37,8 @@ def name_culprit(error: EngineError, links: Sequence[Link], guarded_count: int, 
                     context.located(error, before.offset_of(index) if isinstance(before, Origins) else None)
                 return
     mappers = [(plan, mapper) for _, _, plan, mapper in links if plan]
+    import traceback  # It is slow to import, and only a failure needs it.
+
     running = [frame.f_code for frame, _ in traceback.walk_tb(cause.__traceback__)]
     suspects = [(plan, mapper) for plan, mapper in mappers if code_of(mapper, plan.method) in running][-1:] or mappers
     names = [plan.name_in_errors for plan, _ in suspects]

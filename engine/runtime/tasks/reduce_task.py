@@ -114,7 +114,7 @@ def _ahead(source: Segments, meter: Meter, wanted: bool) -> Iterator[Segments]:
             yield piped
     finally:
         source.meter.stopped = True
-        while os.read(read_end, _PIPE_SIZE):  # so that the thread is not left waiting to write
+        while os.read(read_end, _PIPE_SIZE):  # The thread must not be left waiting to write.
             pass
         os.close(read_end)
         thread.join()

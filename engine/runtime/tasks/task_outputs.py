@@ -19,13 +19,16 @@ from engine.storage.scratch import NewFile
 _MAX_OPEN_EXTRAS = 64
 _MAX_OPEN_COMPRESSED_EXTRAS = 4
 _LONGEST_NAME = 200
-_UNSAFE = re.compile(r"[\x00-\x1f\x7f/\\%\ud800-\udfff]|^[._]|^p(?=art-)")
-_EXTRA_FILE = re.compile(r"(.*)-[mr]-\d{5}", re.DOTALL)
+# These are compiled on first use, since most jobs have no extra outputs.
+_UNSAFE = r"[\x00-\x1f\x7f/\\%\ud800-\udfff]|^[._]|^p(?=art-)"
+_EXTRA_FILE = r"(?s)(.*)-[mr]-\d{5}"
 
 
 def file_stem(output_name: str) -> str:
     """Any text as one visible file name, since names often come from the data."""
-    stem = _UNSAFE.sub(lambda match: "".join(f"%{b:02X}" for b in match[0].encode(errors="surrogatepass")), output_name)
+    stem = re.sub(
+        _UNSAFE, lambda match: "".join(f"%{b:02X}" for b in match[0].encode(errors="surrogatepass")), output_name
+    )
     if len(stem.encode()) > _LONGEST_NAME:
         raise OutputError(f"the name of an output may take at most {_LONGEST_NAME} bytes", record=output_name)
     return stem
@@ -33,7 +36,7 @@ def file_stem(output_name: str) -> str:
 
 def extra_output_of(file_name: str) -> str | None:
     """The name of the extra output that a file belongs to; None for a part."""
-    if file_name.startswith("part-") or not (match := _EXTRA_FILE.fullmatch(file_name)):
+    if file_name.startswith("part-") or not (match := re.fullmatch(_EXTRA_FILE, file_name)):
         return None
     from urllib.parse import unquote
 

@@ -5,7 +5,6 @@ Where it is safe they are forks of the script. Elsewhere each is a new interpret
 """
 
 import os
-import pickle
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -75,6 +74,7 @@ class Launcher:
             except ServerLost:
                 if self.script_state().calls_hash:
                     raise TaskError("the process that forks the workers was killed; run the job again") from None
+        import pickle
         import subprocess
 
         greeting = pickle.dumps((sys.argv, _module_files(), self.definitions, self.script_state()))
