@@ -59,6 +59,7 @@ def _result(rng):
             f"{a}.strftime({format})",
             f"time.strftime({format}, {a}.timetuple())",
             f"str({a})",
+            f"str({a}.isocalendar(){rng.choice(['', '[0]', '.week', '[-1]'])})",
             f"{a} {rng.choice(['<', '>=', '==', '!='])} {b}",
             f"len({{{a}, {b}}}), sorted([{a}, {b}])",
         ]

@@ -7,20 +7,25 @@ from typing import Any
 
 from engine.jit import purity
 from engine.jit.frontend.flow import Flow, assume
-from engine.jit.frontend.iteration import readable
+from engine.jit.frontend.iteration import collect, readable
 from engine.jit.frontend.libraries import operate
 from engine.jit.frontend.operators import call_python
-from engine.jit.frontend.symbols import Data, Symbol, Tuple
-from engine.jit.frontend.types import ABSENT, ANY, NONE, OBJECT, TIMES, Type
+from engine.jit.frontend.symbols import Data, Lazy, Symbol, Tuple
+from engine.jit.frontend.types import ABSENT, ANY, DICT, INT, LIST, NONE, OBJECT, STR, TIMES, TUPLE, Type
 
 _HASH_MODULES = ("hashlib", "_hashlib", "_blake2")
+_RESULTS = {
+    ("urllib.parse", "parse_qs"): Type(DICT),
+    ("urllib.parse", "parse_qsl"): Type(LIST, Type(TUPLE)),
+    **{("urllib.parse", name): Type(STR) for name in ("quote", "quote_plus", "unquote", "unquote_plus")},
+}
 _ONLY_OF_PATTERNS = ("match", "search", "fullmatch", "findall", "finditer", "sub", "subn")
 # These are names only, so that a job without dates never loads `library.dates`, which says what each means.
 _TIME_MODULES = ("datetime", "time", "calendar")
 _TIME_MEMBERS = frozenset(
     {"year", "month", "day", "hour", "minute", "second", "microsecond", "tzinfo", "days", "seconds", "microseconds"}
     | {"weekday", "isoweekday", "toordinal", "date", "timestamp", "utcoffset", "total_seconds"}
-    | {"strftime", "isoformat", "astimezone", "timetuple"}
+    | {"strftime", "isoformat", "astimezone", "timetuple", "isocalendar"}
 )
 
 
@@ -39,7 +44,13 @@ def _dates() -> Any:
 def call_pure(
     flow: Flow, function: Any, arguments: list[Symbol], named: dict[str, Symbol], gives: Type = ANY
 ) -> Symbol:
-    module, _ = purity.library_name(function) or ("", "")
+    module, name = purity.library_name(function) or ("", "")
+    gives = _RESULTS.get((module, name), gives)
+    if function is int and len(arguments) + len(named) == 2:
+        gives = Type(INT | OBJECT)  # A digest in hexadecimal passes 64 bits.
+    if module == "statistics" and len(arguments) == 1 and isinstance(arguments[0], Lazy):
+        with flow.handled_by(None):  # All the items come first here, so an exception might not be Python's first.
+            return call_python(flow, function, [collect(flow, arguments[0])], named)
     if module in _TIME_MODULES and (found := _dates().call_function(flow, function, arguments, named)):
         return found  # type: ignore[no-any-return]
     if module in _HASH_MODULES:
@@ -50,7 +61,7 @@ def call_pure(
     memo = import_module("engine.jit.library._memo")
     passed = readable(flow, Tuple([*arguments, *named.values()]))
     results = flow.literal_object(memo.Memo(function, tuple(named)))
-    recalled = operate(flow, memo, "recall", results, passed, gives=Type(gives.kinds | ABSENT))
+    recalled = operate(flow, memo, "recall", results, passed, gives=gives._replace(kinds=gives.kinds | ABSENT))
     return flow.choose(
         flow.has_kind(recalled, ABSENT),
         lambda: call_python(flow, function, arguments, named, gives),
@@ -76,7 +87,7 @@ def library_method(
 
 
 def time_attribute(flow: Flow, owner: Symbol, name: str, otherwise: Callable[[], Symbol]) -> Symbol | None:
-    if isinstance(owner, Data) and (name in _TIME_MEMBERS or name.startswith("tm_")):
+    if isinstance(owner, Data) and owner.type.kinds & TIMES and name in _TIME_MEMBERS:
         return _dates().attribute(flow, owner, name, otherwise)  # type: ignore[no-any-return]
     return None
 

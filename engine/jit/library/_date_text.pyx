@@ -10,7 +10,9 @@ from libc.string cimport memchr, memcpy, strcmp, strlen
 
 from engine._core.codec.times cimport A_ZONED, DAY, SECOND, Day, Time, day_of, ordinal_of, take_apart
 from engine.jit.runtime.bridge cimport failure
-from engine.jit.runtime.moments cimport as_date, as_datetime, clock_from, clock_of, is_day, offset_of, weekday_of
+from engine.jit.runtime.moments cimport (
+    as_date, as_datetime, clock_from, clock_of, is_day, iso_week_of, iso_year_of, offset_of, weekday_of,
+)
 from engine.jit.runtime.tagged cimport (
     DATE, DATETIME, NARROW, OBJECT, STR, ZONED, Frame, Value, absent, allocate, give_up, has_failed, raised, shorten,
     size_of, sized, tag_of, text_of,
@@ -322,17 +324,12 @@ cdef inline int two_digits_for(uint8_t letter, const Clock* clock) noexcept:
     if letter in b"UW":
         return (days_into_year(clock.ordinal, clock.day.year) + 7 - weekday_of(clock.ordinal + (letter == b"U"))) // 7
     if letter == b"V":
-        return days_into_year(thursday_of(clock), day_of(thursday_of(clock)).year) // 7 + 1
+        return iso_week_of(clock.ordinal)
     return -1
 
 
 cdef inline int days_into_year(int ordinal, int year) noexcept:
     return ordinal - ordinal_of(year, 1, 1)
-
-
-cdef inline int thursday_of(const Clock* clock) noexcept:
-    # An ISO week belongs to the year that its Thursday is in.
-    return clock.ordinal - weekday_of(clock.ordinal) + 3
 
 
 cdef inline uint8_t* put_directive(uint8_t* to, uint8_t letter, const Clock* clock, Value time) noexcept:
@@ -341,7 +338,7 @@ cdef inline uint8_t* put_directive(uint8_t* to, uint8_t letter, const Clock* clo
     if number >= 0:
         return put_two(to, number)
     if letter in b"YG":
-        return put_year(to, clock.day.year if letter == b"Y" else day_of(thursday_of(clock)).year)
+        return put_year(to, clock.day.year if letter == b"Y" else iso_year_of(clock.ordinal))
     if letter in b"FT":
         return put_day(to, clock.day) if letter == b"F" else put_time_of_day(to, clock.seconds)
     if letter in b"bB":

@@ -9,6 +9,8 @@ WEEKDAY: int
 ISO_WEEKDAY: int
 ORDINAL: int
 DAY_OF_YEAR: int
+ISO_YEAR: int
+ISO_WEEK: int
 ITS_DATE: int
 TIMESTAMP: int
 UTC_OFFSET: int

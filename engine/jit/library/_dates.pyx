@@ -10,7 +10,8 @@ from engine._core.codec.times cimport (
 )
 from engine.jit.runtime.bridge cimport failure
 from engine.jit.runtime.moments cimport (
-    LARGEST_EXACT, as_date, as_datetime, clock_from, clock_of, is_day, offset_of, span, weekday_of,
+    LARGEST_EXACT, as_date, as_datetime, clock_from, clock_of, is_day, iso_week_of, iso_year_of, offset_of, span,
+    weekday_of,
 )
 from engine.jit.runtime.tagged cimport (
     ABSENT, DATE, DATETIME, FLOAT, INT, NONE, OBJECT, TIMEDELTA, ZONED, Frame, Value, absent, float_of, give_up,
@@ -32,6 +33,8 @@ cpdef enum:
     ISO_WEEKDAY
     ORDINAL
     DAY_OF_YEAR
+    ISO_YEAR
+    ISO_WEEK
     ITS_DATE
     TIMESTAMP
     UTC_OFFSET
@@ -159,6 +162,8 @@ cdef Value part(Frame* frame, Value time, Value wanted) noexcept:
         return integer(clock % SECOND)
     if which <= ISO_WEEKDAY:
         return integer(weekday_of(ordinal) + (which == ISO_WEEKDAY))
+    if which == ISO_YEAR or which == ISO_WEEK:
+        return integer(iso_year_of(ordinal) if which == ISO_YEAR else iso_week_of(ordinal))
     if which <= ITS_DATE:
         return make(INT if which == ORDINAL else DATE, ordinal)
     if which == TIMESTAMP:
@@ -223,12 +228,16 @@ cdef inline bint read_timestamp(Value number, bint rounds, int64_t* seconds, int
 
 
 cdef Value from_timestamp(Frame* frame, Value number, Value zone) noexcept:
-    # With an ABSENT zone it gives UTC without a zone. The third argument says whether fractions are kept.
+    # With an ABSENT zone it gives UTC without a zone. With a false third argument it drops fractions, and gives
+    # local time with its offset.
     cdef int64_t seconds, microseconds, clock
     if not read_timestamp(number, frame.third.word, &seconds, &microseconds):
         return absent()
+    if tag_of(zone) == NONE and not frame.third.word:
+        clock = local_clock(seconds)
+        return absent() if clock < 0 else as_datetime(ZONED, clock, (clock - EPOCH) // SECOND - seconds)
     if tag_of(zone) == NONE:
-        clock = steady_local_clock(seconds) if frame.third.word else local_clock(seconds)
+        clock = steady_local_clock(seconds)
         return absent() if clock < 0 else in_zone(clock + microseconds, NAIVE)
     clock = EPOCH + seconds * SECOND + microseconds
     if tag_of(zone) == ABSENT:
@@ -256,8 +265,8 @@ cdef Value to_whole_seconds(Frame* frame, Value time, Value _) noexcept:
 
 
 cdef Value timegm(Frame* frame, Value moment, Value _) noexcept:
-    # Of a DATETIME in whole seconds, like the next.
-    return integer((<int64_t>moment.word - EPOCH) // SECOND)
+    # Of a moment in whole seconds, like the next.
+    return integer((clock_of(moment) - EPOCH) // SECOND)
 
 
 cdef Value local_seconds(Frame* frame, Value moment, Value is_summer) noexcept:

@@ -5,7 +5,7 @@ Each call tries a native operation. That gives ABSENT for anything unusual, and 
 
 import sys
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from datetime import date, datetime, timedelta, timezone
 from functools import partial
 from inspect import signature
@@ -14,7 +14,6 @@ from typing import Any
 
 from engine.jit import purity
 from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, assume, integer
-from engine.jit.frontend.ir import Operand
 from engine.jit.frontend.iteration import readable
 from engine.jit.frontend.libraries import operate
 from engine.jit.frontend.operators import call_python
@@ -35,6 +34,7 @@ from engine.jit.frontend.types import (
     Type,
 )
 from engine.jit.library import _date_text, _dates
+from engine.jit.library.time_tuples import IsoCalendar, LocalStructTime, StructTime, UtcStructTime
 
 _MOMENTS = DATETIME | ZONED
 _FIELDS = ("year", "month", "day", "hour", "minute", "second", "microsecond", "tzinfo")
@@ -56,11 +56,6 @@ _PLAIN_METHODS = {
     "timestamp": (_dates.TIMESTAMP, FLOAT),
     "utcoffset": (_dates.UTC_OFFSET, TIMEDELTA | NONE),
     "total_seconds": (_dates.TOTAL_SECONDS, FLOAT),
-}
-_STRUCT_FIELDS = {
-    **{f"tm_{name}": part for part, name in enumerate(("year", "mon", "mday", "hour", "min", "sec"))},
-    "tm_wday": _dates.WEEKDAY,
-    "tm_yday": _dates.DAY_OF_YEAR,
 }
 
 
@@ -85,35 +80,15 @@ class _Call:
         is_absent = self.flow.has_kind(found, ABSENT)
         return self.flow.choose(is_absent, lambda: self.by_python(kinds), lambda: assume(found, ~ABSENT), is_rare=True)
 
-    def as_struct(self, make: Callable[[], Data], is_summer: int | None) -> Symbol:
-        """The struct_time of what `make` gives, which is a DATETIME in whole seconds or ABSENT."""
-        flow, site = self.flow, self.flow.unique("struct_time")
-        if site in flow.guesses:
-            return self.by_python(OBJECT)
-        moment = make()
+    def as_struct(self, cls: type[StructTime], moment: Data) -> Symbol:
+        """The struct_time of a moment. Where that is ABSENT, the record is given up."""
 
         def leave() -> None:
             self.by_python(OBJECT)  # It may raise what the user's code catches.
-            flow.give_up_on_error()
+            self.flow.give_up_on_error()
 
-        flow.when(flow.has_kind(moment, ABSENT), leave, is_rare=True)
-        return _StructTime(flow, site, assume(moment, DATETIME), is_summer, lambda: self.by_python(OBJECT))
-
-
-class _StructTime(Data):
-    """A struct_time that is never built. If code is to read its registers, the next pass makes a real one."""
-
-    def __init__(
-        self, flow: Flow, site: Hashable, moment: Data, is_summer: int | None, build: Callable[[], Symbol]
-    ) -> None:
-        self._flow, self._site, self.type, self.constant = flow, site, Type(OBJECT), None
-        self.moment, self.is_summer, self.build = moment, is_summer, build
-
-    def __getattr__(self, name: str) -> Operand:
-        if name not in ("head", "word"):
-            raise AttributeError(name)
-        self._flow.revise(self._site)
-        return 0
+        self.flow.when(self.flow.has_kind(moment, ABSENT), leave, is_rare=True)
+        return cls(assume(moment, ~ABSENT))
 
 
 def _arguments(flow: Flow, names: tuple[str, ...], given: tuple[Symbol, ...], named: dict[str, Symbol]) -> Data | None:
@@ -167,42 +142,44 @@ def _utc_from_timestamp(call: _Call, timestamp: Symbol, /) -> Symbol:
     return call.attempt(_dates, "from_timestamp", timestamp, NO_VALUE, integer(1), gives=DATETIME)
 
 
+def _local_moment(call: _Call, timestamp: Symbol) -> Data:
+    return call.native(_dates, "from_timestamp", timestamp, NONE_VALUE, integer(0), gives=ZONED)
+
+
 def _date_from_timestamp(call: _Call, timestamp: Symbol, /) -> Symbol:
-    moment = call.native(_dates, "from_timestamp", timestamp, NONE_VALUE, integer(0), gives=DATETIME)
-    return call.attempt(_dates, "part", moment, integer(_dates.ITS_DATE), gives=DATE)
+    return call.attempt(_dates, "part", _local_moment(call, timestamp), integer(_dates.ITS_DATE), gives=DATE)
 
 
 def _from_ordinal(call: _Call, ordinal: Symbol, /) -> Symbol:
     return call.attempt(_dates, "from_ordinal", ordinal, gives=DATE)
 
 
-def _struct_from_timestamp(zone: Data, call: _Call, timestamp: Symbol, /) -> Symbol:
-    make = partial(call.native, _dates, "from_timestamp", timestamp, zone, integer(0), gives=DATETIME)
-    return call.as_struct(make, 0 if zone is NO_VALUE else None)
+def _gmtime(call: _Call, timestamp: Symbol, /) -> Symbol:
+    moment = call.native(_dates, "from_timestamp", timestamp, NO_VALUE, integer(0), gives=DATETIME)
+    return call.as_struct(UtcStructTime, moment)
+
+
+def _localtime(call: _Call, timestamp: Symbol, /) -> Symbol:
+    return call.as_struct(LocalStructTime, _local_moment(call, timestamp))
 
 
 def _struct_from_text(call: _Call, text: Symbol, format: Symbol, /) -> Symbol:
     known = format.known()
-    if type(known) is not str or not _date_text.can_read(known):
+    if type(known) is not str or not _date_text.can_read(known) or "%z" in known:
         return call.by_python()
-
-    def make() -> Data:
-        moment = call.native(_date_text, "strptime", text, format, gives=_MOMENTS)
-        return call.native(_dates, "to_whole_seconds", moment, gives=DATETIME)
-
-    return call.as_struct(make, -1)
+    moment = call.native(_date_text, "strptime", text, format, gives=DATETIME)
+    return call.as_struct(StructTime, call.native(_dates, "to_whole_seconds", moment, gives=DATETIME))
 
 
-def _of_struct(call: _Call, function: object, arguments: list[Symbol], struct: _StructTime) -> Symbol | None:
+def _of_struct(flow: Flow, function: object, others: list[Symbol], struct: StructTime) -> Symbol | None:
     """A call whose last argument is the struct_time."""
-    flow, others = call.flow, arguments[:-1]
-    built = _Call(flow, lambda gives: call_python(flow, function, [*others, struct.build()], gives=gives))
+    call = _Call(flow, partial(call_python, flow, function, [*others, struct], None))
     if function is time.strftime and len(others) == 1:
-        return built.attempt(_date_text, "strftime", struct.moment, others[0], integer(1), gives=STR)
+        return call.attempt(_date_text, "strftime", struct.held, others[0], integer(1), gives=STR)
     if function is time.mktime and not others and struct.is_summer is not None:
-        return built.attempt(_dates, "local_seconds", struct.moment, integer(struct.is_summer), gives=FLOAT)
+        return call.attempt(_dates, "local_seconds", struct.held, integer(struct.is_summer), gives=FLOAT)
     if purity.library_name(function) == ("calendar", "timegm") and not others:
-        return operate(flow, _dates, "timegm", struct.moment, gives=Type(INT))
+        return operate(flow, _dates, "timegm", struct.held, gives=Type(INT))
     return None
 
 
@@ -218,8 +195,8 @@ _FUNCTIONS: dict[object, Callable[..., Symbol]] = {
     datetime.fromtimestamp: _from_timestamp,
     datetime.utcfromtimestamp: _utc_from_timestamp,
     date.fromordinal: _from_ordinal,
-    time.gmtime: partial(_struct_from_timestamp, NO_VALUE),
-    time.localtime: partial(_struct_from_timestamp, NONE_VALUE),
+    time.gmtime: _gmtime,
+    time.localtime: _localtime,
     time.strptime: _struct_from_text,
 }
 
@@ -248,7 +225,19 @@ def _astimezone(call: _Call, receiver: Data, /, tz: Symbol) -> Symbol:
 def _timetuple(call: _Call, receiver: Data, /) -> Symbol:
     if receiver.type.kinds & OBJECT:
         return call.by_python()
-    return call.as_struct(partial(call.native, _dates, "to_whole_seconds", receiver, gives=DATETIME), -1)
+    return call.as_struct(StructTime, call.native(_dates, "to_whole_seconds", receiver, gives=DATETIME))
+
+
+def _isocalendar(call: _Call, receiver: Data, /) -> Symbol:
+    flow, days = call.flow, DATE | _MOMENTS
+
+    def day_of_other() -> Symbol:
+        call.by_python(OBJECT)  # It may raise what the user's code catches.
+        with flow.handled_by(None):
+            return call_python(flow, "date", [receiver], gives=Type(DATE))
+
+    day = flow.choose(flow.has_kind(receiver, days), lambda: assume(receiver, days), day_of_other)
+    return IsoCalendar(flow.data(day))
 
 
 def _plain_method(part: int, kinds: int, call: _Call, receiver: Data, /) -> Symbol:
@@ -262,6 +251,7 @@ _METHODS: dict[str, Callable[..., Symbol]] = {
     "replace": _replace,
     "astimezone": _astimezone,
     "timetuple": _timetuple,
+    "isocalendar": _isocalendar,
 }
 
 
@@ -282,8 +272,8 @@ def _is_time(data: Data) -> bool:
 def call_function(flow: Flow, function: object, arguments: list[Symbol], named: dict[str, Symbol]) -> Symbol | None:
     """None if the call has no native form. The same goes for the functions below."""
     call = _Call(flow, partial(call_python, flow, function, arguments, named))
-    if arguments and isinstance(struct := arguments[-1], _StructTime) and not named:
-        return _of_struct(call, function, arguments, struct)
+    if arguments and isinstance(struct := arguments[-1], StructTime) and not named:
+        return _of_struct(flow, function, arguments[:-1], struct)
     return _emit(_FUNCTIONS.get(function), [call, *arguments], named)
 
 
@@ -295,9 +285,7 @@ def call_method(
 
 
 def attribute(flow: Flow, owner: Data, name: str, by_python: Callable[[], Symbol]) -> Symbol | None:
-    if isinstance(owner, _StructTime) and name in _STRUCT_FIELDS:
-        return operate(flow, _dates, "part", owner.moment, integer(_STRUCT_FIELDS[name]), gives=Type(INT))
-    if name not in _ATTRIBUTES or not owner.type.kinds & TIMES:
+    if name not in _ATTRIBUTES:
         return None
     call = _Call(flow, lambda gives: flow.narrow(flow.data(by_python()), gives.kinds), _is_time(owner))
     return _plain_method(*_ATTRIBUTES[name], call, owner)

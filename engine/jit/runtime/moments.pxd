@@ -2,8 +2,8 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from engine._core.codec.times cimport (
-    A_DATE, A_NAIVE, A_TIMEDELTA, A_ZONED, DAY, END_OF_TIME, SECOND, Time, days_in_month, floor_divide, ordinal_of,
-    time_of,
+    A_DATE, A_NAIVE, A_TIMEDELTA, A_ZONED, DAY, END_OF_TIME, SECOND, Time, day_of, days_in_month, floor_divide,
+    ordinal_of, time_of,
 )
 
 from .tagged cimport DATE, DATETIME, INT, TIMEDELTA, ZONED, Value, absent, integer, make, real, tag_of
@@ -23,6 +23,15 @@ cdef inline bint is_day(Value value) noexcept:
 
 cdef inline int weekday_of(int64_t ordinal) noexcept:
     return (ordinal + 6) % 7
+
+
+cdef inline int iso_year_of(int ordinal) noexcept:
+    # An ISO week belongs to the year that its Thursday is in.
+    return day_of(ordinal - weekday_of(ordinal) + 3).year
+
+
+cdef inline int iso_week_of(int ordinal) noexcept:
+    return (ordinal - weekday_of(ordinal) + 3 - ordinal_of(iso_year_of(ordinal), 1, 1)) // 7 + 1
 
 
 cdef inline int32_t offset_of(Value moment) noexcept:
