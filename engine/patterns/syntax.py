@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from contextlib import nullcontext
 from re import _compiler, _parser  # type: ignore[attr-defined]
 from typing import Any, TypeAlias
 
@@ -9,12 +10,14 @@ Node: TypeAlias = tuple[Any, Any]
 """An operation, which has a `name`, and its argument."""
 
 UNBOUNDED: int = _parser.MAXREPEAT
+_ODD_SET = re.compile(r"\[\[|--|&&|~~|\|\|")
 
 
 def parse(pattern: re.Pattern[Any]) -> Any:
     """A sequence of nodes, whose `getwidth()` gives the least and the most characters that it can match."""
-    # Only a set can cause a warning, which was given when the pattern was compiled.
-    with warnings.catch_warnings(action="ignore"):
+    # Any warning was given when the pattern was compiled. Threads share the filters, so others leave them alone.
+    may_warn = _ODD_SET.search(ascii(pattern.pattern))
+    with warnings.catch_warnings(action="ignore") if may_warn else nullcontext():
         return _parser.parse(pattern.pattern, pattern.flags & ~re.DEBUG)
 
 

@@ -70,15 +70,15 @@ class _Translation:
             elif name in _CHARACTERS:
                 self.add(Step(Code.ONE, self._set_of(node, flags)))
             elif name in ("MAX_REPEAT", "MIN_REPEAT", "POSSESSIVE_REPEAT"):
-                self._add_repeat(name, *argument, flags=flags)
+                self._add_repeat(flags, name, *argument)
             elif name == "SUBPATTERN":
-                self._add_group(*argument, flags=flags)
+                self._add_group(flags, *argument)
             elif name == "BRANCH":
                 self._add_branches(argument[1], flags)
             elif name == "AT":
                 self._add_anchor(argument.name, flags)
             elif name in ("ASSERT", "ASSERT_NOT"):
-                self._add_assertion(name == "ASSERT", *argument, flags=flags)
+                self._add_assertion(flags, name == "ASSERT", *argument)
             elif name == "ATOMIC_GROUP":
                 mark = self.add(Step(Code.MARK, other=len(self._steps) + 1, slot=self._two_slots()))
                 self.add_all(argument, flags)
@@ -86,7 +86,7 @@ class _Translation:
             elif name == "GROUPREF" and argument in self._closed_groups and not flags & re.IGNORECASE:
                 self.add(Step(Code.SAME, slot=2 * argument))
             elif name == "GROUPREF_EXISTS" and argument[0] in self._closed_groups:
-                self._add_condition(*argument, flags=flags)
+                self._add_condition(flags, *argument)
             elif name == "FAILURE":
                 self.add(Step(Code.FAIL))
             else:
@@ -105,7 +105,7 @@ class _Translation:
             self._sets[key] = self.program.number_of(_characters(node, flags, self.program.is_utf8))
         return self._sets[key]
 
-    def _add_group(self, group: int | None, added: int, removed: int, body: Any, flags: int) -> None:
+    def _add_group(self, flags: int, group: int | None, added: int, removed: int, body: Any) -> None:
         if added & _ALPHABETS & ~flags:  # When `re` looks for the start of a match, it overlooks such a flag.
             raise _LeftToRe
         if group:
@@ -126,7 +126,7 @@ class _Translation:
         for jump in jumps:
             jump.other = self._target()
 
-    def _add_condition(self, group: int, yes: Any, no: Any, flags: int) -> None:
+    def _add_condition(self, flags: int, group: int, yes: Any, no: Any) -> None:
         test = self.add(Step(Code.IF_GROUP, slot=2 * group))
         self.add_all(yes, flags)
         jump = self.add(Step(Code.JUMP))
@@ -145,7 +145,7 @@ class _Translation:
         else:
             raise _LeftToRe
 
-    def _add_assertion(self, must_match: bool, direction: int, body: Any, flags: int) -> None:
+    def _add_assertion(self, flags: int, must_match: bool, direction: int, body: Any) -> None:
         mark = self.add(Step(Code.MARK, slot=self._two_slots()))
         way_round = None if must_match else self.add(Step(Code.PREFER_NEXT))
         if direction < 0:
@@ -157,7 +157,7 @@ class _Translation:
         if way_round:
             way_round.other = mark.other
 
-    def _add_repeat(self, name: str, least: int, most: int, body: Any, flags: int) -> None:
+    def _add_repeat(self, flags: int, name: str, least: int, most: int, body: Any) -> None:
         most, is_lazy = UNBOUNDED if most == syntax.UNBOUNDED else most, name == "MIN_REPEAT"
         is_run = len(body) == 1 and body[0][0].name in _CHARACTERS
         if is_run and (most in (least, UNBOUNDED) or not is_lazy):

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import warnings
 from collections import Counter
 
 import pytest
@@ -69,6 +70,13 @@ def test_it_gives_up_rather_than_take_much_time_or_stack(source, text):
 def test_long_runs_and_many_matches_are_no_reason_to_give_up():
     assert matcher_of(re.compile(r"\w+ology")).find(b"a" * 3_000_000) == []
     assert len(matcher_of(re.compile(r"(?:a|bc)+?")).find(b"a" * 50_000)) == 50_000
+
+
+def test_a_patterns_warning_is_not_repeated():
+    with pytest.warns(FutureWarning):
+        pattern = re.compile("[[x]y")
+    with warnings.catch_warnings(action="error"):
+        assert matcher_of(pattern) is not None
 
 
 def test_what_is_taken_from_the_private_parts_of_re():
