@@ -59,7 +59,7 @@ class Pipeline(Generic[K_co, V_co]):
         attempts: how many times a task is tried when its worker dies or it times out. Default: 4.
         task_timeout: the seconds that a task may go without progress. Default: no limit.
         progress: whether to show progress. Default: on a terminal or in a notebook.
-        jit: whether to compile Python mappers; the answer is the same. Default: MRENGINE_JIT, else where it pays.
+        jit: whether to compile Python steps; the answer is the same. Default: MRENGINE_JIT, else where it pays.
         runner: where the tasks run, such as `SparkRunner(spark)`. Default: this machine.
         """
         with ShortTracebacks():

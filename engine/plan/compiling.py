@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from engine.jit.policy import GAIN_OF_A_LOADED_COMPILER, MIN_INPUT_BYTES, MIN_STUDIED_BYTES, JitPlan, When
+from engine.jit import policy
+from engine.jit.policy import JitPlan, When
 from engine.plan.budget import Budget
 from engine.plan.describe import StepPlan
 from engine.plan.plan import StagePlan
@@ -24,7 +25,7 @@ def _called_steps(stage: StagePlan) -> list[StepPlan]:
 def when_to_compile(stage: StagePlan, jit: bool | None, input_bytes: int) -> When:
     if jit is False or not (_called_steps(stage) or callable(stage.shuffle.sort_values)):
         return When.NEVER
-    return When.ALWAYS if jit else When.AT_START if input_bytes >= MIN_INPUT_BYTES else When.ONCE_SLOW
+    return When.ALWAYS if jit else When.AT_START if input_bytes >= policy.MIN_INPUT_BYTES else When.ONCE_SLOW
 
 
 def is_llvm_wanted(stage: StagePlan) -> bool:
@@ -38,7 +39,7 @@ def with_compiling(stage: StagePlan, settings: Settings, input_bytes: int, has_l
 
     `has_llvm` says that an earlier stage has loaded the compiler, so that less input pays for using it.
     """
-    input_bytes *= GAIN_OF_A_LOADED_COMPILER if has_llvm else 1
+    input_bytes *= policy.GAIN_OF_A_LOADED_COMPILER if has_llvm else 1
     if (when := when_to_compile(stage, settings.jit, input_bytes)) is When.NEVER:
         return stage
     import linecache
@@ -54,7 +55,7 @@ def with_compiling(stage: StagePlan, settings: Settings, input_bytes: int, has_l
 
 def proofs_for(stage: StagePlan, jit: bool | None, input_bytes: int) -> "Proofs | None":
     """What the source says of the stage's reducer, if that is worth asking."""
-    if stage.reducer.has_sink or jit is False or not (jit or input_bytes >= MIN_STUDIED_BYTES):
+    if stage.reducer.has_sink or jit is False or not (jit or input_bytes >= policy.MIN_STUDIED_BYTES):
         return None
     from engine.plan.proofs import prove
 

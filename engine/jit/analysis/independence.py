@@ -57,7 +57,8 @@ def _check_name(reading: Reading, name: ast.Name, checked: set[object]) -> None:
     if found is MISSING and name.id != reading.self_name and not _is_read_outside(reading.function.__code__, name.id):
         return  # It is the variable of a comprehension or of an inner function.
     while isinstance(parent, ast.Attribute) and (isinstance(found, ModuleType) or found is reading.instance):
-        node, parent, found = parent, reading.parents[parent], reading.attribute(found, parent.attr)
+        found = reading.attribute(found, parent.attr)
+        node, parent = parent, reading.parents[parent]
     if _is_harmless(found) or _is_constant(found) or _is_only_read(reading, found, node):
         return
     if type(found) not in (FunctionType, MethodType) or isinstance(parent, ast.Attribute):
@@ -126,7 +127,7 @@ def _has_own_code(cls: type) -> bool:
 def own_class_of(mapper: FunctionType, checked: set[object]) -> str | None:
     """The name of a class with methods of the job's own that the mapper uses, since a reducer might run those."""
     checked.add(mapper)
-    named = [mapper.__globals__.get(name) for code in _codes_in(mapper.__code__) for name in code.co_names]
+    named: list[Any] = [mapper.__globals__.get(name) for code in _codes_in(mapper.__code__) for name in code.co_names]
     for found in named + [look_up(CELL, mapper, index) for index in range(len(mapper.__code__.co_freevars))]:
         if isinstance(found, type) and not issubclass(found, Step) and _has_own_code(found):
             return found.__name__

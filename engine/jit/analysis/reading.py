@@ -22,6 +22,7 @@ class Reading:
     """`instance` is what the first parameter of a method stands for."""
 
     def __init__(self, callee: Any, sources: Sources, depth: int = 0) -> None:
+        self.instance: Any
         self.instance, function = (callee.__self__, callee.__func__) if type(callee) is MethodType else (None, callee)
         name = getattr(function, "__name__", type(function).__name__)
         if type(function) is not FunctionType or sources.is_library(function.__code__.co_filename):
