@@ -33,7 +33,7 @@ class Template:
     Pickling can run the user's code, so it waits until a task needs the object.
     """
 
-    def __init__(self, original: object, is_shared: bool = False, data: bytes = b"") -> None:
+    def __init__(self, original: Any, is_shared: bool = False, data: bytes = b"") -> None:
         self.original, self._is_shared, self._data = original, is_shared, data
 
     def __call__(self) -> Any:

@@ -138,7 +138,8 @@ def _function_lines(row: tuple[str, str, str, str], call: Any, role: Role, setti
 def _mapper_lines(
     stage: StagePlan, source: InputSource, settings: Settings, splitting: Splitting | None
 ) -> Iterator[_Line]:
-    chain, compiles, verdict, reasons = source.mapper, False, "not compiled, since jit is off", []
+    chain, compiles, verdict = source.mapper, False, "not compiled, since jit is off"
+    reasons: list[str] = []
     if not chain.can_compile:
         verdict = "not compiled, since its chain has a built-in or batch mapper before a Python one"
     elif settings.jit is not False:
