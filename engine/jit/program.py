@@ -47,6 +47,8 @@ class Program(NamedTuple):
     constants: list[Constant]
     sites: list[Site]
     bindings: "Bindings"
+    keeps_state: bool = False
+    """A record may change what a later one sees. If not, only the sites that are certain might."""
 
     @property
     def refusal(self) -> str:

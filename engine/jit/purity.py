@@ -87,12 +87,39 @@ _FUNCTIONS = _WORTH_REMEMBERING | _names(
     statistics="correlation covariance fmean geometric_mean harmonic_mean mean median median_high median_low mode "
     "multimode pstdev pvariance quantiles stdev variance",
 )
+_DESCRIBING = frozenset(
+    {"__module__", "__doc__", "__slots__", "__dict__", "__match_args__", "__annotations__", "__orig_bases__"}
+    | {"__firstlineno__", "__static_attributes__", "__annotate_func__", "__annotations_cache__", "__classdictcell__"}
+)
 _PURE_MODULES = frozenset({"math", "unicodedata"})
 
 
 def kind_of(cls: type) -> str | None:
     """One of the four kinds for a plain type of the library's, and None for any other."""
     return _KINDS.get((cls.__module__, cls.__qualname__))
+
+
+def is_named_tuple(cls: object) -> bool:
+    """Whether it is a class of named tuples that are made and used as tuples are, whatever other methods it has."""
+    if type(cls) is not type or not issubclass(cls, tuple) or not hasattr(cls, "_fields"):
+        return False
+    return all(
+        name in _DESCRIBING or _is_from_namedtuple(entry)
+        for base in cls.__mro__[:-2]
+        for name, entry in vars(base).items()
+        if name.startswith("__") or name in ("_make", "_replace", "_asdict")
+    )
+
+
+def _is_from_namedtuple(entry: object) -> bool:
+    name = library_name(getattr(entry, "__func__", entry))
+    return name is not None and name[0].startswith(("collections", "namedtuple_"))
+
+
+def kind_of_named_tuple(cls: type) -> str | None:
+    """HOLDER if it is one, and if reading an attribute runs no code of the user's."""
+    entries = (entry for base in cls.__mro__ for entry in vars(base).values())
+    return HOLDER if is_named_tuple(cls) and not any(isinstance(entry, property) for entry in entries) else None
 
 
 def parts_of(holder: Any) -> Iterable[object]:

@@ -16,7 +16,19 @@ from engine.jit.frontend.types import ANY, NONE, Type, tuple_type, type_of_sampl
 from engine.jit.policy import JitPlan, Role, When
 from engine.jit.program import Mapping, Program, Samples
 from engine.jit.race import Race
-from engine.jit.runtime import bridge, comparing, numbers, output, reducing, sequences, tables, texts
+from engine.jit.runtime import (
+    bridge,
+    comparing,
+    mappings,
+    numbers,
+    output,
+    reducing,
+    sequences,
+    sorting,
+    state,
+    tables,
+    texts,
+)
 from engine.jit.runtime.executable import Executable
 from engine.jit.runtime.machine import COUNTER_LIMIT, FIRST_SITE, OTHER_TYPES, Machine, Workspace
 
@@ -24,7 +36,7 @@ _MAX_TRANSLATIONS = 8
 _REDUCER_MEMORY = 4  # Times a mapper's, since the map task's buffers are gone by then.
 _ADDRESSES = {
     name: address
-    for module in (bridge, comparing, numbers, output, reducing, sequences, tables, texts)
+    for module in (bridge, comparing, mappings, numbers, output, reducing, sequences, sorting, state, tables, texts)
     for name, address in module.OPERATIONS.items()
 }
 

@@ -12,7 +12,7 @@ from functools import cache
 from unittest.mock import patch
 
 from engine._core.calls.mapping import PythonMapper, RecordLoop
-from engine._core.sinks.sink import CallingSink
+from engine._core.sinks.sink import CallingSink, Sink
 from engine.context import Context
 from engine.jit.backend import llvm
 from engine.jit.policy import JitPlan, When
@@ -42,7 +42,7 @@ def load(source, name, names=None):
     return names
 
 
-def run(mappers, records, compiler=None):
+def run(mappers, records, compiler=None, in_batches=False):
     """What happened, how many records ran compiled, and why the others did not."""
     context, events, returns = NotingContext(), [], Counter()
     head = out = CallingSink(context.meter, lambda key, value: events.append(ascii((key, value))))
@@ -56,19 +56,23 @@ def run(mappers, records, compiler=None):
         machine = Supervisor(compiler, mappings, around).machine
         head = CompiledMapper(context.meter, machine, head)
     for key, value in records:
-        head.put(key, value)
+        if in_batches:
+            Sink.put(head, key, value)
+        else:
+            head.put(key, value)
         out.flush()
     if compiler:
+        head.flush()
         machine.release()
     return (events, context.writes, context.counters()), machine.compiled_records if compiler else 0, returns
 
 
-def compare(make_mappers, records, sources=None):
+def compare(make_mappers, records, sources=None, in_batches=False):
     """Asserts that both ways agree. Returns how many records ran compiled, and the reasons for the others."""
     compiler = Compiler(JitPlan(When.ALWAYS, {}, 1 << 20))
     compiler.sources = sources or compiler.sources
     expected, _, _ = run(make_mappers(), records)
-    found, compiled, returns = run(make_mappers(), records, compiler)
+    found, compiled, returns = run(make_mappers(), records, compiler, in_batches)
     assert not compiler.faults, compiler.refusal
     for got, wanted in zip(found, expected, strict=True):
         assert got == wanted, next(

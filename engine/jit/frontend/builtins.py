@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from engine.jit.frontend import formatting
+from engine.jit.frontend.containers import new_table, sort_new_list, update
 from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, Label, assume, integer
 from engine.jit.frontend.ir import Operand
 from engine.jit.frontend.iteration import (
@@ -15,11 +16,12 @@ from engine.jit.frontend.iteration import (
     for_each,
     lazy,
     new_list,
+    next_or,
     readable,
     start_iterating,
+    step,
     unpack,
 )
-from engine.jit.frontend.methods import sort
 from engine.jit.frontend.operators import binary, call_python, compare, get_item, set_item, truth, unary
 from engine.jit.frontend.symbols import UNKNOWN, Body, Callee, Data, Indexed, Lazy, Symbol, Tuple, View
 from engine.jit.frontend.types import (
@@ -56,7 +58,7 @@ _MAX_RANGE = 2**61
 F = TypeVar("F", bound=Callable[..., Symbol])
 
 
-def _compiles(function: object) -> Callable[[F], F]:
+def compiles(function: object) -> Callable[[F], F]:
     def register(emitter: F) -> F:
         COMPILED[id(function)] = emitter
         return emitter
@@ -64,13 +66,13 @@ def _compiles(function: object) -> Callable[[F], F]:
     return register
 
 
-def _callee(flow: Flow, function: Symbol) -> Callee:
+def as_callee(flow: Flow, function: Symbol) -> Callee:
     if not isinstance(function, Callee):
         flow.give_up("a call of a value")
     return function
 
 
-@_compiles(len)
+@compiles(len)
 def _len(flow: Flow, source: Symbol, /) -> Symbol:
     if isinstance(source, Tuple):
         return integer(len(source.items))
@@ -79,43 +81,43 @@ def _len(flow: Flow, source: Symbol, /) -> Symbol:
     return flow.operate("length", flow.data(source), gives=Type(INT))
 
 
-@_compiles(int)
+@compiles(int)
 def _int(flow: Flow, source: Symbol, /) -> Symbol:
     data = readable(flow, source)
     return integer(data.word) if data.type.is_only(INTS) else flow.operate("to_int", data, gives=Type(INT))
 
 
-@_compiles(float)
+@compiles(float)
 def _float(flow: Flow, source: Symbol, /) -> Symbol:
     return flow.operate("to_float", readable(flow, source), gives=Type(FLOAT))
 
 
-@_compiles(str)
+@compiles(str)
 def _str(flow: Flow, source: Symbol, /) -> Symbol:
     return formatting.to_str(flow, source)
 
 
-@_compiles(bool)
+@compiles(bool)
 def _bool(flow: Flow, source: Symbol, /) -> Symbol:
     return flow.boolean(truth(flow, source))
 
 
-@_compiles(format)
+@compiles(format)
 def _format(flow: Flow, source: Symbol, spec: Symbol, /) -> Symbol:
     return formatting.format_value(flow, source, spec)
 
 
-@_compiles(ord)
+@compiles(ord)
 def _ord(flow: Flow, source: Symbol, /) -> Symbol:
     return flow.operate("ord", readable(flow, source), gives=Type(INT))
 
 
-@_compiles(chr)
+@compiles(chr)
 def _chr(flow: Flow, source: Symbol, /) -> Symbol:
     return flow.operate("chr", readable(flow, source), gives=Type(STR))
 
 
-@_compiles(round)
+@compiles(round)
 def _round(flow: Flow, number: Symbol, ndigits: Symbol = NO_VALUE) -> Symbol:
     data, places = readable(flow, number), readable(flow, ndigits)
     gives = Type(INT if ndigits is NO_VALUE else INT | FLOAT) if data.type.is_only(NUMBERS | NONE) else ANY
@@ -124,7 +126,7 @@ def _round(flow: Flow, number: Symbol, ndigits: Symbol = NO_VALUE) -> Symbol:
     )
 
 
-@_compiles(abs)
+@compiles(abs)
 def _abs(flow: Flow, number: Symbol, /) -> Symbol:
     data = readable(flow, number)
 
@@ -141,32 +143,34 @@ def _abs(flow: Flow, number: Symbol, /) -> Symbol:
     return flow.choose(flow.has_kind(data, INTS), of_int, of_other)
 
 
-@_compiles(divmod)
+@compiles(divmod)
 def _divmod(flow: Flow, a: Symbol, b: Symbol, /) -> Symbol:
     if not all(isinstance(side, Data) and side.type.is_only(INTS) for side in (a, b)):
         return call_python(flow, divmod, [a, b])
     return Tuple([binary(flow, ast.FloorDiv, a, b), binary(flow, ast.Mod, a, b)])
 
 
-@_compiles(isinstance)
+@compiles(isinstance)
 def _isinstance(flow: Flow, source: Symbol, classes: Symbol, /) -> Symbol:
     data, known = readable(flow, source), classes.known()
-    if known is UNKNOWN or not all(type(each) is type for each in (known if type(known) is tuple else [known])):
+    listed = known if type(known) is tuple else [known]
+    if known is UNKNOWN or not all(type(each) is type for each in listed):
         flow.give_up("`isinstance` with anything but plain classes")
+    asks_for_flavor = any(issubclass(each, dict) and each is not dict for each in listed)
     kinds = sum(kind for cls, kind in KIND_OF_CLASS.items() if issubclass(cls, known))
     return flow.choose(
-        flow.has_kind(data, OBJECT | TIMES),
+        flow.has_kind(data, OBJECT | TIMES | DICT * asks_for_flavor),
         lambda: call_python(flow, isinstance, [data, classes], gives=Type(BOOL)),
         lambda: flow.boolean(flow.has_kind(assume(data, ~OBJECT), kinds)),
     )
 
 
-@_compiles(list)
+@compiles(list)
 def _list(flow: Flow, source: Symbol | None = None, /) -> Symbol:
     return new_list(flow, []) if source is None else collect(flow, source)
 
 
-@_compiles(tuple)
+@compiles(tuple)
 def _tuple(flow: Flow, source: Symbol | None = None, /) -> Symbol:
     if source is None or isinstance(source, Tuple):
         return source or Tuple([])
@@ -174,44 +178,37 @@ def _tuple(flow: Flow, source: Symbol | None = None, /) -> Symbol:
     return flow.operate_surely("copy_as", items, integer(tags.TUPLE), gives=Type(TUPLE, items.type.item))
 
 
-def new_table(flow: Flow, kind: int) -> Data:
-    return flow.operate_surely("new_table", integer(kind.bit_length() - 1), gives=Type(kind))
-
-
-def add_to_set(flow: Flow, made: Data, item: Symbol) -> None:
-    flow.operate_surely("add", made, flow.data(item), gives=NONE_VALUE.type)
-
-
-@_compiles(set)
+@compiles(set)
 def _set(flow: Flow, source: Symbol | None = None, /) -> Symbol:
-    made = new_table(flow, SET)
-    for_each(flow, source or Tuple([]), lambda item: add_to_set(flow, made, item), in_any_order=True)
-    return made
+    return update(flow, new_table(flow, SET), source, {})
 
 
-@_compiles(dict)
+@compiles(dict)
 def _dict(flow: Flow, source: Symbol | None = None, /, **named: Symbol) -> Symbol:
-    made = new_table(flow, DICT)
+    return update(flow, new_table(flow, DICT), source, named)
 
-    def add(pair: Symbol) -> None:
-        set_item(flow, made, *unpack(flow, pair, 2))
 
-    if isinstance(source, Data) and source.type.kinds & (DICT | OBJECT):
-        source = View(flow.narrow(source, DICT | OBJECT), 2)
-    for_each(flow, source or Tuple([]), add)
-    for name, value in named.items():
-        set_item(flow, made, flow.literal(name), value)
+@compiles(vars(dict)["fromkeys"])
+def _from_keys(flow: Flow, keys: Symbol, value: Symbol = NONE_VALUE, /) -> Symbol:
+    made, shared = new_table(flow, DICT), flow.data(value)
+    for_each(flow, keys, lambda key: set_item(flow, made, key, shared))
     return made
 
 
-@_compiles(sorted)
+@compiles(sorted)
 def _sorted(flow: Flow, source: Symbol, /, **named: Symbol) -> Symbol:
-    made = collect(flow, source, in_any_order="key" not in named)
-    sort(flow, made, named)
-    return made
+    def of_any() -> Symbol:
+        made = collect(flow, source, in_any_order="key" not in named)
+        sort_new_list(flow, made, named)
+        return made
+
+    if named or not (isinstance(source, Data) and source.type.kinds == STR):
+        return of_any()
+    letters = flow.operate_surely("sorted_letters", source, gives=Type(LIST | NONE, source.type))
+    return flow.choose(flow.has_kind(letters, NONE), of_any, lambda: assume(letters, LIST), is_rare=True)
 
 
-@_compiles(range)
+@compiles(range)
 def _range(flow: Flow, first: Symbol, second: Symbol | None = None, third: Symbol | None = None, /) -> Symbol:
     code = flow.code
     given = [integer(0), first] if second is None else [first, second]
@@ -226,48 +223,70 @@ def _range(flow: Flow, first: Symbol, second: Symbol | None = None, third: Symbo
     return Indexed(lambda: count, lambda i: integer(code.calculate("add", start, code.calculate("mul", i, step))))
 
 
-@_compiles(enumerate)
+def _mapped(flow: Flow, source: Lazy, change: Callable[[Symbol], Symbol]) -> Lazy:
+    def run(body: Body) -> None:
+        handler = flow.handler
+
+        def mapped(item: Symbol) -> None:
+            with flow.handled_by(handler):
+                result = change(item)
+            body(result)
+
+        for_each(flow, source, mapped)
+
+    return lazy(flow, run, source.step and (lambda end: change(step(flow, source, end))))
+
+
+@compiles(enumerate)
 def _enumerate(flow: Flow, iterable: Symbol, start: Symbol | None = None) -> Symbol:
-    first, source = flow.narrow(flow.data(start or integer(0)), INT), start_iterating(flow, iterable)
+    number = flow.unique("number")
+    flow.variables[number] = flow.narrow(flow.data(start or integer(0)), INT)
 
-    def run(body: Body) -> None:
-        number = flow.unique("number")
+    def numbered(item: Symbol) -> Symbol:
+        current = flow.variables[number]
+        flow.variables[number] = binary(flow, ast.Add, current, integer(1))
+        return Tuple([current, item])
 
-        def numbered(item: Symbol) -> None:
-            current = flow.variables[number]
-            flow.variables[number] = binary(flow, ast.Add, current, integer(1))
-            body(Tuple([current, item]))
-
-        flow.variables[number] = first
-        for_each(flow, source, numbered)
-
-    return lazy(flow, run)
+    return _mapped(flow, start_iterating(flow, iterable), numbered)
 
 
-@_compiles(zip)
+@compiles(zip)
 def _zip(flow: Flow, first: Symbol, /, *others: Symbol) -> Symbol:
-    if any(isinstance(other, Lazy) for other in others):
-        flow.give_up("`zip` with an iterator after its first argument")
-    source, sequences = start_iterating(flow, first), [as_indexed(flow, other) for other in others]
+    """One of them may be a generator. That one drives the loop, and the others are asked for an item at a time."""
+    sources = [start_iterating(flow, each) for each in (first, *others)]
+    driver = next((place for place, source in enumerate(sources) if source.step is None), 0)
+
+    def pull(end: Label, some: list[Lazy] = sources) -> Tuple:
+        return Tuple([step(flow, source, end) for source in some])
 
     def run(body: Body) -> None:
-        position, end = flow.unique("zipped"), Label()
+        earlier, end = flow.unique("zipped"), Label()
+
+        def pull_earlier() -> None:
+            flow.variables[earlier] = Tuple([flow.data(item) for item in pull(end, sources[:driver]).items])
 
         def zipped(item: Symbol) -> None:
-            index = flow.data(flow.variables[position]).word
-            for sequence in sequences:
-                flow.when(flow.code.compare("sge", index, sequence.count()), lambda: flow.jump(end))
-            flow.variables[position] = integer(flow.code.calculate("add", index, 1))
-            body(Tuple([item, *(sequence.item(index) for sequence in sequences)]))
+            before = unpack(flow, flow.variables[earlier], driver) if driver else []
+            body(Tuple([*before, item, *pull(end, sources[driver + 1 :]).items]))
+            if driver:
+                pull_earlier()
 
-        flow.variables[position] = integer(0)
-        flow.walk(lambda: for_each(flow, source, zipped), end)
+        flow.walk(lambda: pull_earlier() or for_each(flow, sources[driver], zipped), end)
         flow.arrive(end)
 
-    return lazy(flow, run)
+    return lazy(flow, run, pull if all(source.step for source in sources) else None)
 
 
-@_compiles(reversed)
+def _zip_starred(flow: Flow, rows: Symbol) -> Symbol:
+    """The rows are read at once, so they have to be tuples, which cannot change meanwhile."""
+    return start_iterating(flow, flow.operate_surely("transpose", collect(flow, rows), gives=Type(LIST, Type(TUPLE))))
+
+
+STARRED: dict[int, Callable[[Flow, Symbol], Symbol]] = {id(zip): _zip_starred}
+"""Like COMPILED, for a call whose only argument has a star and an unknown length."""
+
+
+@compiles(reversed)
 def _reversed(flow: Flow, source: Symbol, /) -> Symbol:
     if isinstance(source, Data):
         source = flow.narrow(source, LIST | TUPLE | STR)
@@ -278,30 +297,19 @@ def _reversed(flow: Flow, source: Symbol, /) -> Symbol:
         flow.require(flow.code.compare("eq", items.count(), count))
         return items.item(flow.code.calculate("sub", flow.code.calculate("sub", count, 1), index))
 
-    return lazy(flow, lambda body: for_each(flow, Indexed(lambda: count, item), body))
+    return start_iterating(flow, Indexed(lambda: count, item))
 
 
-@_compiles(map)
+@compiles(map)
 def _map(flow: Flow, function: Symbol, iterable: Symbol, /) -> Symbol:
-    callee, source = _callee(flow, function), start_iterating(flow, iterable)
-
-    def run(body: Body) -> None:
-        handler = flow.handler
-
-        def mapped(item: Symbol) -> None:
-            with flow.handled_by(handler):
-                result = callee.call([item], {})
-            body(result)
-
-        for_each(flow, source, mapped)
-
-    return lazy(flow, run)
+    callee = as_callee(flow, function)
+    return _mapped(flow, start_iterating(flow, iterable), lambda item: callee.call([item], {}))
 
 
-@_compiles(filter)
+@compiles(filter)
 def _filter(flow: Flow, function: Symbol, iterable: Symbol, /) -> Symbol:
     is_none = isinstance(function, Data) and function.type.kinds == NONE
-    test, source = None if is_none else _callee(flow, function), start_iterating(flow, iterable)
+    test, source = None if is_none else as_callee(flow, function), start_iterating(flow, iterable)
 
     def run(body: Body) -> None:
         def filtered(item: Symbol) -> None:
@@ -327,26 +335,27 @@ def _search(flow: Flow, source: Symbol, wanted: bool) -> Symbol:
     return flow.arrive(end)
 
 
-@_compiles(any)
+@compiles(any)
 def _any(flow: Flow, source: Symbol, /) -> Symbol:
     return _search(flow, source, True)
 
 
-@_compiles(all)
+@compiles(all)
 def _all(flow: Flow, source: Symbol, /) -> Symbol:
     return _search(flow, source, False)
 
 
-@_compiles(iter)
+@compiles(iter)
 def _iter(flow: Flow, source: Symbol, /) -> Symbol:
-    items = start_iterating(flow, source)
-    return items if isinstance(items, Lazy) else lazy(flow, lambda body: for_each(flow, items, body))
+    return start_iterating(flow, source)
 
 
-@_compiles(next)
+@compiles(next)
 def _next(flow: Flow, source: Symbol, default: Symbol | None = None, /) -> Symbol:
     if not isinstance(source, Lazy):
-        flow.give_up("`next` on anything but a generator")
+        flow.give_up("`next` on anything but an iterator")
+    if source.step is not None:
+        return next_or(flow, source, lambda: default or flow.give_up("StopIteration"))
     end = Label()
 
     def first() -> Symbol:
@@ -357,7 +366,7 @@ def _next(flow: Flow, source: Symbol, default: Symbol | None = None, /) -> Symbo
     return flow.arrive(end)
 
 
-@_compiles(sum)
+@compiles(sum)
 def _sum(flow: Flow, source: Symbol, /, start: Symbol | None = None) -> Symbol:
     first, has_floats = flow.data(start or integer(0)), flow.unique("not only integers")
     if isinstance(source, Values) and first.type.kinds == INT:
@@ -381,7 +390,7 @@ def _sum(flow: Flow, source: Symbol, /, start: Symbol | None = None) -> Symbol:
 
 
 def _extreme(flow: Flow, op: type, arguments: tuple[Symbol, ...], key: Symbol, default: Symbol | None) -> Symbol:
-    rank = None if isinstance(key, Data) and key.type.kinds == NONE else _callee(flow, key)
+    rank = None if isinstance(key, Data) and key.type.kinds == NONE else as_callee(flow, key)
     if not arguments or (len(arguments) > 1 and default is not None):
         flow.fail(TypeError)
     best, best_rank = flow.unique("best"), flow.unique("best rank")
@@ -406,17 +415,17 @@ def _extreme(flow: Flow, op: type, arguments: tuple[Symbol, ...], key: Symbol, d
     )
 
 
-@_compiles(min)
+@compiles(min)
 def _min(flow: Flow, *arguments: Symbol, key: Symbol = NONE_VALUE, default: Symbol | None = None) -> Symbol:
     return _extreme(flow, ast.Lt, arguments, key, default)
 
 
-@_compiles(max)
+@compiles(max)
 def _max(flow: Flow, *arguments: Symbol, key: Symbol = NONE_VALUE, default: Symbol | None = None) -> Symbol:
     return _extreme(flow, ast.Gt, arguments, key, default)
 
 
-@_compiles(operator.itemgetter)
+@compiles(operator.itemgetter)
 def _itemgetter(flow: Flow, first: Symbol, /, *others: Symbol) -> Symbol:
     def get(arguments: list[Symbol], named: dict[str, Symbol]) -> Symbol:
         flow.fail_unless(len(arguments) == 1 and not named, TypeError)

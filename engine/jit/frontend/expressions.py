@@ -7,8 +7,8 @@ from copy import copy
 from functools import partial
 from typing import Any, NoReturn, Self
 
-from engine.jit.frontend import formatting, operators
-from engine.jit.frontend.builtins import add_to_set, new_table
+from engine.jit.frontend import formatting, named_tuples, operators
+from engine.jit.frontend.containers import add_to_set, new_table, update
 from engine.jit.frontend.flow import NONE_VALUE, Flow
 from engine.jit.frontend.ir import Condition
 from engine.jit.frontend.iteration import build_list, for_each, lazy, new_list, readable, start_iterating, unpack
@@ -19,7 +19,7 @@ from engine.jit.frontend.pure_calls import time_attribute
 from engine.jit.frontend.scopes import Scope
 from engine.jit.frontend.source import Definition
 from engine.jit.frontend.stand_ins import StandIn
-from engine.jit.frontend.symbols import UNKNOWN, Body, Callee, Data, Known, Symbol, Tuple
+from engine.jit.frontend.symbols import UNKNOWN, Body, Callee, Data, Known, NamedFields, Symbol, Tuple, View
 from engine.jit.frontend.types import DICT, KIND_OF_CLASS, SET, STR
 from engine.jit.runtime.lookups import FIELD, INHERITED, ITEM, TYPE
 
@@ -166,12 +166,17 @@ class Expressions(ABC):
         items, made = self.evaluate_all(node.elts), new_table(self.flow, SET)
         for item in items:
             add_to_set(self.flow, made, item)
+        if len(items) > 1 and not any(isinstance(each, ast.Name) for each in ast.walk(node)):
+            self.flow.operate_surely("lose_order", made)  # Python folds constants into a set, and copies that.
         return made
 
     def visit_Dict(self, node: ast.Dict) -> Symbol:
         made = new_table(self.flow, DICT)
         for key, value in zip(node.keys, node.values, strict=True):
-            operators.set_item(self.flow, made, self.evaluate(key) if key else self.refuse(node), self.evaluate(value))
+            if key is None:
+                update(self.flow, made, View(self.flow.data(self.evaluate(value)), 2), {})
+            else:
+                operators.set_item(self.flow, made, self.evaluate(key), self.evaluate(value))
         return made
 
     def comprehend(self, node: Any, source: Symbol, body: Callable[[Self], object]) -> None:
@@ -240,9 +245,13 @@ class Expressions(ABC):
         return operators.get_slice(self.flow, container, [self.flow.data(bound) for bound in bounds])
 
     def visit_Attribute(self, node: ast.Attribute) -> Symbol:
-        owner, name = self.evaluate(node.value), self.plain_name(node.attr)
+        return self.attribute(self.evaluate(node.value), self.plain_name(node.attr))
+
+    def attribute(self, owner: Symbol, name: str) -> Symbol:
         if isinstance(owner, Known):
             return self.names.attribute(owner, name)
+        if isinstance(owner, NamedFields):
+            return named_tuples.attribute(self.flow, self.names, owner, name)
         if self._surely_has(owner, name) and callable(getattr(_class_of(owner), name)):
             return Callee(lambda arguments, named: call_method(self.flow, owner, name, arguments, named))
         read = partial(self._read_attribute, owner, name, only_checks=False)
@@ -267,8 +276,8 @@ class Expressions(ABC):
             callee = self.evaluate(function)
         elif isinstance(function.value, ast.Call) and ast.unparse(function.value) == "super()":
             callee = self._inherited(function.value, self.plain_name(function.attr))
-        elif isinstance(owner := self.evaluate(function.value), Known):
-            callee = self.names.attribute(owner, self.plain_name(function.attr))
+        elif isinstance(owner := self.evaluate(function.value), Known | NamedFields):
+            callee = self.attribute(owner, self.plain_name(function.attr))
         else:
             name, passed = self.plain_name(function.attr), [*node.args, *(each.value for each in node.keywords)]
             # A missing method is found before an argument can raise, and a handler can tell the two apart.
@@ -277,6 +286,9 @@ class Expressions(ABC):
             callee = Callee(lambda arguments, named: call_method(flow, owner, name, arguments, named))
         if not isinstance(callee, Callee):
             flow.give_up("a call of a value")
+        only = node.args[0] if len(node.args) == 1 and not node.keywords else None
+        if isinstance(only, ast.Starred) and isinstance(callee, Known) and (call := self.names.starred_call(callee)):
+            return call(self.evaluate(only.value))
         arguments = self.evaluate_all(node.args)
         return callee.call(arguments, {str(each.arg): self.evaluate(each.value) for each in node.keywords})
 
@@ -303,7 +315,8 @@ class Expressions(ABC):
         elif isinstance(target, ast.Subscript):
             operators.set_item(self.flow, self.evaluate(target.value), self.evaluate(target.slice), value)
         else:
-            self.flow.give_up(f"an assignment to `{ast.unparse(target)}`, which outlasts the record")
+            assert isinstance(target, ast.Attribute)
+            self.names.assign_attribute(self.evaluate(target.value), self.plain_name(target.attr), value)
 
 
 def _is_trivial(node: ast.expr) -> bool:

@@ -8,13 +8,14 @@ proves a guess wrong, the guess is revised and the whole function is translated 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
+from enum import Enum
 from itertools import count
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from engine.jit.frontend.ir import VALUE_BYTES, Code, Condition, Operand
 from engine.jit.frontend.pruned import Pruned, only_pruned
 from engine.jit.frontend.stand_ins import StandIn
-from engine.jit.frontend.symbols import Data, Fields, Known, Symbol, Tuple
+from engine.jit.frontend.symbols import Data, Fields, Known, NamedFields, Symbol, Tuple
 from engine.jit.frontend.types import (
     ABSENT,
     ANY,
@@ -43,6 +44,7 @@ _MAX_INSTRUCTIONS = 20_000
 _UNUSUAL = "an error or an unusual value"
 _FAILURE = Type(ANY_KIND | ABSENT | FAILED)
 
+KEEPS_STATE = "the guess that a record changes what outlasts it"
 NO_VALUE = Data(Type(ABSENT), 0, 0)
 NONE_VALUE = Data(Type(NONE), 0, 0, lambda: None)
 
@@ -277,6 +279,8 @@ class Flow:
             self.revise(symbol.site)
         if isinstance(symbol, StandIn):
             return _Held(type(symbol), symbol.held.type)
+        if isinstance(symbol, NamedFields):
+            return Type(OBJECT)
         return symbol.type if isinstance(symbol, Data) else None
 
     def _flatten_all(self, shapes: dict[Hashable, Shape], variables: dict[Hashable, Symbol]) -> list[Operand]:
@@ -337,7 +341,7 @@ class Flow:
     def _constant(self, key: Hashable, constant: Constant) -> int:
         return self.constants.setdefault(key, (len(self.constants), constant))[0]
 
-    def _load_constant(self, constant: Constant, type: Type, head: int | None, known: Callable[[], Any]) -> Data:
+    def _load_constant(self, constant: Constant, type: Type, head: int | None, known: Callable[[], Any] | None) -> Data:
         offset = self._constant((id(constant.literal), *constant[1:]), constant) * VALUE_BYTES
         loaded = self.code.load("%constants", offset) if head is None else head
         return Data(type, loaded, self.code.load("%constants", offset + 8), known)
@@ -360,7 +364,7 @@ class Flow:
         """An OBJECT that refers to the value itself, whatever its type."""
         return self._load_constant(Constant(value, None, True), Type(OBJECT), tags.OBJECT, lambda: value)
 
-    def bound(self, binding: int, type: Type, pin: Callable[[], Any]) -> Data:
+    def bound(self, binding: int, type: Type, pin: Callable[[], Any] | None) -> Data:
         """What a name of the user's stands for. It is loaded, so the code serves any other value of its type."""
         return self._load_constant(Constant(None, binding, type.kinds == OBJECT), type, None, pin)
 
@@ -413,7 +417,11 @@ class Flow:
             return self.operate_surely("copy_as", made, integer(tags.TUPLE), gives=made.type)
         if isinstance(symbol, StandIn):
             return symbol.as_data(self)
+        if isinstance(symbol, NamedFields):
+            return symbol.build()
         if isinstance(symbol, Known):
+            if not isinstance(symbol.live, type | Enum):  # An operation on it may run its methods.
+                self.revise(KEEPS_STATE)
             return self.bound(symbol.binding, Type(OBJECT), symbol.known)
         if isinstance(symbol, Fields):
             self.revise(symbol.site)

@@ -1,11 +1,11 @@
 """Loops over anything, and the lists that they build. An iterator is never an object: its code is emitted in line."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, Label, integer
 from engine.jit.frontend.ir import VALUE_BYTES, Operand
 from engine.jit.frontend.pruned import Pruned
-from engine.jit.frontend.symbols import Body, Data, Fields, Indexed, Lazy, Symbol, Tuple, View
+from engine.jit.frontend.symbols import Body, Data, Fields, Indexed, Lazy, NamedFields, Symbol, Tuple, View
 from engine.jit.frontend.types import (
     ANY,
     BYTES,
@@ -24,6 +24,7 @@ from engine.jit.frontend.values import Values
 from engine.jit.runtime import tagged as tags
 
 _MAX_UNROLLED = 3
+_PAST_ANY_END = 2**63 - 1
 _MIXED_LISTS = "lists get items of other types after they are made"
 
 
@@ -54,6 +55,8 @@ def as_indexed(flow: Flow, source: Symbol, in_any_order: bool = False) -> Indexe
         return source
     if isinstance(source, Pruned) and (items := source.as_indexed(in_any_order)):
         return items
+    if isinstance(source, NamedFields):
+        source = source.fields
     if isinstance(source, View):
         guess = tuple_type([ANY, ANY]) if source.part == 2 else ANY
         listed = flow.operate_surely("view", source.table, integer(source.part), gives=Type(LIST))
@@ -75,17 +78,72 @@ def as_indexed(flow: Flow, source: Symbol, in_any_order: bool = False) -> Indexe
     return Indexed(count, lambda index: load_item(flow, code.load(code.pointer(listed.word)), index, guess))
 
 
-def lazy(flow: Flow, run: Callable[[Body], object]) -> Lazy:
+def lazy(flow: Flow, run: Callable[[Body], object], step: Callable[[Label], Symbol] | None = None) -> Lazy:
     token = flow.unique("unused iterator")
     flow.variables[token] = NO_VALUE
-    return Lazy(token, run)
+    return Lazy(token, run, step)
 
 
-def start_iterating(flow: Flow, source: Symbol) -> Symbol:
-    """What `iter(source)` does at once, for an iterator that reads it later."""
+def stepped(flow: Flow, pull: Callable[[Label], Symbol], counters: tuple[Hashable, ...] = ()) -> Lazy:
+    """An iterator that keeps its place in variables, so that it can go on after a loop has left it."""
+
+    def run(body: Body) -> None:
+        end = Label()
+        flow.variables[iterator.token] = NO_VALUE
+        flow.loop(lambda: body(pull(end)), counters)
+        flow.arrive(end)
+
+    iterator = lazy(flow, run, pull)
+    return iterator
+
+
+def step(flow: Flow, source: Lazy, end: Label) -> Symbol:
+    """The next item. If there is none, the path jumps to the label."""
+    if source.step is None or source.token not in flow.variables:
+        flow.give_up("a generator that is read in step with something else")
+    return source.step(end)
+
+
+def next_or(flow: Flow, source: Lazy, default: Callable[[], Symbol]) -> Symbol:
+    ended, found = Label(), Label()
+    flow.walk(lambda: step(flow, source, ended), found)
+    flow.walk(lambda: flow.arrive(ended) and default(), found)
+    return flow.arrive(found)
+
+
+def counter(flow: Flow) -> Callable[[], Operand]:
+    """What emits the code that gives 0 the first time that it runs, then 1, and so on."""
+    variable = flow.unique("counter")
+    flow.variables[variable] = integer(0)
+
+    def count() -> Operand:
+        number = flow.data(flow.variables[variable]).word
+        flow.variables[variable] = integer(flow.code.calculate("add", number, 1))
+        return number
+
+    return count
+
+
+def start_iterating(flow: Flow, source: Symbol) -> Lazy:
+    """`iter(source)`."""
     if isinstance(source, Values):
         source.start()
-    return source if isinstance(source, Lazy) else as_indexed(flow, source)
+    if isinstance(source, Lazy):
+        return source
+    items, position = as_indexed(flow, source), flow.unique("position")
+    flow.variables[position] = integer(0)
+
+    def pull(end: Label) -> Symbol:
+        def finish() -> None:
+            flow.variables[position] = integer(_PAST_ANY_END)
+            flow.jump(end)
+
+        index = flow.data(flow.variables[position]).word
+        flow.when(flow.code.compare("sge", index, items.count()), finish)
+        flow.variables[position] = integer(flow.code.calculate("add", index, 1))
+        return items.item(index)
+
+    return stepped(flow, pull, (position,))
 
 
 def for_each(flow: Flow, source: Symbol, body: Body, in_any_order: bool = False) -> None:
@@ -140,6 +198,11 @@ def collect(flow: Flow, source: Symbol, in_any_order: bool = False) -> Data:
         return source.as_list()
     if isinstance(source, Data) and source.type.is_only(LIST | TUPLE):
         return flow.operate_surely("copy_as", source, integer(tags.LIST), gives=Type(LIST, source.type.item))
+    if isinstance(source, Data):
+        listed = flow.operate("as_list", source, flow.literal(in_any_order), gives=Type(LIST))
+        return flow.operate_surely(
+            "copy_as", listed, integer(tags.LIST), gives=Type(LIST, item_type(flow, source.type))
+        )
     return build_list(flow, lambda append: for_each(flow, source, append, in_any_order))
 
 
@@ -160,6 +223,8 @@ def as_sequence(flow: Flow, source: Symbol) -> Data:
 def unpack(flow: Flow, source: Symbol, count: int, star: int | None = None) -> list[Symbol]:
     """The values for `count` targets, of which the one at `star` takes a list of the rest."""
     code = flow.code
+    if isinstance(source, NamedFields):
+        source = source.fields
     if isinstance(source, Tuple) and star is None:
         flow.fail_unless(len(source.items) == count, ValueError)
         return source.items

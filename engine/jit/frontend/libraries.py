@@ -14,6 +14,8 @@ from engine.jit.program import Constant
 
 # The part for each module, by the name that the module's functions were defined with.
 _PARTS = {
+    **{name: name for name in ("collections", "heapq", "itertools", "math")},
+    "_heapq": "heapq",
     "json": "json",
     "re": "regex",
     **dict.fromkeys(("csv", "_csv", "_io"), "csv"),

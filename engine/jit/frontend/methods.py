@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 from engine.jit import purity
 from engine.jit.frontend import formatting
+from engine.jit.frontend.containers import call_container_method, sort
 from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, assume, integer
 from engine.jit.frontend.ir import Operand
-from engine.jit.frontend.iteration import as_sequence, build_list, collect, for_each, item_type, note_item, readable
-from engine.jit.frontend.operators import call_python, changeable, truth
+from engine.jit.frontend.iteration import as_sequence, collect, for_each, item_type, note_item, readable
+from engine.jit.frontend.operators import call_python
 from engine.jit.frontend.pruned import Pruned
 from engine.jit.frontend.pure_calls import library_method
 from engine.jit.frontend.stand_ins import StandIn
-from engine.jit.frontend.symbols import UNKNOWN, Callee, Data, Fields, Symbol, View
+from engine.jit.frontend.state import changeable
+from engine.jit.frontend.symbols import UNKNOWN, Data, Fields, Symbol, View
 from engine.jit.frontend.types import ANY, BOOL, BYTES, DICT, INT, LIST, NONE, OBJECT, STR, TEXTS, TUPLE, Type
 
 
@@ -44,7 +46,7 @@ _CHANGING = {
     "insert": _Method("none", 2, 2),
     "reverse": _Method("none"),
     "pop": _Method("any", 0, 2),
-    "setdefault": _Method("any", 2, 2),
+    "setdefault": _Method("any", 1, 2),
 }
 # Guesses at what the methods of a text give, where Python runs them.
 _LEFT_TO_PYTHON = {
@@ -74,6 +76,8 @@ def call_method(flow: Flow, receiver: Symbol, name: str, arguments: list[Symbol]
         return result
     if isinstance(receiver, Data) and (result := library_method(flow, receiver, name, arguments, named)):
         return result
+    if result := call_container_method(flow, receiver, name, arguments, named):
+        return result
     if name in _CHANGING or name == "sort":
         return _change(flow, changeable(flow, receiver), name, arguments, named)
     data = readable(flow, receiver) if isinstance(receiver, Fields) else flow.data(receiver)
@@ -86,7 +90,7 @@ def call_method(flow: Flow, receiver: Symbol, name: str, arguments: list[Symbol]
         return fields
     elif name in _VIEWS and not (arguments or named):
         return View(flow.narrow(data, DICT | OBJECT), _VIEWS.index(name))
-    elif name == "copy" and data.type.kinds == LIST and not (arguments or named):
+    elif name == "copy" and isinstance(receiver, Fields) and not (arguments or named):
         return collect(flow, data)
     method = _READING.get(name)
     gives = _result_type(method.gives if method else _LEFT_TO_PYTHON.get(name, "any"), data.type)
@@ -150,14 +154,14 @@ def fields_at(flow: Flow, site: Hashable, text: Data, found: Data, is_one_byte: 
 
 def _change(flow: Flow, target: Data, name: str, arguments: list[Symbol], named: dict[str, Symbol]) -> Symbol:
     if name == "sort" and not arguments:
-        sort(flow, flow.narrow(target, LIST), named)
+        sort(flow, flow.narrow(target, LIST | OBJECT), named)
         return NONE_VALUE
     method = _CHANGING.get(name)
     if method is None or named or not method.least_arguments <= len(arguments) <= method.most_arguments:
         flow.give_up(f"these arguments of `{name}`")
     if name == "extend":
         if not isinstance(arguments[0], Data):  # An iterator's items are added as they come.
-            flow.narrow(target, LIST)
+            flow.narrow(target, LIST | OBJECT)
             for_each(flow, arguments[0], lambda item: _change(flow, target, "append", [item], {}))
             return NONE_VALUE
         note_item(flow, target, item_type(flow, arguments[0].type))
@@ -168,23 +172,3 @@ def _change(flow: Flow, target: Data, name: str, arguments: list[Symbol], named:
         item_type(flow, target.type) if name == "pop" and target.type.kinds == LIST else _result_type(method.gives, ANY)
     )
     return flow.operate(name, *[target, *passed, NO_VALUE, NO_VALUE][: 1 + max(method.most_arguments, 1)], gives=gives)
-
-
-def sort(flow: Flow, target: Data, named: dict[str, Symbol]) -> None:
-    """Sort a list in place, with the `key` and `reverse` among the named arguments."""
-    key, keys = named.get("key", NONE_VALUE), target
-    if not set(named) <= {"key", "reverse"}:
-        flow.give_up("these arguments of a sort")
-    reverse = flow.narrow(flow.data(named.get("reverse", flow.literal(False))), BOOL | INT)
-    if isinstance(key, Callee):
-        # Python empties the list while it calls the key, and so does this.
-        items = collect(flow, target)
-        place = flow.code.pointer(target.word)
-        flow.code.store(0, place, 8)
-        with flow.handled_by(None):
-            keys = build_list(flow, lambda append: for_each(flow, items, lambda item: append(key.call([item], {}))))
-        flow.require(flow.code.compare("eq", flow.code.load(place, 8), 0))
-        flow.operate_surely("extend", target, items, gives=NONE_VALUE.type)
-    else:
-        flow.narrow(flow.data(key), NONE)
-    flow.operate_surely("sort", target, keys, flow.boolean(truth(flow, reverse)), gives=NONE_VALUE.type)

@@ -6,6 +6,7 @@ from functools import partial
 from inspect import signature
 from types import (
     BuiltinFunctionType,
+    ClassMethodDescriptorType,
     FunctionType,
     MemberDescriptorType,
     MethodDescriptorType,
@@ -18,7 +19,8 @@ from typing import Any
 from engine.context import Context
 from engine.jit import purity
 from engine.jit.bindings import Bindings
-from engine.jit.frontend.builtins import COMPILED, RESULT_TYPES
+from engine.jit.frontend import named_tuples, state
+from engine.jit.frontend.builtins import COMPILED, RESULT_TYPES, STARRED
 from engine.jit.frontend.flow import NONE_VALUE, Flow, integer
 from engine.jit.frontend.iteration import readable
 from engine.jit.frontend.libraries import load_part_for
@@ -26,9 +28,12 @@ from engine.jit.frontend.methods import call_method
 from engine.jit.frontend.operators import call_python
 from engine.jit.frontend.symbols import Call, Callee, Data, Known, Symbol, Tuple
 from engine.jit.frontend.types import ANY, KIND_OF_CLASS, OBJECT, Type, kind_of, type_of_sample
-from engine.jit.runtime.lookups import FIELD, INHERITED, ITEM, MISSING, OWN, TYPE
+from engine.jit.runtime.lookups import FIELD, INHERITED, ITEM, MISSING, OWN, TYPE, look_up
 
-_PLAIN_ACCESS = [cls.__getattribute__ for cls in (object, tuple, str, int, SimpleNamespace)]
+_ATTRIBUTE_HOOKS = ("getattribute", "setattr")
+_PLAIN_ACCESS = [
+    getattr(cls, f"__{hook}__") for cls in (object, tuple, str, int, SimpleNamespace) for hook in _ATTRIBUTE_HOOKS
+]
 Inliner = Callable[[Known, list[Symbol], dict[str, Symbol]], Symbol]
 
 
@@ -51,6 +56,7 @@ class Names:
         if isinstance(live, type) or not (purity.kind_of(type(live)) or type(live).__name__ == "defaultdict"):
             known: Known = Known(lambda arguments, named: self._call(known, arguments, named), binding, live, pin)
             return known
+        state.note_named(flow, self.bindings, live)
         if type(live) is tuple:
             return flow.bound(binding, type_of_sample(live), pin)
         data = flow.bound(binding, Type(kind_of(live)), pin)
@@ -66,6 +72,8 @@ class Names:
         if isinstance(live, Context) and name in ("increment", "write"):
             return Callee(self._emitter_call(name, self._increment if name == "increment" else self._write))
         if isinstance(live, ModuleType):
+            if (variable := state.Variable(flow, "global", name)).is_assigned:
+                return variable.read(bindings.follow(FIELD, owner.binding, "__dict__"))
             return self.look_up(OWN, owner.binding, name)
         if isinstance(live, type):
             return self._class_attribute(owner, name)
@@ -74,6 +82,9 @@ class Names:
             flow.give_up(f"an attribute of a {type(live).__name__}")
         inherited = bindings.follow(INHERITED, cls, name)
         found = bindings.objects[inherited]
+        variable = state.Variable(flow, "attribute", name)
+        if variable.is_assigned and (holder := self._holder(owner, found)) is not None:
+            return variable.read(holder)
         if isinstance(found, MemberDescriptorType) or type(found).__name__ == "_tuplegetter":
             return self.look_up(FIELD, owner.binding, name)
         if type(found) is property:
@@ -83,8 +94,45 @@ class Names:
             return self.symbol(own, name)
         return self.member(inherited, name, owner, cls)
 
+    def _holder(self, owner: Known, inherited: object) -> int | None:
+        """What an attribute lies in, given what the class has of that name. None if it has a descriptor."""
+        if isinstance(inherited, MemberDescriptorType):
+            return owner.binding if "__slots__" in vars(inherited.__objclass__) else None
+        if hasattr(type(inherited), "__set__") or not type(owner.live).__dictoffset__:
+            return None
+        holder = self.bindings.follow(FIELD, owner.binding, "__dict__")
+        return holder if type(self.bindings.objects[holder]) is dict else None
+
+    def assign_attribute(self, owner: Symbol, name: str, value: Symbol) -> None:
+        flow, bindings = self._flow, self.bindings
+        if isinstance(owner, Known) and not isinstance(owner.live, type | ModuleType | Context | FunctionType):
+            cls = bindings.follow(TYPE, owner.binding, None)
+            hooks = [bindings.objects[bindings.follow(INHERITED, cls, f"__{each}__")] for each in _ATTRIBUTE_HOOKS]
+            inherited = bindings.follow(INHERITED, cls, name)
+            if all(hook in _PLAIN_ACCESS for hook in hooks):
+                if type(bindings.objects[inherited]) is property:
+                    self._as_callee(self.look_up(FIELD, inherited, "fset")).call([owner, value], {})
+                    return
+                if (holder := self._holder(owner, bindings.objects[inherited])) is not None:
+                    state.Variable(flow, "attribute", name).write(holder, value)
+                    return
+        flow.give_up(f"an assignment to the attribute `{name}` of anything but a plain object with a name")
+
+    def starred_call(self, callee: Known) -> Callable[[Symbol], Symbol] | None:
+        """What emits `callee(*source)` for a source of any length, if there is such a thing."""
+        load_part_for(callee.live)
+        if purity.is_named_tuple(callee.live):
+            return partial(named_tuples.from_iterable, self._flow, callee)
+        return partial(STARRED[id(callee.known())], self._flow) if id(callee.live) in STARRED else None
+
     def _class_attribute(self, owner: Known, name: str) -> Symbol:
         flow, cls = self._flow, owner.live
+        load_part_for(cls)
+        entry = look_up(INHERITED, cls, name)
+        if id(entry) in COMPILED and type(entry) is ClassMethodDescriptorType and entry.__objclass__ is owner.known():
+            return Callee(self._emitter_call(name, partial(COMPILED[id(entry)], flow)))
+        if made := named_tuples.class_attribute(flow, owner, name):
+            return made
         if purity.kind_of(cls) is None:
             if name == "__name__":
                 return self.look_up(FIELD, owner.binding, name)
@@ -123,6 +171,8 @@ class Names:
         load_part_for(live)
         if id(live) in COMPILED and _accepts(COMPILED[id(live)], [flow, *arguments], named):
             return COMPILED[id(callee.known())](flow, *arguments, **named)
+        if purity.is_named_tuple(live):
+            return named_tuples.construct(flow, callee, arguments, named)
         if purity.is_pure_function(live):
             return call_python(flow, callee.known(), arguments, named, RESULT_TYPES.get(id(live), ANY))
         if type(live) is FunctionType:
@@ -159,7 +209,7 @@ class Names:
     def _emitter_call(self, name: str, emitter: Callable[..., Symbol]) -> Call:
         def call(arguments: list[Symbol], named: dict[str, Symbol]) -> Symbol:
             if not _accepts(emitter, arguments, named):
-                self._flow.give_up(f"these arguments of `context.{name}`")
+                self._flow.give_up(f"these arguments of `{name}`")
             return emitter(*arguments, **named)
 
         return call

@@ -6,16 +6,30 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, assume, integer
+from engine.jit.frontend.flow import NONE_VALUE, Flow, assume, integer
 from engine.jit.frontend.ir import Condition, Operand
 from engine.jit.frontend.iteration import as_indexed, as_sequence, item_type, load_item, note_item, readable
 from engine.jit.frontend.pruned import Pruned
 from engine.jit.frontend.stand_ins import StandIn
-from engine.jit.frontend.symbols import UNKNOWN, Callee, Data, Fields, Indexed, Known, Lazy, Symbol, Tuple, View
+from engine.jit.frontend.state import changeable
+from engine.jit.frontend.symbols import (
+    UNKNOWN,
+    Callee,
+    Data,
+    Fields,
+    Indexed,
+    Known,
+    Lazy,
+    NamedFields,
+    Symbol,
+    Tuple,
+    View,
+)
 from engine.jit.frontend.types import (
     ANY,
     BOOL,
     CHANGEABLE,
+    DICT,
     FLOAT,
     INT,
     INTS,
@@ -23,6 +37,7 @@ from engine.jit.frontend.types import (
     NONE,
     NUMBERS,
     OBJECT,
+    SET,
     SIZED,
     STR,
     TEXTS,
@@ -48,6 +63,7 @@ _PYTHON_OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Invert: operator.invert,
 }
 _CHECKED = {ast.Add: "sadd", ast.Sub: "ssub", ast.Mult: "smul"}
+_OF_TABLES = {ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor", ast.Sub: "sub"}
 _BITWISE = {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor"}
 _OF_FLOATS = {ast.Add: "fadd", ast.Sub: "fsub", ast.Mult: "fmul", ast.Div: "fdiv"}
 # In the order of Py_LT to Py_GE, with LLVM's predicates for integers and for floats.
@@ -144,7 +160,15 @@ def binary(flow: Flow, op: type, left: Symbol, right: Symbol, in_place: bool = F
     def otherwise() -> Symbol:
         if union(a.type, b.type).is_only(NONE | NUMBERS):
             flow.fail(TypeError)
-        return _of_others(flow, op, a, b, in_place)
+        if in_place and a.type.kinds & (CHANGEABLE | OBJECT) and b.type.kinds & (CHANGEABLE | SIZED | OBJECT):
+            changeable(flow, a)
+        tables = DICT if op is ast.Add else DICT | SET if op in _OF_TABLES else 0
+        are_tables = bool(a.type.kinds & (tables | OBJECT) and b.type.kinds & (tables | OBJECT)) and flow.code.negate(
+            flow.code.both(*(flow.code.negate(flow.has_kind(side, tables)) for side in (a, b)))
+        )
+        return flow.choose(
+            are_tables, lambda: _of_tables(flow, op, a, b, in_place), lambda: _of_others(flow, op, a, b, in_place)
+        )
 
     if op is ast.Pow:
         gives = Type(INT) if a.type.is_only(INTS) and b.type.is_only(INTS) and isinstance(b.word, int) else ANY
@@ -152,6 +176,13 @@ def binary(flow: Flow, op: type, left: Symbol, right: Symbol, in_place: bool = F
     return _by_kind(
         flow, a, b, lambda x, y: _of_ints(flow, op, x, y), lambda x, y: _of_floats(flow, op, x, y), otherwise
     )
+
+
+def _of_tables(flow: Flow, op: type, a: Data, b: Data, in_place: bool) -> Symbol:
+    if op is ast.Add:
+        return flow.operate_surely("add_counters", a, b, flow.literal(in_place), gives=Type(DICT | OBJECT))
+    name = f"i{_OF_TABLES[op].rstrip('_')}" if in_place else _OF_TABLES[op]
+    return flow.operate_surely("combine", a, b, flow.literal_object(name), gives=Type(DICT | SET | OBJECT))
 
 
 def _of_others(flow: Flow, op: type, a: Data, b: Data, in_place: bool) -> Symbol:
@@ -327,6 +358,8 @@ def get_item(flow: Flow, container: Symbol, index: Symbol) -> Symbol:
         return container.get_item(flow, index)
     if isinstance(container, Pruned) and (found := container.get_item(index)):
         return found
+    if isinstance(container, NamedFields):
+        container = container.fields
     literal = index.word if isinstance(index, Data) and index.type.kinds == INT else None
     if isinstance(container, Tuple) and isinstance(literal, int):
         flow.fail_unless(-len(container.items) <= literal < len(container.items), IndexError)
@@ -375,14 +408,6 @@ def get_slice(flow: Flow, container: Symbol, bounds: list[Data]) -> Symbol:
     return flow.operate_surely("get_slice", data, flow.tuple_on_stack(bounds), gives=gives)
 
 
-def changeable(flow: Flow, container: Symbol) -> Data:
-    """The container, if it may be one that this record made."""
-    data = flow.data(container)
-    if data.type.kinds == OBJECT:
-        flow.give_up("a change to an object that outlasts the record")
-    return data
-
-
 def set_item(flow: Flow, container: Symbol, index: Symbol, item: Symbol) -> None:
     target, data = changeable(flow, container), flow.data(item)
     note_item(flow, target, data.type)
@@ -390,4 +415,4 @@ def set_item(flow: Flow, container: Symbol, index: Symbol, item: Symbol) -> None
 
 
 def delete_item(flow: Flow, container: Symbol, index: Symbol) -> None:
-    flow.operate("pop", changeable(flow, container), readable(flow, index), NO_VALUE)
+    flow.operate("delete", changeable(flow, container), readable(flow, index))

@@ -1,12 +1,13 @@
 """The variables of one call of a function, or of one comprehension."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 
 from engine.jit.frontend.flow import NO_VALUE, Flow
 from engine.jit.frontend.names import Names
+from engine.jit.frontend.state import Variable
 from engine.jit.frontend.symbols import Data, Known, Symbol
 from engine.jit.frontend.types import ABSENT
-from engine.jit.runtime.lookups import CELL, GLOBAL
+from engine.jit.runtime.lookups import CELL, FIELD, GLOBAL, ITEM
 
 
 class Scope:
@@ -35,13 +36,27 @@ class Scope:
     def _is_declared_global(self, name: str) -> bool:
         return name in self._globals or (isinstance(self._outer, Scope) and self._outer._is_declared_global(name))
 
+    def _outside(self, name: str) -> tuple[Variable, Callable[[], int], Callable[[], Symbol]]:
+        """A cell or a global, with what finds the binding of its holder, and what finds its value at this time."""
+        function, follow = self.function.binding, self._names.bindings.follow
+        free = self.function.live.__code__.co_freevars
+        if name in free and not self._is_declared_global(name):
+            return (
+                Variable(self._flow, "cell", name),
+                lambda: follow(ITEM, follow(FIELD, function, "__closure__"), free.index(name)),
+                lambda: self._names.look_up(CELL, function, free.index(name)),
+            )
+        return (
+            Variable(self._flow, "global", name),
+            lambda: follow(FIELD, function, "__globals__"),
+            lambda: self._names.look_up(GLOBAL, function, name),
+        )
+
     def read(self, name: str) -> Symbol:
         flow, variable = self._flow, self._variable(name)
         if variable is None:
-            free = self.function.live.__code__.co_freevars
-            if name in free and not self._is_declared_global(name):
-                return self._names.look_up(CELL, self.function.binding, free.index(name))
-            return self._names.look_up(GLOBAL, self.function.binding, name)
+            outer, find_holder, find_value = self._outside(name)
+            return outer.read(find_holder()) if outer.is_assigned else find_value()
         symbol = flow.variables.get(variable)
         if symbol is None:
             flow.revise(variable)
@@ -54,8 +69,10 @@ class Scope:
     def assign(self, name: str, symbol: Symbol) -> None:
         variable = self._variable(name)
         if variable is None:
-            self._flow.give_up(f"an assignment to `{name}`, which outlasts the record")
-        self._flow.variables[variable] = symbol
+            outer, find_holder, _ = self._outside(name)
+            outer.write(find_holder(), symbol)
+        else:
+            self._flow.variables[variable] = symbol
 
     def close(self) -> None:
         for variable in self._variables.values():

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import NamedTuple
 
+from engine.jit.factories import builds_a_constant
 from engine.jit.frontend import operators
 from engine.jit.frontend.expressions import Expressions
 from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, Label, PathEnds
@@ -12,6 +13,7 @@ from engine.jit.frontend.iteration import for_each, is_immutable, lazy
 from engine.jit.frontend.names import Names
 from engine.jit.frontend.scopes import Scope
 from engine.jit.frontend.source import Definition, Outline
+from engine.jit.frontend.state import changeable
 from engine.jit.frontend.symbols import Body, Callee, Data, Known, Symbol, Tuple
 from engine.jit.frontend.types import BOOL, FAILED, NONE, Type
 
@@ -118,7 +120,8 @@ class Statements(Expressions):
             (each.arg, node) for each, node in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if node
         ]
         defaults: dict[str, Default] = {name: _always(self.evaluate(node)) for name, node in given}
-        return Callee(Function(self.flow, self.names, definition, self.scope, defaults).call)
+        call = Function(self.flow, self.names, definition, self.scope, defaults).call
+        return Callee(call, lambda: builds_a_constant(definition, lambda name: self.evaluate(name).known()))
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> None:
         self.scope.assign(node.name, self.define(node))
@@ -152,10 +155,13 @@ class Statements(Expressions):
             return operators.binary(flow, type(node.op), before, self.evaluate(node.value), in_place=True)
 
         if isinstance(target, ast.Subscript):
-            container, index = operators.changeable(flow, self.evaluate(target.value)), self.evaluate(target.slice)
+            container, index = changeable(flow, self.evaluate(target.value)), self.evaluate(target.slice)
             operators.set_item(flow, container, index, changed(operators.get_item(flow, container, index)))
+        elif isinstance(target, ast.Attribute):
+            owner, name = self.evaluate(target.value), self.plain_name(target.attr)
+            self.names.assign_attribute(owner, name, changed(self.attribute(owner, name)))
         else:
-            self.assign(target, changed(self.evaluate(target)) if isinstance(target, ast.Name) else NO_VALUE)
+            self.assign(target, changed(self.evaluate(target)))
 
     def visit_Delete(self, node: ast.Delete) -> None:
         for target in node.targets:

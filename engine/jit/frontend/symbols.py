@@ -83,8 +83,12 @@ class View(Symbol):
 class Lazy(Symbol):
     """An iterator, such as a generator. It can be used once, while `token` is among the variables."""
 
-    def __init__(self, token: Hashable, run: Callable[[Body], object]) -> None:
+    def __init__(
+        self, token: Hashable, run: Callable[[Body], object], step: Callable[[Any], Symbol] | None = None
+    ) -> None:
         self.token, self.run = token, run
+        self.step = step
+        """Emits the code that gives one more item, or jumps to the label. A generator has none."""
 
 
 Call: TypeAlias = Callable[[list[Symbol], dict[str, Symbol]], Symbol]
@@ -93,8 +97,10 @@ Call: TypeAlias = Callable[[list[Symbol], dict[str, Symbol]], Symbol]
 class Callee(Symbol):
     """A function. `call` emits its code, given the arguments by place and by name."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, gives_a_constant: Callable[[], bool] = bool) -> None:
         self.call = call
+        self.gives_a_constant = gives_a_constant
+        """Whether it takes no arguments, and does nothing but build an equal value each time."""
 
 
 class Known(Callee):
@@ -106,3 +112,10 @@ class Known(Callee):
 
     def known(self) -> Any:
         return self._pin()
+
+
+class NamedFields(Symbol):
+    """A named tuple whose fields are still apart. `build` emits the code that makes Python's object."""
+
+    def __init__(self, cls: Known, fields: Tuple, build: Callable[[], Data]) -> None:
+        self.cls, self.fields, self.build = cls, fields, build

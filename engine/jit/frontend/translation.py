@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from engine.jit.bindings import Bindings
-from engine.jit.frontend.flow import NONE_VALUE, Flow, PathEnds, TooLarge, assume, integer
+from engine.jit.frontend import state
+from engine.jit.frontend.flow import KEEPS_STATE, NONE_VALUE, Flow, PathEnds, TooLarge, assume, integer
 from engine.jit.frontend.iteration import for_each, readable, unpack
 from engine.jit.frontend.names import Names
 from engine.jit.frontend.operators import compare
@@ -42,9 +43,10 @@ def translate(
             break
         if not flow.is_stale:
             sites, constants = list(flow.sites), [constant for _, constant in flow.constants.values()]
-            gives = not flow.constants.keys().isdisjoint(("emit", "increment", "write"))
+            gives = not flow.constants.keys().isdisjoint(("emit", "increment", "write", "keep_state"))
             is_useful = translation.can_finish and (gives or not any(site.is_certain for site in sites))
-            return Program(flow.code.text() if is_useful else None, constants, sites, translation.bindings)
+            code = flow.code.text() if is_useful else None
+            return Program(code, constants, sites, translation.bindings, KEEPS_STATE in guesses)
     return Program(None, [], [Site("", 0, "its size", True)], translation.bindings)
 
 
@@ -60,6 +62,7 @@ class _Pass:
     def emit(self, record: tuple[Type, Type], role: Role) -> None:
         flow = self.flow
         with suppress(PathEnds):
+            state.start(flow)
             key = flow.check("%key.head", "%key.word", record[0], OTHER_TYPES)
             if role is Role.MAPPER:
                 self._map(0, key, flow.check("%value.head", "%value.word", record[1], OTHER_TYPES))

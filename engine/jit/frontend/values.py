@@ -24,7 +24,7 @@ class Values(Lazy):
     """Unlike other iterators it can be used again, since its position is kept while the code runs."""
 
     def __init__(self, flow: Flow, reader: Operand, item: Type) -> None:
-        super().__init__(flow.unique("values"), self._run)
+        super().__init__(flow.unique("values"), self._run, self._step)
         self._flow, self.reader, self._item = flow, integer(reader), item
         flow.variables[self.token] = NO_VALUE
         flow.allow_turns(flow.code.calculate("mul", self._load(_LEFT), _TURNS_FOR_A_VALUE))
@@ -52,15 +52,23 @@ class Values(Lazy):
         self.start()
 
         def turn() -> None:
-            flow.when(flow.code.compare("eq", self._load(_LEFT), 0), lambda: flow.jump(end))
             before, top = dict(flow.variables), flow.code.load("%frame", _ARENA_TOP)
-            body(self._next())
+            body(self._step(end))
             if _FREES in flow.guesses:
                 self._free_turn(before, top)
 
         flow.loop(turn)
         flow.arrive(end)
-        flow.code.store(1, flow.code.pointer(self.reader.word), _HAS_ENDED)
+
+    def _step(self, end: Label) -> Symbol:
+        flow = self._flow
+
+        def finish() -> None:
+            flow.code.store(1, flow.code.pointer(self.reader.word), _HAS_ENDED)
+            flow.jump(end)
+
+        flow.when(flow.code.compare("eq", self._load(_LEFT), 0), finish)
+        return self._next()
 
     def _free_turn(self, before: dict[Hashable, Symbol], top: Operand) -> None:
         """Give back a turn's memory, unless a variable holds something new from it, or a list that `+=` may extend."""

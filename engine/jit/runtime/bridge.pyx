@@ -15,20 +15,27 @@ from engine._core.codec.values cimport (
     PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_IS_COMPACT_ASCII, append_text, decode_padded_text,
 )
 
+from .journal cimport is_outdated
 from .moments cimport difference, from_time, ratio, scaled, shifted, to_time
 from .tagged cimport (
-    ABSENT, BOOL, BYTES, DICT, FLOAT, INT, LIST, MAX_DEPTH, NARROW, NONE, OBJECT, STR, TIMEDELTA, TUPLE, Frame, Table,
-    Value, absent, allocate, boolean, count_of, float_of, give_up, has_failed, integer, is_nan, is_time, items_of,
-    make, new_sequence, none, raised, real, shorten, size_of, sized, tag_of, text_of,
+    ABSENT, BOOL, BYTES, COUNTER, DEFAULTING, DICT, FLOAT, INT, LIST, MAX_DEPTH, NARROW, NONE, OBJECT, SET, STR,
+    TIMEDELTA, TUPLE, UNORDERED, Frame, Table, Value, absent, allocate, boolean, count_of, float_of, give_up,
+    has_failed, integer, is_nan, is_time, items_of, make, new_sequence, none, raised, real, shorten, size_of, sized,
+    tag_of, text_of,
 )
 
 import builtins
 import operator
+from collections import Counter, defaultdict
 
 from engine.jit import purity
 
 
 cdef extern from "Python.h":
+    """
+    static __thread void *mr_guarded_frame;
+    """
+    void* guarded_frame "mr_guarded_frame"
     Py_ssize_t Py_REFCNT(object source)
     object PyObject_Vectorcall(object function, PyObject** arguments, size_t by_place, PyObject* names)
     object PyObject_VectorcallMethod(object name, PyObject** arguments, size_t by_place, PyObject* names)
@@ -53,9 +60,14 @@ class Declined(BaseException):
 
 cdef object kind_of(object source):
     kind = kinds_of_types.get(type(source))
-    if kind is None and (kind := purity.kind_of(type(source))) is not None:
+    if kind is None and (kind := purity.kind_of(type(source)) or purity.kind_of_named_tuple(type(source))) is not None:
         kinds_of_types[type(source)] = kind
     return kind
+
+
+cdef void guard_objects_of(Frame* frame) noexcept:
+    global guarded_frame
+    guarded_frame = frame
 
 
 cdef bint is_within(object source, bint mutable, int depth) except -1:
@@ -69,6 +81,8 @@ cdef bint is_within(object source, bint mutable, int depth) except -1:
         return is_within(source.tzinfo, mutable, depth)
     if kind is None or depth > MAX_DEPTH or (kind is MUTABLE and not mutable):
         return False
+    if kind is MUTABLE and guarded_frame != NULL and is_outdated(<Frame*>guarded_frame, <PyObject*>source):
+        return False
     for part in purity.parts_of(source) if kind is HOLDER or kind is MUTABLE else ():
         if not is_within(part, mutable, depth + 1):
             return False
@@ -77,6 +91,15 @@ cdef bint is_within(object source, bint mutable, int depth) except -1:
 
 cdef bint is_plain(object source) except -1:
     return is_within(source, True, 0)
+
+
+cdef object new_container(Value value):
+    cdef const Table* table = <const Table*>value.word
+    if table.flavor == UNORDERED or (table.flavor == DEFAULTING and table.factory == NULL):
+        raise Declined  # The set's copy might iterate in another order, and the dict's would lack its lambda.
+    if table.flavor == DEFAULTING:
+        return defaultdict(<object>table.factory)
+    return set() if tag_of(value) == SET else Counter() if table.flavor == COUNTER else {}
 
 
 cdef object copy_out(Value value, int depth, bint* copied_mutable):
@@ -103,14 +126,17 @@ cdef object copy_out(Value value, int depth, bint* copied_mutable):
     if (tag == TUPLE or tag == LIST) and depth < MAX_DEPTH:
         items = [copy_out(items_of(value)[i], depth + 1, copied_mutable) for i in range(count_of(value))]
         return items if tag == LIST else tuple(items)
-    if tag == DICT and depth < MAX_DEPTH:
-        table, made = <Table*>value.word, {}
+    if (tag == DICT or tag == SET) and depth < MAX_DEPTH:
+        table, made = <Table*>value.word, new_container(value)
         for i in range(<int64_t>table.used):
             if tag_of(table.entries[i].key) != ABSENT:
                 key = copy_out(table.entries[i].key, depth + 1, copied_mutable)
-                made[key] = copy_out(table.entries[i].value, depth + 1, copied_mutable)
+                if tag == SET:
+                    made.add(key)
+                else:
+                    made[key] = copy_out(table.entries[i].value, depth + 1, copied_mutable)
         return made
-    raise Declined  # A set is among these, because its copy might iterate in another order.
+    raise Declined
 
 
 cdef object to_object(Value value):
@@ -318,9 +344,22 @@ cdef Value attribute(Frame* frame, Value owner, Value name) noexcept:
         return failure(frame, error)
 
 
+cdef Value new_named_tuple(Frame* frame, Value cls, Value fields) noexcept:
+    cdef bint copied_mutable = False
+    frame.python_calls += 1
+    try:
+        made = tuple.__new__(<object><PyObject*>cls.word, copy_out(fields, 0, &copied_mutable))
+    except BaseException as error:
+        return failure(frame, error)
+    return give_up() if copied_mutable else keep(frame, made)
+
+
 cdef Value catches(Frame* frame, Value failed, Value classes) noexcept:
     # `failed` has the class of an exception, and `classes` is what an `except` names.
     return boolean(PyErr_GivenExceptionMatches(<object><PyObject*>failed.word, <object><PyObject*>classes.word))
 
 
-OPERATIONS = {"call": <size_t>call, "attribute": <size_t>attribute, "catches": <size_t>catches}
+OPERATIONS = {
+    "call": <size_t>call, "attribute": <size_t>attribute, "catches": <size_t>catches,
+    "new_named_tuple": <size_t>new_named_tuple,
+}

@@ -5,15 +5,18 @@ from libc.stdint cimport int64_t, uint64_t
 from engine._core.base.kernels cimport mr_compare, mr_equal, mr_hash_bytes, mr_hash_words
 
 from .bridge cimport by_function
+from .journal cimport length_of
 from .tagged cimport (
     BOOL, DICT, FLOAT, INT, LIST, MAX_DEPTH, NONE, OBJECT, SET, TIMEDELTA, TUPLE, Frame, Table, Value, absent,
     are_texts, boolean, count_of, float_of, is_int, is_sequence, is_text, is_time, items_of, size_of, tag_of, text_of,
 )
 
 import os
+from collections import Counter, OrderedDict, defaultdict
 
 # It is random, so that no input can be made to collide. The order of a Table's entries does not depend on it.
 cdef uint64_t[2] seed = [int.from_bytes(os.urandom(8)), int.from_bytes(os.urandom(8))]
+cdef tuple CONTAINERS = (list, dict, set, Counter, defaultdict, OrderedDict)
 cdef tuple OPERATOR_NAMES = ("lt", "le", "eq", "ne", "gt", "ge")
 cdef int64_t LARGEST_EXACT = <int64_t>1 << 53
 
@@ -127,8 +130,8 @@ cdef Value truth(Frame* frame, Value value, Value _) noexcept:
     if is_time(value):
         return boolean(tag != TIMEDELTA or value.word != 0)
     source = <object><PyObject*>value.word
-    if type(source) is dict or type(source) is list or type(source) is set:
-        return boolean(len(source) != 0)
+    if type(source) in CONTAINERS:
+        return boolean(length_of(frame, source) != 0)
     return by_function(frame, "truth", value, absent(), absent())
 
 

@@ -8,9 +8,9 @@ from engine._core.base.memory cimport Buffer
 from engine._core.base.meter cimport Meter
 from engine._core.sinks.sink cimport Sink
 
+from .journal cimport Mirrors
 from .output cimport Output
 from .records cimport Source
-from .tables cimport Mirrors
 from .tagged cimport Frame, Value
 
 ctypedef int (*EntryPoint)(Frame* frame, const Value* constants, Value key, Value value) noexcept
@@ -39,6 +39,8 @@ cdef class Machine:
     cdef list constant_objects, watched
     cdef bint is_checked  # Nothing but compiled code has run since `watched` was checked.
 
+    cdef bint is_alone    # No Python code of the user's runs between two calls of run_all(), so state can stay native.
+
     cdef public bint is_paused  # Records go straight to the interpreter.
     cdef readonly uint64_t compiled_records, records
     cdef uint64_t next_review, returns
@@ -46,7 +48,7 @@ cdef class Machine:
     cdef int run_all(self, Source source, Sink interpreter) except -1
     cdef bint evaluate(self, Source source) except -1  # Of one record; if true, its pairs lie in `output`.
     cdef int count_records(self, size_t count) except -1  # Also those that a paused machine was not given.
-    cdef void distrust(self) noexcept  # Python code of the user's may have run.
+    cdef int distrust(self) except -1  # Python code of the user's may have run.
 
     cdef bint is_ready(self, Source source, size_t index) except -1
     cdef bint has_widened(self, int outcome, Source source, size_t index) except -1

@@ -8,9 +8,11 @@ from engine._core.base.meter cimport USER_CODE, Meter, Phase
 from engine._core.sinks.sink cimport BATCH_BYTES, BATCH_PAIRS, Pair, Sink, end_pairs
 
 from .bridge cimport from_object, to_object
+from .journal cimport MAX_MIRRORS
 from .output cimport MAX_COUNTERS, Count, Increment, Output
 from .records cimport Source
-from .tables cimport MAX_MIRRORS, forget_mirrors, is_python_table, new_table
+from .state cimport end_changes, prepare_changes, write_back
+from .tables cimport forget_mirrors, is_python_table, new_table
 from .tagged cimport DICT, OBJECT, Entry, Frame, Table, Value, absent, has_failed, integer, make
 
 from engine.errors import TaskError
@@ -86,6 +88,7 @@ cdef class Machine:
 
     def release(self):
         """No more records will come. This frees what it and its supervisor would keep alive for each other."""
+        write_back(&self.mirrors)
         self.program, self.is_paused = NULL, False
         self.supervisor = self.may_count = self.out = self.constant_objects = self.watched = None
 
@@ -116,6 +119,7 @@ cdef class Machine:
                 self.mirrors.each[self.mirrors.count].original = <PyObject*>constant
                 self.mirrors.count += 1
             slots += 1
+        self.mirrors.of_constants = self.mirrors.count
         forget_mirrors(&self.mirrors)
         table = new_table(lasting, integer(DICT), absent())
         if has_failed(table):
@@ -123,9 +127,11 @@ cdef class Machine:
         self.output.counts, self.program, self.is_checked = <Table*>table.word, <EntryPoint>address, True
         return True
 
-    cdef void distrust(self) noexcept:
+    cdef int distrust(self) except -1:
         self.is_checked = False
+        write_back(&self.mirrors)
         forget_mirrors(&self.mirrors)
+        return 0
 
     cdef int run_all(self, Source source, Sink interpreter) except -1:
         cdef Phase outer = self.meter.enter(USER_CODE)
@@ -143,6 +149,8 @@ cdef class Machine:
                 self.supervisor.returned(outcome)
             self.interpret(source, index, interpreter)
             index += 1
+        if not self.is_alone:
+            write_back(&self.mirrors)
         self.meter.offset = outer_offset
         self.meter.enter(outer)
         return self.count_records(source.count)
@@ -153,6 +161,7 @@ cdef class Machine:
             if self.program != NULL and (self.is_checked or are_unchanged(self.watched)):
                 self.is_checked = True
                 return True
+            write_back(&self.mirrors)
             self.supervisor.prepare(source.sample(index), False)
         return False
 
@@ -173,6 +182,7 @@ cdef class Machine:
             ) else TOO_LARGE
             if self.frame.has_effects:
                 outcome = self.end_effects(outcome, -1)
+                write_back(&self.mirrors)
             if outcome == DONE:
                 break
             if not self.has_widened(outcome, source, 0):
@@ -189,10 +199,13 @@ cdef class Machine:
             if self.is_paused:
                 self.distrust()
             self.supervisor.review()
+            if self.is_paused:
+                write_back(&self.mirrors)
             self.next_review = self.records + REVIEW_RECORDS
         return 0
 
     cdef int interpret(self, Source source, size_t index, Sink interpreter) except -1:
+        write_back(&self.mirrors)
         source.interpret(index, interpreter)
         self.distrust()
         return 0
@@ -214,6 +227,7 @@ cdef class Machine:
                 outcome = self.end_effects(outcome, source.offset(index))
             if outcome != DONE:
                 output.size, output.count = size, count
+                write_back(&self.mirrors)
                 break
             index += 1
             if self.out.offsets != NULL or output.count >= BATCH_PAIRS or output.size >= BATCH_BYTES:
@@ -229,19 +243,27 @@ cdef class Machine:
         return outcome
 
     cdef int end_effects(self, int outcome, int64_t offset) except -1:
-        # Lets a finished record's counts and writes stand, and drops those of any other.
+        # Lets a finished record's counts, writes and changes stand, and drops those of any other.
         cdef Increment* increment = self.output.increments
+        cdef list changes = None
         self.frame.has_effects, self.output.increments = False, NULL
+        if self.frame.journal != NULL and outcome == DONE:
+            changes = prepare_changes(&self.frame)
+            outcome = TOO_LARGE if changes is None else DONE
+        try:
+            if self.writes:
+                self.meter.offset = offset
+                if outcome == DONE and not self.supervisor.write(self.writes):
+                    outcome = TOO_LARGE
+                self.writes.clear()
+        finally:
+            if self.frame.journal != NULL:
+                end_changes(&self.frame, changes if outcome == DONE else None)
         if self.kept:
             latest = self.kept[len(self.kept) - 1]
             self.kept.clear()
             if outcome != DONE and isinstance(latest, BaseException) and not isinstance(latest, Exception):
                 raise latest
-        if self.writes:
-            self.meter.offset = offset
-            if outcome == DONE and not self.supervisor.write(self.writes):
-                outcome = TOO_LARGE
-            self.writes.clear()
         while increment != NULL and outcome == DONE:
             increment.count.total += increment.amount
             increment.count.is_touched = True
@@ -263,6 +285,8 @@ cdef class Machine:
     cdef int pass_pairs(self, Source source, size_t first, size_t end, bint drains, Sink interpreter) except -1:
         # The pairs that wait are those of the records from `first` up to `end`.
         cdef size_t index
+        if self.output.count:
+            write_back(&self.mirrors)  # A combiner or a writer of the user's may look at the same globals.
         try:
             copy_pairs(&self.output, self.out, source.offset(first) if first < end else -1)
             if drains:

@@ -69,6 +69,8 @@ cdef uint8_t* put_value(uint8_t* to, const uint8_t* end, Value value, Holding ho
         if holding == FEW_CONTAINERS and is_long(value):
             holding = NO_CONTAINERS
         if tag_of(value) == DICT:
+            if (<const Table*>value.word).flavor:
+                return NULL
             return put_dict(to, end, <const Table*>value.word, holding, depth)
     stored.put_header(&out, stored.TUPLE if tag_of(value) == TUPLE else stored.LIST, count_of(value))
     to, items = to + out.size, items_of(value)

@@ -1,19 +1,22 @@
 """The operators of every container, and the methods of lists."""
 from cpython.object cimport PyObject
-from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint64_t
+from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 from libc.string cimport memcpy, memmove
 
-from .bridge cimport by_function, from_object
-from .comparing cimport UNSURE, equality, order
-from .tables cimport is_python_table, list_entries, look_up, remove, store
+from .bridge cimport by_function
+from .changes cimport cut_list, get_entry, put_entry, put_item, put_items, take_entry
+from .comparing cimport UNSURE, equality
+from .journal cimport is_outdated, length_of
+from .set_order cimport put_in_python_order
+from .tables cimport (
+    is_dict, is_python_list, is_set, is_table, item_of_python_list, list_entries, list_python_items, look_up,
+)
 from .texts cimport characters_between, count_characters, find_text, join_texts
 from .tagged cimport (
-    ABSENT, BYTES, DICT, LIST, NONE, OBJECT, SET, STR, TUPLE, Frame, List, Table, Value, absent, allocate,
+    ABSENT, BYTES, DICT, LIST, NARROW, NONE, SET, STR, TUPLE, UNORDERED, Frame, List, Table, Value, absent, allocate,
     are_texts, boolean, copy_sequence, count_of, give_up, has_failed, integer, is_int, is_sequence, is_text, items_of,
-    make_room, new_sequence, none, part_of, push, raised, size_of, tag_of, text_of,
+    make_room, new_sequence, none, part_of, push, raised, size_of, sized, tag_of, text_of,
 )
-
-from collections import Counter
 
 
 cdef extern from "Python.h":
@@ -21,14 +24,15 @@ cdef extern from "Python.h":
     PyObject* PyExc_KeyError
 
 
-cdef inline bint is_table(Value value) noexcept:
-    return tag_of(value) == DICT or tag_of(value) == SET or (
-        tag_of(value) == OBJECT and is_python_table(<object><PyObject*>value.word)
-    )
+ctypedef Value (*Change)(Frame* frame, Value target, Value argument) noexcept
 
 
-cdef inline bint is_python_list(Value value) noexcept:
-    return tag_of(value) == OBJECT and type(<object><PyObject*>value.word) is list
+cdef inline bint is_list(Value value) noexcept:
+    return tag_of(value) == LIST or is_python_list(value)
+
+
+cdef inline int64_t count_items(Frame* frame, Value items) noexcept:
+    return count_of(items) if tag_of(items) == LIST else length_of(frame, <object><PyObject*>items.word)
 
 
 cdef inline bint resolve_index(Value index, int64_t count, int64_t* place) noexcept:
@@ -39,6 +43,10 @@ cdef inline bint resolve_index(Value index, int64_t count, int64_t* place) noexc
 cdef Value list_characters(Frame* frame, Value text) noexcept:
     cdef Value made = new_sequence(frame, LIST, count_characters(text))
     cdef int64_t i
+    if not has_failed(made) and tag_of(text) == STR and count_of(made) == <int64_t>size_of(text):
+        for i in range(count_of(made)):
+            items_of(made)[i] = sized(STR | NARROW, text_of(text) + i, 1)
+        return made
     for i in range(0 if has_failed(made) else count_of(made)):
         items_of(made)[i] = characters_between(text, 0, 1)
         text = part_of(text, size_of(items_of(made)[i]), size_of(text) - size_of(items_of(made)[i]))
@@ -47,14 +55,11 @@ cdef Value list_characters(Frame* frame, Value text) noexcept:
     return made
 
 
-cdef Value list_python_items(Frame* frame, list source) noexcept:
-    cdef Value made = new_sequence(frame, LIST, len(source))
-    cdef int64_t i
-    for i in range(0 if has_failed(made) else count_of(made)):
-        items_of(made)[i] = from_object(frame, source[i])
-        if has_failed(items_of(made)[i]):
-            return give_up()
-    return made
+cdef Value list_set(Frame* frame, Value source) noexcept:
+    cdef Value items = list_entries(frame, source, 0)
+    if has_failed(items) or count_of(items) < 2:
+        return items
+    return items if (<Table*>source.word).flavor != UNORDERED and put_in_python_order(frame, items) else give_up()
 
 
 cdef Value as_list(Frame* frame, Value source, Value in_any_order) noexcept:
@@ -66,7 +71,7 @@ cdef Value as_list(Frame* frame, Value source, Value in_any_order) noexcept:
     if is_text(source):
         return list_characters(frame, source)
     if tag_of(source) == SET and not in_any_order.word:
-        return give_up()  # Python's order depends on its own hashes.
+        return list_set(frame, source)
     if is_table(source):
         return list_entries(frame, source, 0)
     if is_python_list(source):
@@ -75,7 +80,11 @@ cdef Value as_list(Frame* frame, Value source, Value in_any_order) noexcept:
 
 
 cdef Value copy_as(Frame* frame, Value source, Value tag) noexcept:
-    # A new LIST or TUPLE with the items of a sequence.
+    # A new LIST or TUPLE with the items that iterating gives.
+    if not is_sequence(source):
+        source = as_list(frame, source, absent())
+        if has_failed(source):
+            return give_up()
     return copy_sequence(frame, tag.word, items_of(source), count_of(source))
 
 
@@ -87,7 +96,7 @@ cdef Value length(Frame* frame, Value source, Value _) noexcept:
     if tag_of(source) == DICT or tag_of(source) == SET:
         return integer((<Table*>source.word).count)
     if is_table(source) or is_python_list(source):
-        return integer(len(<object><PyObject*>source.word))
+        return integer(length_of(frame, <object><PyObject*>source.word))
     return by_function(frame, "len", source, absent(), absent())
 
 
@@ -97,6 +106,9 @@ cdef Value contains(Frame* frame, Value source, Value item) noexcept:
     cdef int same
     if are_texts(source, item):
         return boolean(find_text(source, item, 0) >= 0)
+    if is_python_list(source) and frame.journal != NULL and is_outdated(frame, <void*>source.word):
+        source = as_list(frame, source, absent())
+        return give_up() if has_failed(source) else contains(frame, source, item)
     if is_table(source) or is_python_list(source):
         found = look_up(frame, source, item)
         return found if has_failed(found) else boolean(tag_of(found) != ABSENT)
@@ -107,16 +119,6 @@ cdef Value contains(Frame* frame, Value source, Value item) noexcept:
         if same:
             return give_up() if same == UNSURE else boolean(True)
     return boolean(False)
-
-
-cdef Value item_of_python_dict(Frame* frame, object source, Value found) noexcept:
-    if not isinstance(source, dict):
-        return give_up()
-    if tag_of(found) != ABSENT:
-        return found
-    if type(source) is Counter:
-        return integer(0)
-    return give_up() if hasattr(source, "__missing__") else raised(PyExc_KeyError)
 
 
 cdef Value get_item(Frame* frame, Value source, Value index) noexcept:
@@ -133,15 +135,12 @@ cdef Value get_item(Frame* frame, Value source, Value index) noexcept:
                 return integer(text_of(source)[place])
             return characters_between(source, place, place + 1)
         if is_python_list(source):
-            if not resolve_index(index, len(<list><PyObject*>source.word), &place):
+            if not resolve_index(index, count_items(frame, source), &place):
                 return raised(PyExc_IndexError)
-            return from_object(frame, (<list><PyObject*>source.word)[place])
-    if tag_of(source) == SET or not is_table(source):
-        return by_function(frame, "getitem", source, index, absent())
-    found = look_up(frame, source, index)
-    if tag_of(source) == OBJECT:
-        return item_of_python_dict(frame, <object><PyObject*>source.word, found)
-    return raised(PyExc_KeyError) if tag_of(found) == ABSENT else found
+            return item_of_python_list(frame, <list><PyObject*>source.word, place)
+    if is_dict(source):
+        return get_entry(frame, source, index)
+    return by_function(frame, "getitem", source, index, absent())
 
 
 cdef inline int64_t slice_bound(Value given, int64_t count, int64_t default, int64_t least) noexcept:
@@ -192,36 +191,53 @@ cdef Value slice_text(Frame* frame, Value text, int64_t start, int64_t step, int
 
 cdef Value set_item(Frame* frame, Value target, Value index) noexcept:
     cdef int64_t place
-    if tag_of(target) == DICT:
-        return store(frame, target, index, frame.third)
-    if tag_of(target) != LIST or not is_int(index):
+    if is_dict(target):
+        return put_entry(frame, target, index, frame.third)
+    if not (is_list(target) and is_int(index)):
         return give_up()
-    if not resolve_index(index, count_of(target), &place):
+    if not resolve_index(index, count_items(frame, target), &place):
         return raised(PyExc_IndexError)
+    if tag_of(target) != LIST:
+        return none() if put_item(frame, target, place, frame.third) else give_up()
     items_of(target)[place] = frame.third
     return none()
 
 
 cdef Value append(Frame* frame, Value target, Value item) noexcept:
-    return none() if tag_of(target) == LIST and push(frame, target, item) else give_up()
+    if tag_of(target) == LIST:
+        return none() if push(frame, target, item) else give_up()
+    return none() if is_python_list(target) and put_item(frame, target, count_items(frame, target), item) else give_up()
 
 
 cdef Value extend(Frame* frame, Value target, Value source) noexcept:
     cdef List* items = <List*>target.word
-    if tag_of(target) != LIST:
+    source = as_list(frame, source, absent()) if is_list(target) else give_up()
+    if has_failed(source):
         return give_up()
-    source = as_list(frame, source, absent())
-    if has_failed(source) or not make_room(frame, items, count_of(source)):
+    if tag_of(target) != LIST:
+        return none() if put_items(frame, target, source) else give_up()
+    if not make_room(frame, items, count_of(source)):
         return give_up()
     memcpy(items.items + items.count, items_of(source), count_of(source) * sizeof(Value))
     items.count += count_of(source)
     return none()
 
 
+cdef Value change_copy(Frame* frame, Change change, Value target, Value argument) noexcept:
+    # What moves the items of one of Python's lists is done to a copy, whose items then replace them.
+    cdef Value items = copy_as(frame, target, integer(LIST)) if is_python_list(target) else give_up()
+    cdef Value result = items if has_failed(items) else change(frame, items, argument)
+    if has_failed(result) or (cut_list(frame, target, 0, 0) and put_items(frame, target, items)):
+        return result
+    return give_up()
+
+
 cdef Value insert(Frame* frame, Value target, Value index) noexcept:
     cdef List* items = <List*>target.word
     cdef int64_t place
-    if tag_of(target) != LIST or not is_int(index) or not make_room(frame, items, 1):
+    if tag_of(target) != LIST:
+        return change_copy(frame, insert, target, index)
+    if not is_int(index) or not make_room(frame, items, 1):
         return give_up()
     place = slice_bound(index, items.count, 0, 0)
     memmove(items.items + place + 1, items.items + place, (items.count - place) * sizeof(Value))
@@ -230,39 +246,57 @@ cdef Value insert(Frame* frame, Value target, Value index) noexcept:
     return none()
 
 
+cdef Value pop_from_python_list(Frame* frame, Value target, int64_t place) noexcept:
+    cdef int64_t count = count_items(frame, target)
+    if 0 < place < count - 1:
+        return change_copy(frame, pop, target, integer(place))
+    cdef Value taken = item_of_python_list(frame, <list><PyObject*>target.word, place)
+    return taken if cut_list(frame, target, place == 0, count - (place != 0)) else give_up()
+
+
 cdef Value pop(Frame* frame, Value target, Value index) noexcept:
     cdef List* items = <List*>target.word
     cdef int64_t place
     cdef Value taken
-    if tag_of(target) == DICT and tag_of(index) != ABSENT:
-        taken = remove(frame, target, index)
+    if is_dict(target) and tag_of(index) != ABSENT:
+        taken = take_entry(frame, target, index)
         if tag_of(taken) == ABSENT:
             return raised(PyExc_KeyError) if tag_of(frame.third) == ABSENT else frame.third
         return taken
     if tag_of(index) == ABSENT:
         index = integer(-1)
-    if tag_of(target) != LIST or not is_int(index) or tag_of(frame.third) != ABSENT:
+    if not (is_list(target) and is_int(index)) or tag_of(frame.third) != ABSENT:
         return give_up()
-    if not resolve_index(index, items.count, &place):
+    if not resolve_index(index, count_items(frame, target), &place):
         return raised(PyExc_IndexError)
+    if tag_of(target) != LIST:
+        return pop_from_python_list(frame, target, place)
     taken = items.items[place]
     items.count -= 1
     memmove(items.items + place, items.items + place + 1, (items.count - place) * sizeof(Value))
     return taken
 
 
+cdef Value delete(Frame* frame, Value target, Value index) noexcept:
+    # A Counter lets a missing key pass, so the interpreter deals with those.
+    frame.third = absent()
+    cdef Value taken = pop(frame, target, index)
+    return give_up() if has_failed(taken) and is_dict(target) else taken
+
+
 cdef Value remove_item(Frame* frame, Value target, Value item) noexcept:
     cdef int64_t i
     cdef int same
-    if tag_of(target) == SET:
-        return none() if tag_of(remove(frame, target, item)) == NONE else give_up()
-    for i in range(count_of(target) if tag_of(target) == LIST else 0):
+    if is_set(target):
+        return none() if tag_of(take_entry(frame, target, item)) == NONE else give_up()
+    if tag_of(target) != LIST:
+        return change_copy(frame, remove_item, target, item)
+    for i in range(count_of(target)):
         same = equality(items_of(target)[i], item, 0)
         if same == UNSURE:
             break
         if same:
-            frame.third = absent()
-            pop(frame, target, integer(i))
+            delete(frame, target, integer(i))
             return none()
     return give_up()
 
@@ -270,59 +304,39 @@ cdef Value remove_item(Frame* frame, Value target, Value item) noexcept:
 cdef Value reverse(Frame* frame, Value target, Value _) noexcept:
     cdef int64_t i, last
     if tag_of(target) != LIST:
-        return give_up()
+        return change_copy(frame, reverse, target, _)
     last = count_of(target) - 1
     for i in range(count_of(target) // 2):
         items_of(target)[i], items_of(target)[last - i] = items_of(target)[last - i], items_of(target)[i]
     return none()
 
 
-cdef struct Ranked:
-    Value key
-    Value item
-
-
-cdef bint merge_sort(Ranked* items, Ranked* spare, size_t count, int direction) noexcept:
-    # It is stable. It returns false if two keys have no sure order, and then leaves the items in disarray.
-    cdef size_t half = count // 2, left = 0, right = half, place = 0
-    cdef int found
-    if count < 2:
-        return True
-    if not (merge_sort(items, spare, half, direction) and merge_sort(items + half, spare, count - half, direction)):
-        return False
-    memcpy(spare, items, half * sizeof(Ranked))
-    while left < half:
-        found = order(spare[left].key, items[right].key, 0) if right < count else 0
-        if found == UNSURE:
-            return False
-        if found == direction:
-            items[place] = items[right]
-            right += 1
-        else:
-            items[place] = spare[left]
-            left += 1
-        place += 1
-    return True
-
-
-cdef Value sort(Frame* frame, Value target, Value keys) noexcept:
-    # Sorts a list by a list of as many keys, which may be the same list. The third argument is `reverse`, a BOOL.
-    cdef int64_t i, count
-    cdef Ranked* ranked
-    if tag_of(target) != LIST or count_of(keys) != count_of(target):
+cdef Value take_items(Frame* frame, Value target, Value _) noexcept:
+    # Empties a list, and gives a LIST of what it had.
+    cdef Value items = copy_as(frame, target, integer(LIST)) if is_list(target) else give_up()
+    if tag_of(target) == LIST:
+        (<List*>target.word).count = 0
+    elif not (has_failed(items) or cut_list(frame, target, 0, 0)):
         return give_up()
-    count = count_of(target)
-    ranked = <Ranked*>allocate(frame, (count + count // 2) * sizeof(Ranked))
-    if ranked == NULL:
-        return give_up()
-    for i in range(count):
-        ranked[i].key, ranked[i].item = items_of(keys)[i], items_of(target)[i]
-    if not merge_sort(ranked, ranked + count, count, -1 if frame.third.word else 1):
-        return give_up()
-    for i in range(count):
-        items_of(target)[i] = ranked[i].item
-    frame.top = <uint8_t*>ranked
-    return none()
+    return items
+
+
+cdef Value transpose(Frame* frame, Value rows, Value _) noexcept:
+    # `list(zip(*rows))`, for a LIST of TUPLEs.
+    cdef int64_t row, column, width = 0
+    cdef Value made
+    for row in range(count_of(rows)):
+        if tag_of(items_of(rows)[row]) != TUPLE:
+            return give_up()
+        width = min(width, count_of(items_of(rows)[row])) if row else count_of(items_of(rows)[row])
+    made = new_sequence(frame, LIST, width)
+    for column in range(0 if has_failed(made) else width):
+        items_of(made)[column] = new_sequence(frame, TUPLE, count_of(rows))
+        if has_failed(items_of(made)[column]):
+            return give_up()
+        for row in range(count_of(rows)):
+            items_of(items_of(made)[column])[row] = items_of(items_of(rows)[row])[column]
+    return made
 
 
 cdef Value repeat(Frame* frame, Value source, int64_t times) noexcept:
@@ -354,6 +368,10 @@ cdef Value concatenate(Frame* frame, Value a, Value b) noexcept:
         return join_texts(frame, part_of(a, 0, 0), both, 2)
     if frame.third.word and (tag_of(a) == LIST or is_python_list(a)):
         return give_up() if has_failed(extend(frame, a, b)) else a
+    if is_list(a) and is_list(b):
+        a, b = as_list(frame, a, absent()), as_list(frame, b, absent())
+        if has_failed(a) or has_failed(b):
+            return give_up()
     if not (is_sequence(a) and tag_of(a) == tag_of(b)):
         return give_up() if frame.third.word and is_table(a) else by_function(frame, "add", a, b, absent())
     made = new_sequence(frame, tag_of(a), count_of(a) + count_of(b))
@@ -367,6 +385,7 @@ OPERATIONS = {
     "as_list": <size_t>as_list, "copy_as": <size_t>copy_as, "length": <size_t>length, "contains": <size_t>contains,
     "get_item": <size_t>get_item, "get_slice": <size_t>get_slice, "set_item": <size_t>set_item,
     "append": <size_t>append, "extend": <size_t>extend, "insert": <size_t>insert, "pop": <size_t>pop,
-    "remove": <size_t>remove_item, "reverse": <size_t>reverse, "sort": <size_t>sort, "multiply": <size_t>multiply,
-    "concatenate": <size_t>concatenate,
+    "remove": <size_t>remove_item, "reverse": <size_t>reverse, "delete": <size_t>delete,
+    "take_items": <size_t>take_items,
+    "transpose": <size_t>transpose, "multiply": <size_t>multiply, "concatenate": <size_t>concatenate,
 }

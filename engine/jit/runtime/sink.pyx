@@ -28,6 +28,7 @@ cdef class CompiledMapper(ColumnSink):
             self.interpreter.put(key, value)
             return self.machine.count_records(1)
         self.machine.distrust()  # A reader in Python may share the mapper's globals.
+        self.machine.is_alone = False
         return self.map_all(of_objects(key, value, self.meter.offset))
 
     cdef int take_records(self, const Records* records) except -1 nogil:
@@ -36,6 +37,7 @@ cdef class CompiledMapper(ColumnSink):
             with gil:
                 return self.machine.count_records(records.count)
         with gil:
+            self.machine.is_alone = True
             return self.map_all(of_lines(records))
 
     def take_json_lines(self, lines, shape, decoding):
@@ -62,6 +64,7 @@ cdef class CompiledMapper(ColumnSink):
             if block.rows[i].is_empty:
                 return 0  # Only the reader knows what an empty line stands for.
         with gil:
+            self.machine.is_alone = True
             self.meter.records_read += block.count  # The reader does that only afterwards.
             self.map_all(of_rows(block, is_text))
             self.meter.records_read -= block.count

@@ -1,31 +1,30 @@
-"""Dicts and sets."""
+"""Dicts and sets, and the reading of Python's own containers."""
+from cpython.dict cimport PyDict_GetItemWithError
 from cpython.object cimport PyObject
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from .bridge cimport by_method, failure, from_object, is_plain, to_object
+from engine._core.base.kernels cimport mr_equal
+
+from .bridge cimport failure, from_object, is_plain, to_object
 from .comparing cimport UNSURE, equality, find_hash
+from .journal cimport Copy, Draft, Journal, Mirror, Mirrors, bucket_of, draft_of, is_outdated, mirror_of, spoil
 from .tagged cimport (
-    ABSENT, DICT, LIST, OBJECT, SET, TUPLE, Entry, Frame, List, Table, Value, absent, allocate, copy_sequence,
-    give_up, has_failed, integer, is_nan, items_of, make, new_sequence, none, push, tag_of,
+    ABSENT, DICT, LIST, NONE, OBJECT, SET, TUPLE, UNORDERED, Entry, Frame, List, Table, Value, absent, allocate,
+    copy_sequence, count_of, give_up, has_failed, integer, is_nan, is_text, items_of, make, new_sequence, none, push,
+    size_of, tag_of, text_of,
 )
 
 from collections import Counter, OrderedDict, defaultdict
 
-cdef tuple DICT_TYPES = (dict, defaultdict, Counter, OrderedDict)
-cdef object MISSING = object()
-cdef size_t NEVER = <size_t>1 << 62
-
-
-cdef struct Copy:
-    # A list of a dict's entries that a loop is reading. A change of the dict spoils it, and the loop then gives up.
-    List* items
-    bint has_values
-    Copy* next
+cdef object COUNTER = Counter, DEFAULTDICT = defaultdict, ORDERED_DICT = OrderedDict
 
 
 cdef bint is_python_table(object source) noexcept:
-    return type(source) is set or type(source) is frozenset or type(source) in DICT_TYPES
+    kind = type(source)
+    return kind is dict or kind is set or kind is COUNTER or kind is DEFAULTDICT or kind is frozenset or (
+        kind is ORDERED_DICT
+    )
 
 
 cdef bint resize(Frame* frame, Table* table, size_t slot_count) noexcept:
@@ -43,7 +42,7 @@ cdef bint resize(Frame* frame, Table* table, size_t slot_count) noexcept:
                 slot = (slot + 1) & table.mask
             used += 1
             table.slots[slot] = used
-    table.entries, table.used = entries, used
+    table.entries, table.used, table.latest = entries, used, NULL
     return True
 
 
@@ -51,8 +50,15 @@ cdef Value new_table(Frame* frame, Value tag, Value _) noexcept:
     cdef Table* table = <Table*>allocate(frame, sizeof(Table))
     if table == NULL:
         return give_up()
-    memset(table, 0, sizeof(Table))
-    return make(tag.word, <uint64_t>table) if resize(frame, table, 16) else give_up()
+    table.used = table.count = table.flavor = 0
+    table.copies, table.factory, table.default = NULL, NULL, absent()
+    return make(tag.word, <uint64_t>table) if resize(frame, table, 32) else give_up()
+
+
+cdef inline int same_key(Value a, Value b) noexcept:
+    if a.head == b.head and is_text(a):
+        return a.word == b.word or mr_equal(text_of(a), text_of(b), size_of(a)) != 0
+    return equality(a, b, 0)
 
 
 cdef inline uint32_t* slot_for(Table* table, Value key, uint64_t* key_hash) noexcept:
@@ -66,35 +72,48 @@ cdef inline uint32_t* slot_for(Table* table, Value key, uint64_t* key_hash) noex
     while table.slots[slot]:
         entry = &table.entries[table.slots[slot] - 1]
         if entry.hash == key_hash[0] and tag_of(entry.key) != ABSENT:
-            same = equality(entry.key, key, 0)
+            same = same_key(entry.key, key)
             if same:
                 return NULL if same == UNSURE else &table.slots[slot]
         slot = (slot + 1) & table.mask
     return &table.slots[slot]
 
 
-cdef inline void spoil_copies(Table* table, bint keys_changed) noexcept:
-    cdef Copy* copy = <Copy*>table.copies
-    while copy != NULL:
-        if keys_changed or copy.has_values:
-            copy.items.count = -1
-        copy = copy.next
-    if keys_changed:
-        table.copies = NULL
+cdef inline Entry* search(Table* table, Value key, bint* is_sure) noexcept:
+    cdef uint64_t key_hash
+    cdef uint32_t* slot = slot_for(table, key, &key_hash)
+    is_sure[0] = slot != NULL
+    table.latest = &table.entries[slot[0] - 1] if slot != NULL and slot[0] else NULL
+    return table.latest
+
+
+cdef inline bint is_latest(Table* table, Value key) noexcept:
+    # A store mostly follows a look-up of its key, as in `counts[word] += 1`.
+    return table.latest != NULL and same_key(table.latest.key, key) == 1
+
+
+cdef Entry* find_entry(Table* table, Value key, bint* is_sure) noexcept:
+    is_sure[0] = True
+    return table.latest if is_latest(table, key) else search(table, key, is_sure)
 
 
 cdef Entry* entry_for(Frame* frame, Table* table, Value key) noexcept:
     cdef uint64_t key_hash
     cdef uint32_t* slot
-    if 2 * table.used > table.mask and not resize(frame, table, 2 * (table.mask + 1)):
-        return NULL
+    cdef Entry* entry
+    if is_latest(table, key):
+        spoil(<Copy**>&table.copies, False)
+        return table.latest
+    if 2 * table.used > table.mask:
+        if not resize(frame, table, (2 if 4 * table.count > table.mask else 1) * (table.mask + 1)):
+            return NULL
     slot = slot_for(table, key, &key_hash)
     if slot == NULL:
         return NULL
-    spoil_copies(table, not slot[0])
+    spoil(<Copy**>&table.copies, not slot[0])
     if not slot[0]:
-        table.entries[table.used].key, table.entries[table.used].value = key, absent()
-        table.entries[table.used].hash = key_hash
+        entry = &table.entries[table.used]
+        entry.key, entry.value, entry.hash = key, absent(), key_hash
         table.used += 1
         table.count += 1
         slot[0] = table.used
@@ -111,22 +130,29 @@ cdef Value store(Frame* frame, Value table, Value key, Value value) noexcept:
 
 cdef Value remove(Frame* frame, Value source, Value key) noexcept:
     cdef Table* table = <Table*>source.word
-    cdef uint64_t key_hash
-    cdef uint32_t* slot = slot_for(table, key, &key_hash)
-    if slot == NULL:
-        return give_up()
-    if not slot[0]:
-        return absent()
-    spoil_copies(table, True)
+    cdef bint is_sure
+    cdef Entry* entry = search(table, key, &is_sure)
+    if entry == NULL:
+        return absent() if is_sure else give_up()
+    spoil(<Copy**>&table.copies, True)
     table.count -= 1
-    table.entries[slot[0] - 1].key = absent()
-    return table.entries[slot[0] - 1].value
+    entry.key, table.latest = absent(), NULL
+    if tag_of(source) == SET:
+        table.flavor = UNORDERED
+    return entry.value
+
+
+cdef inline Value value_in(Table* table, Value key) noexcept:
+    cdef bint is_sure = True
+    cdef Entry* entry = NULL if table == NULL else search(table, key, &is_sure)
+    return entry.value if entry != NULL else absent() if is_sure else give_up()
 
 
 cdef void forget_mirrors(Mirrors* mirrors) noexcept:
     cdef size_t i
+    mirrors.count, mirrors.replaced = mirrors.of_constants, 0
     for i in range(mirrors.count):
-        mirrors.each[i].table, mirrors.each[i].lookups = NULL, 0
+        mirrors.each[i].table, mirrors.each[i].lookups, mirrors.each[i].is_ahead = NULL, 0, False
     mirrors.top = mirrors.memory.data
     if <list>mirrors.kept:
         (<list>mirrors.kept).clear()
@@ -155,39 +181,134 @@ cdef Table* copy_table(Frame* frame, Mirrors* mirrors, object original) except? 
 
 cdef Value look_up_in_python(Frame* frame, Mirror* mirror, object original, Value key) noexcept:
     cdef bint is_list = type(original) is list  # Looking through a list costs a good part of copying it.
+    cdef PyObject* found
     try:
         if is_nan(key) or not (is_plain(original) if is_list else is_python_table(original)):
             return give_up()
-        if mirror != NULL:
+        if mirror != NULL and mirror.table == NULL and mirror.lookups < NEVER:
             mirror.lookups += 1 + (len(original) // 4 if is_list else 0)
-            if <size_t>len(original) < mirror.lookups < NEVER:
+            if <size_t>len(original) < mirror.lookups:
                 mirror.table, mirror.lookups = copy_table(frame, <Mirrors*>frame.mirrors, original), NEVER
         if not isinstance(original, dict):
             return none() if to_object(key) in original else absent()
-        found = original.get(to_object(key), MISSING)
-        return absent() if found is MISSING else from_object(frame, found)
+        found = PyDict_GetItemWithError(original, to_object(key))
+        return absent() if found == NULL else from_object(frame, <object>found)
     except BaseException as error:
         return failure(frame, error)
 
 
+cdef Value look_up_original(Frame* frame, PyObject* original, Value key) noexcept:
+    cdef Mirror* mirror = mirror_of(frame, original)
+    cdef Value found
+    if mirror != NULL and mirror.table != NULL:
+        found = value_in(mirror.table, key)
+        if not has_failed(found) or mirror.is_ahead:
+            return found
+    return look_up_in_python(frame, mirror, <object>original, key)
+
+
 cdef Value look_up(Frame* frame, Value source, Value key) noexcept:
-    cdef Mirrors* mirrors = <Mirrors*>frame.mirrors
-    cdef Mirror* mirror = NULL
-    cdef Table* table = <Table*>source.word
-    cdef uint32_t* slot
-    cdef uint64_t key_hash
-    cdef size_t i
-    if tag_of(source) == OBJECT:
-        for i in range(mirrors.count):
-            if mirrors.each[i].original == <PyObject*>source.word:
-                mirror = &mirrors.each[i]
-        table = NULL if mirror == NULL else mirror.table
-    slot = NULL if table == NULL else slot_for(table, key, &key_hash)
-    if slot != NULL:
-        return table.entries[slot[0] - 1].value if slot[0] else absent()
+    # A list that has been changed is not for this.
+    cdef Draft* draft
+    cdef Value found
     if tag_of(source) != OBJECT:
+        return value_in(<Table*>source.word, key)
+    draft = draft_of(frame, <void*>source.word)
+    if draft != NULL and draft.is_changed:
+        found = value_in(draft.stored, key)
+        if tag_of(found) != ABSENT:
+            return found
+        found = value_in(draft.removed, key)
+        if tag_of(found) != ABSENT:
+            return found if has_failed(found) else absent()
+    return look_up_original(frame, <PyObject*>source.word, key)
+
+
+cdef Draft* draft_for(Frame* frame, object original) noexcept:
+    cdef Journal* journal = <Journal*>frame.journal
+    cdef Draft* draft = draft_of(frame, <PyObject*>original)
+    cdef Draft** bucket
+    if draft != NULL or journal == NULL:
+        return draft
+    draft, bucket = <Draft*>allocate(frame, sizeof(Draft)), bucket_of(journal, <PyObject*>original)
+    if draft != NULL:
+        memset(draft, 0, sizeof(Draft))
+        draft.original, draft.count = <PyObject*>original, len(original)
+        draft.in_bucket, draft.earlier = bucket[0], journal.drafts
+        bucket[0] = journal.drafts = draft
+    return draft
+
+
+cdef Value watched(Frame* frame, Value items, bint has_values, Copy** copies) noexcept:
+    cdef Copy* copy = <Copy*>allocate(frame, sizeof(Copy))
+    if copy == NULL:
         return give_up()
-    return look_up_in_python(frame, mirror, <object><PyObject*>source.word, key)
+    copy.items, copy.has_values, copy.next = <List*>items.word, has_values, copies[0]
+    copies[0] = copy
+    return items
+
+
+cdef Value watched_in_python(Frame* frame, Value items, bint has_values, object original) noexcept:
+    cdef Draft* draft = draft_for(frame, original)
+    if draft == NULL:
+        return items if frame.journal == NULL else give_up()
+    return watched(frame, items, has_values, &draft.copies)
+
+
+cdef Value item_of_python_list(Frame* frame, list original, int64_t place) noexcept:
+    cdef Draft* draft = draft_of(frame, <PyObject*>original)
+    cdef Value found
+    if draft != NULL:
+        place += draft.skipped
+        found = value_in(draft.stored, integer(place))
+        if tag_of(found) != ABSENT:
+            return found
+    return from_object(frame, original[place]) if place < len(original) else give_up()
+
+
+cdef Value list_python_items(Frame* frame, list original) noexcept:
+    cdef Draft* draft = draft_of(frame, <PyObject*>original)
+    cdef Value made = new_sequence(frame, LIST, len(original) if draft == NULL else draft.count)
+    cdef int64_t i
+    if has_failed(made):
+        return made
+    frame.python_calls += count_of(made) // 16
+    for i in range(count_of(made)):
+        items_of(made)[i] = item_of_python_list(frame, original, i)
+        if has_failed(items_of(made)[i]):
+            return give_up()
+    return watched_in_python(frame, made, True, original)
+
+
+cdef inline bint push_part(Frame* frame, Value made, Value key, Value value, int part) noexcept:
+    cdef Value[2] both = [key, value]
+    cdef Value item = copy_sequence(frame, TUPLE, both, 2) if part == 2 else both[part]
+    return not (has_failed(key) or has_failed(value) or has_failed(item)) and push(frame, made, item)
+
+
+cdef Value list_changed_entries(Frame* frame, Value made, object original, int part) noexcept:
+    # The keys that kept their places come first, and then the new ones.
+    cdef Draft* draft = draft_for(frame, original)
+    cdef Value key, source = make(OBJECT, <uint64_t><PyObject*>original)
+    cdef Entry* entry
+    cdef size_t i
+    if draft == NULL or not isinstance(original, dict):
+        return give_up()
+    for each in original:
+        key = from_object(frame, each)
+        if tag_of(value_in(draft.removed, key)) != NONE:
+            if has_failed(key) or not push_part(frame, made, key, look_up(frame, source, key), part):
+                return give_up()
+    for i in range(0 if draft.stored == NULL else draft.stored.used):
+        entry = &draft.stored.entries[i]
+        if tag_of(entry.key) != ABSENT:
+            key = look_up_original(frame, draft.original, entry.key)
+            if has_failed(key):
+                return give_up()
+            if tag_of(key) == ABSENT or tag_of(value_in(draft.removed, entry.key)) != ABSENT:
+                if not push_part(frame, made, entry.key, entry.value, part):
+                    return give_up()
+    return watched(frame, made, part != 0, &draft.copies)
 
 
 cdef Value list_python_entries(Frame* frame, object original, int part) noexcept:
@@ -195,24 +316,27 @@ cdef Value list_python_entries(Frame* frame, object original, int part) noexcept
     cdef Value item
     if has_failed(made) or not is_python_table(original) or (part and not isinstance(original, dict)):
         return give_up()
+    frame.python_calls += len(original) // 16
+    if is_outdated(frame, <PyObject*>original):
+        return list_changed_entries(frame, made, original, part)
     for each in original.items() if part == 2 else original.values() if part else original:
         item = from_object(frame, each)
         if has_failed(item) or not push(frame, made, item):
             return give_up()
-    return made
+    return watched_in_python(frame, made, part != 0, original)
 
 
 cdef Value list_entries(Frame* frame, Value source, int part) noexcept:
+    # A native set's items come in the order in which they were added.
     if tag_of(source) == OBJECT:
         return list_python_entries(frame, <object><PyObject*>source.word, part)
     cdef Table* table = <Table*>source.word
     cdef Value made = new_sequence(frame, LIST, table.count)
-    cdef Copy* copy = <Copy*>allocate(frame, sizeof(Copy))
     cdef Value* place
     cdef Entry* entry
     cdef size_t i
-    if has_failed(made) or copy == NULL:
-        return give_up()
+    if has_failed(made):
+        return made
     place = items_of(made)
     for i in range(table.used):
         entry = &table.entries[i]
@@ -221,45 +345,11 @@ cdef Value list_entries(Frame* frame, Value source, int part) noexcept:
             if has_failed(place[0]):
                 return give_up()
             place += 1
-    copy.items, copy.has_values, copy.next = <List*>made.word, part != 0, <Copy*>table.copies
-    table.copies = copy
-    return made
-
-
-cdef inline bint is_dict(Value value) noexcept:
-    return tag_of(value) == DICT or (tag_of(value) == OBJECT and isinstance(<object><PyObject*>value.word, dict))
+    return watched(frame, made, part != 0, <Copy**>&table.copies)
 
 
 cdef Value view(Frame* frame, Value table, Value part) noexcept:
     return list_entries(frame, table, part.word) if is_dict(table) else give_up()
 
 
-cdef Value get(Frame* frame, Value table, Value key) noexcept:
-    cdef Value found, default = frame.third
-    if not is_dict(table):
-        return by_method(frame, "get", table, key, default)
-    found = look_up(frame, table, key)
-    return found if tag_of(found) != ABSENT else none() if tag_of(default) == ABSENT else default
-
-
-cdef Value setdefault(Frame* frame, Value table, Value key) noexcept:
-    cdef Entry* entry = entry_for(frame, <Table*>table.word, key) if tag_of(table) == DICT else NULL
-    if entry == NULL:
-        return give_up()
-    if tag_of(entry.value) == ABSENT:
-        entry.value = frame.third
-    return entry.value
-
-
-cdef Value add(Frame* frame, Value table, Value key) noexcept:
-    return store(frame, table, key, none()) if tag_of(table) == SET else give_up()
-
-
-cdef Value discard(Frame* frame, Value table, Value key) noexcept:
-    return none() if tag_of(table) == SET and not has_failed(remove(frame, table, key)) else give_up()
-
-
-OPERATIONS = {
-    "new_table": <size_t>new_table, "view": <size_t>view, "get": <size_t>get, "setdefault": <size_t>setdefault,
-    "add": <size_t>add, "discard": <size_t>discard,
-}
+OPERATIONS = {"new_table": <size_t>new_table, "view": <size_t>view}

@@ -40,7 +40,7 @@ cpdef enum:
     DATETIME = 12   # The microseconds since the year 1. It has no zone and no fold.
     ZONED = 13      # Likewise in UTC, for a datetime with a nameless fixed offset, whose seconds stand for the size.
     TIMEDELTA = 14  # The microseconds.
-    OBJECT = 15  # Any other Python object, borrowed. Compiled code never changes one.
+    OBJECT = 15  # Any other Python object, borrowed. Changes to one wait; see journal.pxd.
     FAILED = 16  # The class of the exception that Python would raise here; 0 if only the interpreter can tell.
 
     NARROW = 256  # A flag beside the tag: each character is known to be one byte. Bytes always have it.
@@ -65,6 +65,14 @@ cdef struct Entry:
     uint64_t hash
 
 
+cdef enum:
+    # The flavors of a Table.
+    PLAIN = 0
+    COUNTER = 1     # A collections.Counter.
+    DEFAULTING = 2  # A defaultdict.
+    UNORDERED = 3   # A set that was not filled one by one, so that the order in which Python would iterate is unknown.
+
+
 cdef struct Table:
     # A dict or a set. The entries are in the order of insertion, and `slots` is an open-addressed index of them.
     Entry* entries
@@ -72,7 +80,11 @@ cdef struct Table:
     size_t used      # Entries, removed ones included. There is room for (mask + 1) / 2.
     size_t count
     size_t mask
-    void* copies     # The lists that loops are reading; see tables.pyx.
+    void* copies     # The lists that loops are reading; see journal.pxd.
+    Entry* latest    # That of the last look-up, or NULL.
+    int flavor
+    Value default    # What a missing key gives a copy of, or ABSENT.
+    PyObject* factory  # A defaultdict's, borrowed. NULL if there is no such object.
 
 
 cdef struct Frame:
@@ -82,7 +94,8 @@ cdef struct Frame:
     PyObject* kept    # A list of the Python objects that this record made, which keeps them alive.
     bint has_effects  # The record has kept an object, counted or written.
     uint64_t python_calls
-    void* mirrors     # See tables.pxd.
+    void* mirrors     # See journal.pxd.
+    void* journal     # Likewise. It is NULL unless a record that keeps state is under way.
     void* output      # See output.pxd.
 
 

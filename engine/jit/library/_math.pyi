@@ -1,0 +1,2 @@
+FUNCTIONS: tuple[tuple[str, int], ...]
+OPERATIONS: dict[str, int]

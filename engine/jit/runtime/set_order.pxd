@@ -1,0 +1,5 @@
+# The order in which Python iterates over a set. The result lies in the frame's arena.
+from .tagged cimport Frame, Value
+
+
+cdef bint put_in_python_order(Frame* frame, Value items) noexcept  # A LIST of what was added one by one. False: give up.
