@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from re import Pattern
-from types import CodeType
+from types import BuiltinMethodType, CodeType
 from typing import Any, NamedTuple
 
 from engine.jit.runtime.lookups import MISSING, look_up
@@ -68,4 +68,6 @@ class Bindings:
 def _is_same(a: Any, b: Any) -> bool:
     if type(a) is tuple and type(b) is tuple:
         return len(a) == len(b) and all(map(_is_same, a, b))
-    return a is b or (type(a) is type(b) and type(a) in (str, bytes, int, CodeType, Pattern) and a == b)
+    return a is b or (
+        type(a) is type(b) and type(a) in (str, bytes, int, CodeType, Pattern, BuiltinMethodType) and a == b
+    )

@@ -22,6 +22,7 @@ _KINDS = {
         _names(
             builtins="str bytes int float bool complex NoneType range",
             datetime="date timedelta timezone IsoCalendarDate",
+            calendar="_localized_day _localized_month",
             decimal="Decimal",
             zoneinfo="ZoneInfo",
             time="struct_time",
@@ -134,7 +135,7 @@ def parts_of(holder: Any) -> Iterable[object]:
 def is_pure_method(cls: type, name: str) -> bool:
     """Whether that method of a plain type, or of its instances, changes nothing."""
     kind = kind_of(cls)
-    if kind is None or cls is type or name.startswith("_"):
+    if kind is None or cls is type or (name.startswith("_") and name != "_replace"):
         return False
     return name in _READING_METHODS if kind is MUTABLE else name not in _CHANGING_METHODS
 

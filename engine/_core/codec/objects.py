@@ -61,7 +61,7 @@ def plain_key(key: Any) -> object:
     if isinstance(key, int | Decimal):
         return _plain_number(Decimal(key))
     # These are of pandas, whose NaT has NaN here. Distinct times must not become one key.
-    if isinstance(key, datetime | timedelta) and (getattr(key, "nanosecond", 0) or getattr(key, "nanoseconds", 0)):
+    if isinstance(key, datetime | timedelta) and any(getattr(key, name, 0) for name in ("nanosecond", "nanoseconds")):
         raise TypeError(
             f"the time {key} cannot be a key, or a value to sort by, since those are exact to a microsecond; "
             "use its .value or its .floor('us'), and None for a missing one"

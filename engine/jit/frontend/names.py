@@ -26,6 +26,7 @@ from engine.jit.frontend.iteration import readable
 from engine.jit.frontend.libraries import load_part_for
 from engine.jit.frontend.methods import call_method
 from engine.jit.frontend.operators import call_python
+from engine.jit.frontend.pure_calls import call_pure
 from engine.jit.frontend.symbols import Call, Callee, Data, Known, Symbol, Tuple
 from engine.jit.frontend.types import ANY, KIND_OF_CLASS, OBJECT, Type, kind_of, type_of_sample
 from engine.jit.runtime.lookups import FIELD, INHERITED, ITEM, MISSING, OWN, TYPE, look_up
@@ -145,7 +146,7 @@ class Names:
         if isinstance(found, MethodDescriptorType):
             return Callee(partial(self._call_descriptor, found))
         if callable(found) and purity.is_pure_method(cls, name):
-            return Callee(partial(call_python, flow, found))
+            return Callee(partial(call_pure, flow, found))
         return flow.literal(found) if purity.kind_of(type(found)) else flow.give_up(f"`{cls.__name__}.{name}`")
 
     def member(self, binding: int, name: str, instance: Symbol | None, cls: int) -> Symbol:
@@ -174,7 +175,7 @@ class Names:
         if purity.is_named_tuple(live):
             return named_tuples.construct(flow, callee, arguments, named)
         if purity.is_pure_function(live):
-            return call_python(flow, callee.known(), arguments, named, RESULT_TYPES.get(id(live), ANY))
+            return call_pure(flow, callee.known(), arguments, named, RESULT_TYPES.get(id(live), ANY))
         if type(live) is FunctionType:
             return self._inline(callee, arguments, named)
         if type(live) is MethodType:
@@ -201,6 +202,8 @@ class Names:
     def _call_descriptor(self, method: Any, arguments: list[Symbol], named: dict[str, Symbol]) -> Symbol:
         """A call such as `str.lower(text)`."""
         flow = self._flow
+        if method.__objclass__.__module__ == "datetime":
+            return call_python(flow, method, arguments, named)
         if not arguments or method.__objclass__ not in KIND_OF_CLASS:
             flow.give_up(f"a call of `{method.__qualname__}`")
         receiver = flow.narrow(flow.data(arguments[0]), KIND_OF_CLASS[method.__objclass__])

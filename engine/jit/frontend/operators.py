@@ -41,6 +41,7 @@ from engine.jit.frontend.types import (
     SIZED,
     STR,
     TEXTS,
+    TIMES,
     TUPLE,
     Type,
     union,
@@ -192,6 +193,8 @@ def _of_others(flow: Flow, op: type, a: Data, b: Data, in_place: bool) -> Symbol
         return flags
     if in_place and op is not ast.Add:
         a = flow.narrow(a, ~(CHANGEABLE | OBJECT))
+    if op in (ast.Add, ast.Sub) and a.type.kinds & TIMES and a.type.is_only(TIMES | NONE | OBJECT * (not in_place)):
+        return call_python(flow, operator.add if op is ast.Add else operator.sub, [a, b], gives=Type(TIMES | OBJECT))
     if op is ast.Add:
         if in_place and a.type.kinds & LIST:
             note_item(flow, a, item_type(flow, b.type))
