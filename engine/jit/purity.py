@@ -59,12 +59,13 @@ _WORTH_REMEMBERING = _names(
     posixpath="basename dirname normpath split splitext",
     fnmatch="fnmatch fnmatchcase",
     html="unescape",
+    re="compile escape",
     string="capwords",
 )
 _FUNCTIONS = _WORTH_REMEMBERING | _names(
     builtins="abs ascii bin bytes chr complex divmod float format frozenset hash hex int isinstance oct ord pow repr "
     "round str type",
-    re="compile escape findall fullmatch match search split sub subn",
+    re="findall fullmatch match search split sub subn",
     json="dumps loads",
     datetime="date datetime time timedelta timezone",
     decimal="Decimal",

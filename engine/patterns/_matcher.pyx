@@ -42,9 +42,9 @@ cdef class Matcher:
         self.regex.ask, self.regex.owner = members_on_page, <void*>self
 
     cdef void* zeroed(self, size_t size) except NULL:
-        block = bytearray(size)
+        block = bytes(size)  # Unlike a bytearray, it need not touch its memory. Most tables of pages stay unused.
         self.blocks.append(block)
-        return PyByteArray_AS_STRING(block)
+        return <char*>block
 
     def find(self, bytes text not None, int where=MR_ANYWHERE):
         """The groups' spans in bytes and `lastindex`, for each match. None if it gives up. Tests compare it with `re`.

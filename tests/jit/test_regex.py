@@ -74,6 +74,8 @@ NATIVE = [
     """,
 ]
 WITH_PYTHONS_HELP = [
+    r"yield [re.sub(p, '-', line, flags=re.I) for p in ('a+', WORD.pattern)], re.split(re.escape(line[:2]), line)",
+    r"yield [m.span() for m in re.finditer(f'.{{{key}}}', line, key % 2 * 2)], re.findall(PATTERNS[key % 3], line)",
     r"yield [(m.span(), m.groupdict(), m.lastgroup, m['letter']) for m in TWICE.finditer(line)], TWICE.sub('', line)",
     r"yield [m.expand(r'\1') + m.string for m in PAIR.finditer(line)], [m.end() for m in list(WORD.finditer(line))]",
     r"m = WORD.search(line); yield str(m), (m == m, isinstance(m, re.Match))",

@@ -1,8 +1,9 @@
-"""`re`: its functions with a constant pattern, the methods of compiled patterns, and matches."""
+"""`re`: its functions, the methods of compiled patterns, and matches."""
 
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -192,16 +193,18 @@ def _replace_by_calls(flow: Flow, last: Data, function: Callee, text_type: Type)
     return flow.operate_surely("join", nothing, build_list(flow, fill), gives=nothing.type)
 
 
-def _constant_pattern(flow: Flow, source: Symbol, flags: Symbol) -> Data | None:
+def _compile(flow: Flow, source: Symbol, flags: Symbol) -> Data:
     text, bits = source.known(), flags.known()
-    if type(text) not in (str, bytes, re.Pattern) or type(bits) not in (int, re.RegexFlag) or bits & re.DEBUG:
-        return None
-    try:
-        pattern = flow.literal(re.compile(text, bits))
-    except Exception:  # The call raises this when it is reached.
-        return None
-    pattern.live_class = re.Pattern
-    return pattern
+    if type(bits) in (int, re.RegexFlag):
+        if bits & re.DEBUG:
+            flow.give_up("`re.DEBUG`")
+        flags = flow.literal(int(bits))
+        if type(text) in (str, bytes, re.Pattern):
+            with suppress(Exception):  # The call raises it when it is reached.
+                pattern = flow.literal(re.compile(text, bits))
+                pattern.live_class = re.Pattern
+                return pattern
+    return flow.data(call_pure(flow, re.compile, [source, flags], {}, Type(OBJECT)))
 
 
 def _call_function(
@@ -212,11 +215,9 @@ def _call_function(
     given = _bind(("pattern", *required), (*counts, "flags"), list(arguments), named)
     warns = sys.version_info >= (3, 13) and counts and len(arguments) > 1 + len(required)
     if given and not warns:
-        pattern = _constant_pattern(flow, given.pop("pattern"), given.pop("flags", integer(0)))
-        if pattern and (result := pattern if name == "compile" else call_method(flow, pattern, name, [], given)):
+        pattern = _compile(flow, given.pop("pattern"), given.pop("flags", integer(0)))
+        if result := pattern if name == "compile" else call_method(flow, pattern, name, [], given):
             return result
-    if name == "finditer":
-        flow.give_up("`re.finditer` with a pattern that is not constant")
     return call_pure(flow, function, list(arguments), named)
 
 
