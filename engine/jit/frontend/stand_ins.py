@@ -1,12 +1,11 @@
 """Objects of the library's that compiled code keeps in a cheaper form, such as a match of a regular expression."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from typing import Any, TypeAlias
 
 from engine.jit.frontend.symbols import Data, Symbol
 
-if TYPE_CHECKING:
-    from engine.jit.frontend.flow import Flow
+Flow: TypeAlias = Any  # The module of that class imports this one.
 
 
 class StandIn(Symbol, ABC):
@@ -19,16 +18,16 @@ class StandIn(Symbol, ABC):
         self.held = held
 
     @abstractmethod
-    def as_data(self, flow: "Flow") -> Data:
+    def as_data(self, flow: Flow) -> Data:
         """The real object."""
 
     @abstractmethod
-    def get_item(self, flow: "Flow", index: Symbol) -> Symbol: ...
+    def get_item(self, flow: Flow, index: Symbol) -> Symbol: ...
 
     @abstractmethod
-    def attribute(self, flow: "Flow", name: str, only_checks: bool) -> Symbol | None: ...
+    def attribute(self, flow: Flow, name: str, only_checks: bool) -> Symbol | None: ...
 
     @abstractmethod
     def call_method(
-        self, flow: "Flow", name: str, arguments: list[Symbol], named: dict[str, Symbol]
+        self, flow: Flow, name: str, arguments: list[Symbol], named: dict[str, Symbol]
     ) -> Symbol | None: ...
