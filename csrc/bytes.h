@@ -13,12 +13,14 @@
 
 #define MR_SLACK 64
 #define MR_MAX_VARINT 10
-#define MR_ZEROS 0x3030303030303030u /* "00000000" */
+#define MR_ZEROS 0x3030303030303030u /* This is the text "00000000". */
+#define MR_ONES 0x0101010101010101u
+#define MR_HIGHS 0x8080808080808080u
 #define mr_likely(x) __builtin_expect(!!(x), 1)
 
 static inline void mr_prefetch(const void *p) {
     __builtin_prefetch(p);
-    __asm__ volatile(""); /* or GCC drops the calls of a function that does nothing else */
+    __asm__ volatile(""); /* Without this, GCC drops the calls of a function that does nothing else. */
 }
 
 static inline uint32_t mr_load32(const uint8_t *p) { uint32_t x; memcpy(&x, p, 4); return x; }
@@ -30,16 +32,19 @@ static inline void mr_store_be64(uint8_t *p, uint64_t x) { mr_store64(p, __built
 static inline uint64_t mr_double_bits(double x) { uint64_t b; memcpy(&b, &x, 8); return b; }
 static inline double mr_bits_double(uint64_t b) { double x; memcpy(&x, &b, 8); return x; }
 
-/* A word whose low `size` bytes are set; size <= 8. */
+/* Returns the high bits of a word's eight bytes as one byte. The word's other bits must be clear. */
+static inline uint64_t mr_pack_high_bits(uint64_t highs) { return highs * 0x0002040810204081u >> 56; }
+
+/* Returns a word whose low `size` bytes are set; size <= 8. It shifts twice, since a shift by 64 is undefined. */
 static inline uint64_t mr_low_bytes(size_t size) { return (((uint64_t)1 << (4 * size)) << (4 * size)) - 1; }
 
-/* memcpy for mostly short sizes. Needs slack at both ends; the two may not overlap. */
+/* Copies as memcpy does, but faster when most sizes are short. Both sides need slack, and they may not overlap. */
 static inline void mr_copy(uint8_t *to, const uint8_t *from, size_t size) {
     if (mr_likely(size <= 32)) memcpy(to, from, 32);
     else memcpy(to, from, size);
 }
 
-/* Equality of `size` bytes. Needs slack. */
+/* Returns whether the first `size` bytes of both are equal. Needs slack. */
 static inline int mr_equal(const uint8_t *a, const uint8_t *b, size_t size) {
     if (size > 16) {
         if (mr_load64(a + size - 8) != mr_load64(b + size - 8)) return 0;
@@ -52,13 +57,13 @@ static inline int mr_equal(const uint8_t *a, const uint8_t *b, size_t size) {
              ((mr_load64(a + 8) ^ mr_load64(b + 8)) & mr_low_bytes(size - head)));
 }
 
-/* The order of two byte strings, a prefix first: negative, zero or positive. */
+/* Returns a negative number, zero or a positive one as `a` is before, equal to or after `b`. A prefix comes first. */
 static inline int mr_compare(const uint8_t *a, size_t a_size, const uint8_t *b, size_t b_size) {
     int order = memcmp(a, b, a_size < b_size ? a_size : b_size);
     return order ? order : (a_size > b_size) - (a_size < b_size);
 }
 
-/* How many of the first `size` bytes agree. Needs slack. */
+/* Returns how many of the first `size` bytes agree before one differs. Needs slack. */
 static inline size_t mr_common_prefix(const uint8_t *a, const uint8_t *b, size_t size) {
     for (size_t at = 0; at < size; at += 8) {
         uint64_t difference = mr_load64(a + at) ^ mr_load64(b + at);
@@ -70,7 +75,8 @@ static inline size_t mr_common_prefix(const uint8_t *a, const uint8_t *b, size_t
     return size;
 }
 
-/* Both return the position after the number. */
+/* A varint has seven bits in each byte, lowest first; a set high bit says that another byte follows. Both functions
+ * return the position after the number. */
 static inline uint8_t *mr_put_varint(uint8_t *p, uint64_t x) {
     for (; x >= 0x80; x >>= 7) *p++ = (uint8_t)(x | 0x80);
     *p = (uint8_t)x;

@@ -1,4 +1,5 @@
-/* In this range a double times a power of ten fits in 128 bits, so the shortest digits need no tables. */
+/* Prints doubles from 0.0001 up to 2^53. In that range a double times a power of ten fits in 128 bits, so finding
+ * the shortest digits needs no large table. */
 #include "digits.h"
 
 static const uint64_t FIVES[] = {1, 5, 25, 125, 625, 3125, 15625, 78125, 390625, 1953125, 9765625, 48828125};
@@ -14,11 +15,15 @@ static inline void drop_decimals(candidates *all, int count, uint64_t power) {
         *all = (candidates){all->low / power, all->high / power, all->unit * power, all->decimals - count};
 }
 
-/* The nearest of the shortest numbers that read back as these bits, without its point. */
+/* Returns the digits of the shortest decimal that reads back as the double with these bits. Of several, it takes the
+ * nearest.
+ * 1. Scale the double, and the midpoints to its two neighbours, to integers of 17 or 18 digits.
+ * 2. Drop as many decimals as still leave a number between the midpoints.
+ * 3. If more than one number is left, choose the nearest, with ties to even. */
 static uint64_t shortest(uint64_t bits, int *decimals) {
     const uint64_t fraction = bits & (((uint64_t)1 << 52) - 1), odd = fraction & 1;
     const int exponent = (int)(bits >> 52) - 1023;
-    const int scale = 16 - (exponent * 1233 >> 12), shift = 54 - exponent - scale; /* gives 17 or 18 digits */
+    const int scale = 16 - (exponent * 1233 >> 12), shift = 54 - exponent - scale; /* 1233 / 4096 is log10(2). */
     const uint64_t fives = FIVES[scale / 2] * FIVES[scale - scale / 2];
     const __uint128_t exact = (__uint128_t)((fraction | (uint64_t)1 << 52) << 2) * fives;
     candidates all = {(uint64_t)((exact - (fraction ? 2 : 1) * fives - !odd) >> shift),
@@ -36,7 +41,8 @@ static uint64_t shortest(uint64_t bits, int *decimals) {
     return nearest <= all.low ? all.low + 1 : nearest > all.high ? all.high : nearest;
 }
 
-/* Prices and measurements have few decimals. Up to 15 digits that read back as the number are its shortest. */
+/* This is a quick way for prices and measurements, which have few decimals. A number of up to 15 digits that reads
+ * back as the double is its shortest form. Returns 0 if six decimals are not enough. */
 static inline size_t spell_short(uint8_t *out, double magnitude) {
     const int64_t millionths = (int64_t)(magnitude * 1e6 + 0.5);
     if ((double)millionths / 1e6 != magnitude) return 0;

@@ -1,5 +1,5 @@
-/* Numbers as text, spelled as Python's repr spells them. Each function needs room for MR_NUMBER_ROOM bytes, of which
- * it may write more than the size that it returns. None allocates or keeps a pointer, and none depends on the locale. */
+/* Prints numbers as Python's repr does. Each function needs room for MR_NUMBER_ROOM bytes, of which it may write
+ * more than the size that it returns. None allocates or keeps a pointer, and none depends on the locale. */
 #pragma once
 #include "bytes.h"
 
@@ -8,7 +8,8 @@
 /* Returns 0 unless the number is zero or from 0.0001 up to 2^53 in magnitude. The caller then asks Python. */
 size_t mr_spell_float(uint8_t *out, double number);
 
-/* The eight digits of a number below 10^8, each as a byte from 0 to 9, and the first in the lowest. */
+/* Returns the eight digits of a number below 10^8, each as a byte from 0 to 9. The first digit is in the lowest
+ * byte. */
 static inline uint64_t mr_eight_digits(uint32_t number) {
     uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
     uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007fu;
@@ -17,7 +18,8 @@ static inline uint64_t mr_eight_digits(uint32_t number) {
     return tens | (twos - 10 * tens) << 8;
 }
 
-/* Of a number below 10^8. What comes after the number waits for this, and not for the digits. */
+/* Returns how many digits a number below 10^8 has. It does not use mr_eight_digits, so the processor can start on
+ * the next field before the digits are ready. */
 static inline int mr_count_digits(uint32_t number) {
     static const uint32_t tens[] = {0, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
     const int at_least = (32 - __builtin_clz(number | 1)) * 1233 >> 12;

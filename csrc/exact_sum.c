@@ -3,9 +3,10 @@
 #include <float.h>
 #include <math.h>
 
-enum { UNIT = 1074 }; /* the bit that stands for 1 */
+enum { UNIT = 1074 }; /* This bit of the limbs stands for 1, since the least double is 2^-1074. */
 
-/* Leaves every limb but the highest in [0, 2^32), and the highest, which has the sign, in [-2^31, 2^31). */
+/* Moves the carries up. That leaves every limb but the highest in [0, 2^32), and the highest, which has the sign, in
+ * [-2^31, 2^31). */
 static void settle(mr_sum *sum) {
     int64_t *limbs = sum->limbs;
     for (int i = sum->low; i < sum->high; i++) {
@@ -19,6 +20,7 @@ static void settle(mr_sum *sum) {
     sum->unsettled = 0;
 }
 
+/* Adds or subtracts magnitude * 2^position, which touches three limbs. */
 static inline void add_bits(mr_sum *sum, uint64_t magnitude, int negative, int position) {
     const int first = position / 32;
     const __uint128_t bits = (__uint128_t)magnitude << position % 32;
@@ -43,15 +45,15 @@ static void negate(mr_sum *sum) {
     settle(sum);
 }
 
-/* Of a settled sum that is not negative. */
+/* Returns the double nearest to a sum that is settled and not negative. */
 static double round_magnitude(const mr_sum *sum) {
     int top = sum->high - 1;
     while (top >= sum->low && !sum->limbs[top]) top--;
     if (top < sum->low) return 0;
     __uint128_t bits = 0;
     for (int i = top; i > top - 3; i--) bits = bits << 32 | (uint32_t)(i >= 0 ? sum->limbs[i] : 0);
-    /* 63 bits, the last of which says whether anything is below: the conversion then rounds rightly.
-     * A subnormal result has no bits to lose, so scaling it does not round again. */
+    /* Keep 63 bits, and set the last if anything lies below them; the conversion then rounds correctly. A subnormal
+     * result has no bits to lose, so scaling it does not round again. */
     const int dropped = 33 - __builtin_clz((uint32_t)sum->limbs[top]);
     int inexact = (bits & (((__uint128_t)1 << dropped) - 1)) != 0;
     for (int i = sum->low; i <= top - 3; i++) inexact |= sum->limbs[i] != 0;

@@ -4,7 +4,7 @@
 
 typedef uint32_t eight_positions __attribute__((vector_size(32)));
 
-static eight_positions bits_of_byte[256]; /* set once, when the module loads */
+static eight_positions bits_of_byte[256]; /* It lists each byte's set bits, and is filled when the module loads. */
 
 __attribute__((constructor)) static void list_bits_of_bytes(void) {
     for (int byte = 0; byte < 256; byte++)
@@ -12,7 +12,7 @@ __attribute__((constructor)) static void list_bits_of_bytes(void) {
             if (byte >> bit & 1) bits_of_byte[byte][count++] = (uint32_t)bit;
 }
 
-/* mr_list_bits for masks with many bits: its time does not depend on them. */
+/* Does what mr_list_bits does, in a time that does not depend on the mask. That suits masks with many bits. */
 MR_KERNEL size_t list_dense_bits(int wide, uint64_t mask, uint32_t base, uint32_t *out) {
     if (wide == MR_AVX512) return mr_list_bits_widest(mask, base, out);
     eight_positions start = {0};
@@ -29,7 +29,8 @@ MR_KERNEL size_t list_dense_bits(int wide, uint64_t mask, uint32_t base, uint32_
     return count;
 }
 
-/* Of the places where a long separator's first byte is, those where it stands whole. *free_from is the last one's end. */
+/* `firsts` marks where a long separator's first byte occurs. Returns those of its bits at which the whole separator
+ * stands. *free_from is where the last separator ended, so that two never overlap. */
 static uint64_t whole_separators(uint64_t firsts, const uint8_t *text, size_t at, size_t size,
                                  const mr_dialect *dialect, size_t *free_from) {
     uint64_t whole = 0;
@@ -43,7 +44,8 @@ static uint64_t whole_separators(uint64_t firsts, const uint8_t *text, size_t at
     return whole;
 }
 
-/* The bytes that follow an escape which is not itself escaped. *carry says so of the first byte of the next block. */
+/* Returns a bit for each byte that follows an escape which is not itself escaped. *carry passes that bit on to the
+ * first byte of the next block. */
 static inline uint64_t escaped_bytes(uint64_t escapes, uint64_t *carry) {
     uint64_t escaped = *carry;
     *carry = 0;
@@ -56,14 +58,22 @@ static inline uint64_t escaped_bytes(uint64_t escapes, uint64_t *carry) {
     return escaped;
 }
 
-/* `is_rare` is a constant in each of two copies, so that the usual dialects pay nothing for escapes and long separators. */
+/* Finds fields 64 bytes at a time, with no branch for each byte. Every mask has one bit for each byte.
+ * 1. Mark the line ends, separators and quotes. Unmark those that are escaped.
+ * 2. Take the quotes in turn to open and close: their running parity marks the quoted bytes. If a quote would open
+ *    in the middle of a field, it is an ordinary byte, so unmark it and repeat this step.
+ * 3. Note the signs of stray quotes, by which the caller decides whether to look closer.
+ * 4. The separators and line ends outside quotes end the fields. List them, and count them up to each row's end.
+ * `in_quotes`, `may_open` and the `after_` variables carry the state of a block's last byte into the next block.
+ * `is_rare` is a constant in each of two copies, so that the usual dialects pay nothing for escapes and long
+ * separators. */
 MR_KERNEL size_t find_fields(int wide, int is_rare, const uint8_t *text, size_t size, const mr_dialect *dialect,
                              int inside, uint32_t *ends, uint32_t *totals, mr_quote_signs *signs) {
     const uint8_t separator = dialect->separator[0], quote = dialect->quote, escape = dialect->escape;
     size_t fields = 0, rows = 0, free_from = 0;
     uint64_t in_quotes = inside ? ~(uint64_t)0 : 0, after_cr = 0, may_open = 1, after_quote = 0, after_escape = 0;
     uint64_t misquoted = 0, quoted_line_ends = 0;
-    size_t most_separators = 0, earlier_separators = 0;
+    size_t max_separators = 0, earlier_separators = 0;
     for (size_t at = 0; at < size; at += 64) {
         const uint8_t *block = text + at;
         uint64_t cr = mr_equal_to(wide, block, '\r'), lf = mr_equal_to(wide, block, '\n');
@@ -76,7 +86,7 @@ MR_KERNEL size_t find_fields(int wide, int is_rare, const uint8_t *text, size_t 
             separators = whole_separators(separators, text, at, size, dialect, &free_from);
         }
         uint64_t breaks = separators | cr | lf, quoted = in_quotes;
-        while (quotes) { /* Take quotes in turn to open and close, until none opens in the middle of a field. */
+        while (quotes) {
             quoted = mr_running_parity(wide, quotes) ^ in_quotes;
             uint64_t stray = quotes & quoted & ~((breaks | quotes) << 1 | may_open);
             if (mr_likely(!stray)) break;
@@ -90,7 +100,7 @@ MR_KERNEL size_t find_fields(int wide, int is_rare, const uint8_t *text, size_t 
             quoted_line_ends |= (cr | lf) & quoted;
             /* The bound counts all the quoted separators of each block that a field touches. */
             const size_t here = (size_t)__builtin_popcountll(separators & quoted), sum = earlier_separators + here;
-            most_separators = sum > most_separators ? sum : most_separators;
+            max_separators = sum > max_separators ? sum : max_separators;
             earlier_separators = breaks & ~quoted ? here : sum;
         }
         in_quotes = (uint64_t)((int64_t)quoted >> 63);
@@ -109,7 +119,7 @@ MR_KERNEL size_t find_fields(int wide, int is_rare, const uint8_t *text, size_t 
         } while (row_ends);
         fields += list_dense_bits(wide, marks, (uint32_t)at, ends + fields);
     }
-    *signs = (mr_quote_signs){misquoted != 0, quoted_line_ends ? most_separators : 0};
+    *signs = (mr_quote_signs){misquoted != 0, quoted_line_ends ? max_separators : 0};
     return rows;
 }
 

@@ -8,15 +8,15 @@
 #include "bytes.h"
 
 typedef struct {
-    const uint8_t *separator; /* has no line end in it, and is one byte if there is a quote or an escape */
+    const uint8_t *separator; /* It has no line end in it, and is one byte if there is a quote or an escape. */
     size_t separator_size;
-    uint8_t quote, escape; /* 0 for none */
+    uint8_t quote, escape; /* Each is 0 if the dialect has none. */
 } mr_dialect;
 
-/* Signs of stray quotes in a text. None is missed, but the bound may be too high. */
+/* These are the signs of stray quotes in a text. None is missed, but the bound may be too high. */
 typedef struct {
-    int misquoted;          /* a field goes on after its closing quote */
-    size_t most_separators; /* no field that holds a line end holds more separators than this */
+    int misquoted; /* Some field goes on after its closing quote. */
+    size_t max_separators; /* No field that holds a line end holds more separators than this. */
 } mr_quote_signs;
 
 /* Writes to `ends` where each field of `text` ends, and to `totals` how many fields there are up to the end of each

@@ -7,12 +7,12 @@ static inline uint64_t mr_fold_multiply(uint64_t a, uint64_t b) {
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* A hash of two words. Which inputs collide depends on the two words of `seed`. */
+/* Hashes two words. Which inputs collide depends on the two words of `seed`. */
 static inline uint64_t mr_hash_words(uint64_t low, uint64_t high, const uint64_t *seed) {
     return mr_fold_multiply(mr_fold_multiply(low ^ seed[0], high ^ seed[1]), 0x9e3779b97f4a7c15u);
 }
 
-/* A hash of any bytes. Needs slack. */
+/* Hashes any number of bytes. Needs slack. */
 static inline uint64_t mr_hash_bytes(const uint8_t *p, size_t size, const uint64_t *seed) {
     uint64_t state = seed[1] + size * 0x9e3779b97f4a7c15u;
     if (size < 16) {
@@ -25,7 +25,7 @@ static inline uint64_t mr_hash_bytes(const uint8_t *p, size_t size, const uint64
     return mr_hash_words(mr_load64(last), mr_load64(last + 8) ^ state << 1 ^ state >> 63, seed);
 }
 
-/* Hadoop's hash, continued from `hash`: 31 * hash + byte, over signed bytes. */
+/* Continues Hadoop's hash from `hash`. Each step is 31 * hash + byte, and the bytes are signed. */
 static inline uint32_t mr_hadoop_hash(uint32_t hash, const uint8_t *p, size_t size) {
     for (size_t i = 0; i < size; i++) hash = 31 * hash + (uint32_t)(int8_t)p[i];
     return hash;

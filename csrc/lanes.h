@@ -9,12 +9,10 @@
 #include "bytes.h"
 
 #define MR_KERNEL static inline __attribute__((always_inline))
-#define MR_ONES 0x0101010101010101u
-#define MR_HIGHS 0x8080808080808080u
 
-enum { MR_PORTABLE, MR_AVX2, MR_AVX512 }; /* the values of `wide` */
+enum { MR_PORTABLE, MR_AVX2, MR_AVX512 }; /* These are the values of `wide`. */
 
-/* The high bit of each byte of `word` that is in [low, low + span]; span < 128. */
+/* Returns the high bit of each byte of `word` that is in [low, low + span]; span < 128. */
 static inline uint64_t mr_word_in_range(uint64_t word, uint8_t low, uint8_t span) {
     uint64_t lows = low * MR_ONES;
     uint64_t offset = ((word | MR_HIGHS) - (lows & ~MR_HIGHS)) ^ ((word ^ ~lows) & MR_HIGHS);
@@ -24,7 +22,7 @@ static inline uint64_t mr_word_in_range(uint64_t word, uint8_t low, uint8_t span
 static inline uint64_t mr_range_portable(const uint8_t *p, uint8_t low, uint8_t span) {
     uint64_t mask = 0;
     for (int i = 0; i < 64; i += 8)
-        mask |= (mr_word_in_range(mr_load64(p + i), low, span) * 0x0002040810204081u >> 56) << i;
+        mask |= mr_pack_high_bits(mr_word_in_range(mr_load64(p + i), low, span)) << i;
     return mask;
 }
 
@@ -93,7 +91,7 @@ static inline int mr_widest_here(void) {
 #define mr_list_bits_widest(mask, base, out) 0
 #endif
 
-static int mr_use_wide; /* set once, when the module loads */
+static int mr_use_wide; /* It is set once, when the module loads. */
 
 __attribute__((constructor)) static void mr_choose_kernels(void) {
     const char *choice = getenv("MRENGINE_KERNELS");
@@ -102,7 +100,7 @@ __attribute__((constructor)) static void mr_choose_kernels(void) {
     if (choice && !strcmp(choice, "avx2") && mr_use_wide) mr_use_wide = MR_AVX2;
 }
 
-/* Bytes in [low, low + span]; span < 128. */
+/* Returns a bit for each byte that is in [low, low + span]; span < 128. */
 MR_KERNEL uint64_t mr_in_range(int wide, const uint8_t *p, uint8_t low, uint8_t span) {
     if (wide == MR_AVX512) return mr_range_widest(p, low, span);
     return wide ? mr_range_wide(p, low, span) : mr_range_portable(p, low, span);
@@ -115,7 +113,7 @@ MR_KERNEL uint64_t mr_running_parity(int wide, uint64_t bits) {
     return wide ? mr_parity_wide(bits) : mr_parity_portable(bits);
 }
 
-/* The bits of the first `size` bytes. */
+/* Returns a mask of a block's first `size` bytes, which leaves out what lies past the text's end. */
 static inline uint64_t mr_first_bits(size_t size) { return size >= 64 ? ~(uint64_t)0 : ((uint64_t)1 << size) - 1; }
 
 /* Writes `base` plus the position of each set bit, and returns how many. `out` needs room for 64. */

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define SURE_DIGITS 19 /* fit in 64 bits */
-#define MOST_DIGITS 100
+#define SURE_DIGITS 19 /* Any number of that many digits fits in 64 bits. */
+#define MAX_DIGITS 100
 
 static const double TENS[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
                               1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
@@ -39,8 +39,9 @@ int mr_parse_any_int(const uint8_t *text, size_t size, int64_t *number) {
     return 1;
 }
 
-/* The double nearest to digits / 10^power; digits > 0, and 0 <= power <= 27, so that 5^power fits in 64 bits.
- * The quotient has ten bits to spare, and the last says whether there was a remainder, so it is rounded only once. */
+/* Returns the double nearest to digits / 10^power; digits > 0, and 0 <= power <= 27, so that 5^power fits in 64
+ * bits. The quotient has ten bits to spare, and the last says whether there was a remainder, so it is rounded only
+ * once. */
 static double divide_exactly(uint64_t digits, int power) {
     uint64_t fives = 1;
     for (int i = 0; i < power; i++) fives *= 5;
@@ -53,7 +54,7 @@ static double divide_exactly(uint64_t digits, int power) {
 
 /* strtod rounds correctly. It gets no decimal point, which is all that the locale could change. */
 static double by_library(const uint8_t *p, const uint8_t *end, int exponent) {
-    char spelled[MOST_DIGITS + 16], *to = spelled;
+    char spelled[MAX_DIGITS + 16], *to = spelled;
     for (; p < end; p++)
         if (*p != '.') *to++ = (char)*p;
     snprintf(to, 16, "e%d", exponent);
@@ -63,7 +64,7 @@ static double by_library(const uint8_t *p, const uint8_t *end, int exponent) {
 int mr_parse_any_float(const uint8_t *text, size_t size, double *number) {
     const uint8_t *start = text, *end = text + size;
     uint64_t negative = (uint64_t)take_sign(&start, &end), digits = 0;
-    if (end - start > MOST_DIGITS) return 0;
+    if (end - start > MAX_DIGITS) return 0;
     const uint8_t *p = take_digits(start, end, &digits);
     int count = (int)(p - start), exponent = 0;
     if (p < end && *p == '.') {
@@ -84,6 +85,7 @@ int mr_parse_any_float(const uint8_t *text, size_t size, double *number) {
     }
     for (p = start; count > SURE_DIGITS && (*p == '0' || *p == '.'); p++) count -= *p == '0';
 
+    /* Take the first exact way: one operation on two exact doubles, a division of integers, or the C library. */
     double value;
     if (count <= SURE_DIGITS && digits <= (uint64_t)1 << 53 && exponent >= -22 && exponent <= 22)
         value = exponent < 0 ? (double)(int64_t)digits / TENS[-exponent] : (double)(int64_t)digits * TENS[exponent];

@@ -7,10 +7,10 @@
 int mr_parse_any_int(const uint8_t *text, size_t size, int64_t *number);
 int mr_parse_any_float(const uint8_t *text, size_t size, double *number);
 
-/* Bytes with '0' taken out of each by xor: not zero from the first that is no digit. */
+/* `word` is eight bytes of text, xor MR_ZEROS. The result's lowest set bit is in the first byte that is no digit. */
 static inline uint64_t mr_non_digits(uint64_t word) { return (word | (word + 0x0606060606060606u)) & 0xf0f0f0f0f0f0f0f0u; }
 
-/* The number that eight such digits spell. */
+/* Returns the number that eight digits make. Each byte is from 0 to 9, and the first digit is in the lowest. */
 static inline uint64_t mr_join_digits(uint64_t word) {
     word = (word * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ffu;
     word = (word * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffffu;
@@ -38,7 +38,7 @@ static inline int mr_parse_int(const uint8_t *text, size_t size, int64_t *number
     return mr_parse_any_int(text, size, number);
 }
 
-/* Likewise three to eight bytes that are digits around a point. */
+/* A number of three to eight bytes that are digits around a point takes no branch that depends on them. */
 static inline int mr_parse_float(const uint8_t *text, size_t size, double *number) {
     static const double tens[] = {1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1e0};
     const uint64_t negative = *text == '-';

@@ -5,7 +5,7 @@
 #pragma once
 #include "bytes.h"
 
-#define MR_ORDERED_SIZE 10 /* at most; with the flag, always */
+#define MR_ORDERED_SIZE 10 /* No double takes more bytes, and one with the flag takes just that many. */
 #define MR_SIGN ((uint64_t)1 << 63)
 
 /* Both zeros are one number, and so are all NaNs, after the others. Needs room for MR_ORDERED_SIZE; returns the size. */
@@ -25,9 +25,9 @@ static inline size_t mr_put_ordered(uint8_t *p, double number, int more) {
 
 /* Returns the size. `mask` is 0xff if the bytes are inverted, and else 0. Needs slack. */
 static inline size_t mr_get_ordered(const uint8_t *p, uint8_t mask, double *number, int *more) {
-    const uint64_t lows = 0x0101010101010101u, bytes = mr_load_be64(p) ^ mask * lows, lasts = ~bytes & lows;
+    const uint64_t bytes = mr_load_be64(p) ^ mask * MR_ONES, lasts = ~bytes & MR_ONES;
     size_t size = lasts ? 1 + (size_t)__builtin_clzll(lasts) / 8 : 8;
-    uint64_t word = (bytes & ~lows & ~(uint64_t)0 << (64 - 8 * size)) >> 1;
+    uint64_t word = (bytes & ~MR_ONES & ~(uint64_t)0 << (64 - 8 * size)) >> 1;
     word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
     word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
     word = ((word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4) << 8;

@@ -18,10 +18,11 @@ MR_DISPATCH(size_t, mr_find_bytes,
             (const uint8_t *text, size_t *from, size_t size, uint8_t a, uint8_t b, uint32_t *positions, size_t limit),
             text, from, size, a, b, positions, limit)
 
+/* Marks the spaces among 64 bytes. A word starts or ends wherever that mask differs from itself shifted by one. */
 MR_KERNEL size_t mr_find_words_kernel(int wide, const uint8_t *text, size_t *from, size_t size, int unicode,
                                       uint32_t *edges, size_t limit) {
     size_t count = 0, at = *from;
-    uint64_t after_space = 1, overhang = 0; /* overhang: the bytes of a wide space that the last block began */
+    uint64_t after_space = 1, overhang = 0; /* `overhang` marks the rest of a space that began in the last block. */
     for (; at < size && count + 65 <= limit; at += 64) {
         const uint8_t *block = text + at;
         uint64_t inside = mr_first_bits(size - at);
@@ -46,7 +47,7 @@ MR_KERNEL size_t mr_find_words_kernel(int wide, const uint8_t *text, size_t *fro
         if (count % 2) edges[count++] = (uint32_t)size;
         *from = size;
     } else {
-        *from = edges[(count - 1) / 2 * 2]; /* the last word may be cut short: the next call takes it */
+        *from = edges[(count - 1) / 2 * 2]; /* The last word may be cut short, so the next call takes it. */
         count--;
     }
     return count / 2;
@@ -90,21 +91,22 @@ MR_KERNEL size_t mr_ascii_prefix_kernel(int wide, const uint8_t *text, size_t si
 }
 MR_DISPATCH(size_t, mr_ascii_prefix, (const uint8_t *text, size_t size), text, size)
 
-/* Where the character starts that lacks a byte at `at`. */
+/* Returns the start of the character that lacks a byte at `at`. */
 static inline size_t start_before(const uint8_t *text, size_t at) {
     do at--;
     while ((text[at] & 0xc0) == 0x80);
     return at;
 }
 
-/* The bytes that continue a character must be just those that its first byte wants. */
+/* Checks 64 bytes at a time: each first byte marks the continuation bytes that it wants, and those marks must equal
+ * the continuation bytes that are there. */
 MR_KERNEL size_t mr_utf8_prefix_kernel(int wide, const uint8_t *text, size_t size) {
-    uint64_t overhang = 0; /* those that the last block wants of this one */
+    uint64_t overhang = 0; /* These are the bytes that the last block wants of this one. */
     size_t at = 0;
     for (; at < size; at += 64) {
         const uint8_t *block = text + at;
         const uint64_t inside = mr_first_bits(size - at), high = mr_in_range(wide, block, 0x80, 127) & inside;
-        if (wide != MR_AVX512 && !(high | overhang)) continue; /* there the branch costs more than it saves */
+        if (wide != MR_AVX512 && !(high | overhang)) continue; /* With AVX-512 the branch costs more than it saves. */
         const uint64_t tails = mr_in_range(wide, block, 0x80, 0x3f) & inside;
         const uint64_t two = mr_in_range(wide, block, 0xc2, 0xdf - 0xc2) & inside;
         uint64_t wanted = two << 1 | overhang, bad = high & ~(tails | two);

@@ -7,17 +7,17 @@
 #define MR_MAX_HEADER (4 * MR_MAX_VARINT)
 
 typedef struct {
-    const uint8_t *data; /* memcmp order is key order */
+    const uint8_t *data; /* The memcmp order of these bytes is the order of the keys. */
     size_t size;
-    const uint8_t *spelling; /* the key as the user wrote it, where `data` alone would not give it back */
+    const uint8_t *spelling; /* This is the key as the user wrote it, if `data` alone would not give it back. */
     size_t spelling_size;
 } mr_key;
 
 typedef struct {
     mr_key key;
-    const uint8_t *values; /* encoded back to back; no bytes at all stand for `count` times None */
+    const uint8_t *values; /* They are encoded back to back. No bytes at all stand for `count` times None. */
     size_t values_size;
-    uint64_t count; /* how many of the mapper's values these are, or were folded from */
+    uint64_t count; /* The segment holds this many of the mapper's values, or was folded from as many. */
 } mr_segment;
 
 /* Returns the position after the segment. Reads only the header; needs slack. */
@@ -45,7 +45,7 @@ static inline uint8_t *mr_write_header(uint8_t *p, size_t key_size, size_t spell
     return mr_put_varint(mr_put_varint(p, values_size), count);
 }
 
-/* The most bytes that mr_write_segment can need. */
+/* Returns the most bytes that mr_write_segment can need, apart from its prefix. */
 static inline size_t mr_segment_bound(const mr_segment *segment) {
     return MR_MAX_HEADER + segment->key.size + segment->key.spelling_size + segment->values_size;
 }

@@ -10,15 +10,14 @@ typedef uint8_t mr_sixteen __attribute__((vector_size(16)));
 
 static inline mr_sixteen mr_load128(const uint8_t *p) { mr_sixteen x; memcpy(&x, p, 16); return x; }
 
-/* One bit for each byte of a comparison's result. */
+/* Returns one bit for each byte of a comparison's result. */
 static inline uint32_t mr_hit_bits(mr_sixteen hits) {
 #ifdef __SSE2__
     return (uint32_t)_mm_movemask_epi8((__m128i)hits);
 #else
-    const uint64_t highs = 0x8080808080808080u, gather = 0x0002040810204081u;
     uint64_t words[2];
     memcpy(words, &hits, 16);
-    return (uint32_t)((words[0] & highs) * gather >> 56 | (words[1] & highs) * gather >> 56 << 8);
+    return (uint32_t)(mr_pack_high_bits(words[0] & MR_HIGHS) | mr_pack_high_bits(words[1] & MR_HIGHS) << 8);
 #endif
 }
 
@@ -27,19 +26,19 @@ static inline uint32_t mr_any_of(const uint8_t *p, uint8_t a, uint8_t b, uint8_t
     return mr_hit_bits((mr_sixteen)((x == a) | (x == b) | (x == c) | (x == d)));
 }
 
-/* Control characters, and bytes that are `a`, `b` or `c`. */
+/* Returns a bit for each byte that is a control character, `a`, `b` or `c`. */
 static inline uint32_t mr_controls_or(const uint8_t *p, uint8_t a, uint8_t b, uint8_t c) {
     const mr_sixteen x = mr_load128(p);
     return mr_hit_bits((mr_sixteen)((x < ' ') | (x == a) | (x == b) | (x == c)));
 }
 
-/* Of 32 bytes. */
+/* Compares 32 bytes, and returns a bit for each that differs. */
 static inline uint32_t mr_differing(const uint8_t *a, const uint8_t *b) {
     return ~(mr_hit_bits((mr_sixteen)(mr_load128(a) == mr_load128(b))) |
              mr_hit_bits((mr_sixteen)(mr_load128(a + 16) == mr_load128(b + 16))) << 16);
 }
 
-/* How many digits come first, up to 16. */
+/* Returns how many digits the text starts with, up to 16. */
 static inline size_t mr_leading_digits(const uint8_t *p) {
     return (size_t)__builtin_ctz(~mr_hit_bits((mr_sixteen)(mr_load128(p) - '0' < 10)));
 }

@@ -1,7 +1,20 @@
-/* A most-significant-digit radix sort on the prefixes. Where prefixes tie, it loads the next seven bytes. */
+/* A stable most-significant-digit radix sort. It moves only entries, each of which has seven bytes of its key (the
+ * *prefix*), so most steps never read a segment.
+ *
+ * 1. Find the highest bit in which the prefixes differ, and deal the entries into buckets by up to MAX_BITS bits
+ *    from there down (radix_sort).
+ * 2. Do the same within each large bucket. Finish the small ones by insertion.
+ * 3. Entries whose prefixes tie now lie side by side. If their keys go on, load the next seven bytes of each as its
+ *    prefix (deepen), and sort them again from step 1 (sort_from).
+ * 4. If those bytes tie too for all of them, skip the whole start that the keys share in one pass (shared_depth). */
 #include "sort.h"
 
-enum { FEW = 24, MAX_BITS = 11, LOOKAHEAD = 16 };
+enum {
+    MAX_INSERTION_COUNT = 24, /* Up to this many entries are sorted by insertion. */
+    MAX_BITS = 11,            /* The counts of that many bits' buckets stay in the nearest cache. */
+    LOOKAHEAD = 16,           /* A segment is prefetched this many entries before it is read. */
+    NEXT_PREFIX_OFFSET = 11,  /* The next prefix starts this far past `depth`: a usual header, and seven bytes. */
+};
 
 /* `to` may be `from`. */
 static inline void insertion_sort(const mr_entry *from, mr_entry *to, size_t count) {
@@ -41,7 +54,7 @@ static void radix_sort(mr_entry *from, mr_entry *other, mr_entry *home, size_t c
     /* Neighbouring small buckets share one insertion sort, which then has little to move. */
     size_t done = 0, start = 0;
     for (uint32_t digit = 0; digit <= mask; start = ends[digit++]) {
-        if (ends[digit] - start <= FEW) continue;
+        if (ends[digit] - start <= MAX_INSERTION_COUNT) continue;
         insertion_sort(other + done, home + done, start - done);
         radix_sort(other + start, from + start, home + start, ends[digit] - start, stop);
         done = ends[digit];
@@ -61,7 +74,7 @@ static int reload(mr_entry *entries, size_t count, size_t depth) {
     for (size_t i = 0; i < count; i++) {
         if (i + LOOKAHEAD < count) {
             mr_prefetch(entries[i + LOOKAHEAD].segment);
-            mr_prefetch(entries[i + LOOKAHEAD].segment + depth + 11);
+            mr_prefetch(entries[i + LOOKAHEAD].segment + depth + NEXT_PREFIX_OFFSET);
         }
         mr_key key = key_of(entries + i);
         entries[i].prefix = mr_key_prefix(key.data + depth, key.size - depth);
@@ -70,7 +83,7 @@ static int reload(mr_entry *entries, size_t count, size_t depth) {
     return differing != 0;
 }
 
-/* How many bytes all the keys share, given that they share `depth`. */
+/* Returns how many bytes all the keys share, given that they share `depth`. */
 static size_t shared_depth(const mr_entry *entries, size_t count, size_t depth) {
     const mr_key first = key_of(entries);
     size_t shared = first.size - depth;
@@ -95,34 +108,34 @@ static size_t deepen(mr_entry *entries, size_t count, size_t depth) {
     return depth;
 }
 
-/* The prefixes are those at `depth`, and the keys agree before it. */
+/* Sorts entries whose keys agree before `depth`, and whose prefixes are those at `depth`. */
 static void sort_from(mr_entry *entries, mr_entry *spare, size_t count, size_t depth, const volatile int *stop) {
     while (count > 1 && !*stop) {
-        if (count <= FEW) insertion_sort(entries, entries, count);
+        if (count <= MAX_INSERTION_COUNT) insertion_sort(entries, entries, count);
         else radix_sort(entries, spare, entries, count, stop);
 
-        size_t most_start = 0, most_count = 0, fetched = 1;
+        size_t majority_start = 0, majority_count = 0, fetched = 1;
         for (size_t start = 0, end; start < count && !*stop; start = end) {
             const uint64_t prefix = entries[start].prefix;
             for (end = start + 1; end < count && entries[end].prefix == prefix;) end++;
             if (end - start == 1 || !goes_on(prefix)) continue;
-            if (end - start > count / 2) { /* left to the outer loop, which keeps the recursion shallow */
-                most_start = start, most_count = end - start;
+            if (end - start > count / 2) { /* The outer loop takes this tie, which keeps the recursion shallow. */
+                majority_start = start, majority_count = end - start;
                 continue;
             }
-            if (count > FEW) { /* short ties would each wait for memory: fetch the coming ones now */
+            if (count > MAX_INSERTION_COUNT) { /* Each short tie would wait for memory, so fetch the coming ones now. */
                 if (fetched <= end) fetched = end + 1;
                 for (; fetched < count && fetched < end + 2 * LOOKAHEAD; fetched++) {
                     if (entries[fetched].prefix != entries[fetched - 1].prefix) continue;
-                    mr_prefetch(entries[fetched - 1].segment + depth + 11);
+                    mr_prefetch(entries[fetched - 1].segment + depth + NEXT_PREFIX_OFFSET);
                     mr_prefetch(entries[fetched].segment);
                     mr_prefetch(entries[fetched - 1].segment);
-                    mr_prefetch(entries[fetched].segment + depth + 11);
+                    mr_prefetch(entries[fetched].segment + depth + NEXT_PREFIX_OFFSET);
                 }
             }
             sort_from(entries + start, spare, end - start, deepen(entries + start, end - start, depth), stop);
         }
-        entries += most_start, count = most_count;
+        entries += majority_start, count = majority_count;
         if (count && !*stop) depth = deepen(entries, count, depth);
     }
 }

@@ -3,12 +3,12 @@
 #include "segment.h"
 
 typedef struct {
-    uint64_t prefix; /* mr_key_prefix of the key; the sort overwrites it */
+    uint64_t prefix; /* It starts as mr_key_prefix of the key, and the sort overwrites it. */
     const uint8_t *segment;
 } mr_entry;
 
-/* Seven bytes of a key, then how many bytes it has (8 for more). Words order as their keys do, and
- * equal words mean equal keys unless they end in 8. Needs slack. */
+/* Returns seven bytes of a key, and then how many bytes the key has (8 for more). Prefixes order as their keys do,
+ * and equal prefixes mean equal keys unless they end in 8. Needs slack. */
 static inline uint64_t mr_key_prefix(const uint8_t *key, size_t size) {
     size_t kept = size < 7 ? size : 7;
     return __builtin_bswap64(mr_load64(key) & mr_low_bytes(kept)) | (size < 8 ? size : 8);

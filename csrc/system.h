@@ -9,12 +9,12 @@
 #include <sys/syscall.h>
 #endif
 
-/* Zeroed pages that cost nothing until they are touched, or NULL. The caller gives them back with munmap. */
+/* Returns zeroed pages that cost nothing until they are touched, or NULL. The caller gives them back with munmap. */
 static inline void *mr_map_pages(size_t size) {
     void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (pages == MAP_FAILED) return NULL;
 #ifdef MADV_HUGEPAGE
-    madvise(pages, size, MADV_HUGEPAGE); /* only advice: without it page faults cost more */
+    madvise(pages, size, MADV_HUGEPAGE); /* This is only advice. Without it page faults cost more. */
 #endif
     return pages;
 }
@@ -22,7 +22,7 @@ static inline void *mr_map_pages(size_t size) {
 /* Swaps two paths in one step. Returns 0, or -1 and sets errno. */
 static inline int mr_exchange_paths(const char *a, const char *b) {
 #if defined(__linux__)
-    const unsigned exchange = 1 << 1; /* RENAME_EXCHANGE, which older C libraries do not name */
+    const unsigned exchange = 1 << 1; /* This is RENAME_EXCHANGE, which older C libraries do not name. */
     return (int)syscall(SYS_renameat2, AT_FDCWD, a, AT_FDCWD, b, exchange);
 #elif defined(__APPLE__)
     return renamex_np(a, b, RENAME_SWAP);

@@ -34,7 +34,7 @@ typedef struct {
 } mre_item;
 
 /* A pair that the engine has yet to take: a short part of the record, and an integer. */
-#define MRE_LONGEST_QUEUED_ 32
+#define MRE_MAX_QUEUED_SIZE_ 32
 typedef struct {
     uint32_t start, size;
     int64_t value;
@@ -42,8 +42,8 @@ typedef struct {
 
 typedef struct mre_task mre_task;
 struct mre_task {
-    void *state;        /* as many bytes as you asked for, zeroed before each split (mapper) or key (reducer) */
-    mre_item parameter; /* what Python gave to with_parameter(), or None; it lasts as long as the task */
+    void *state; /* It has as many bytes as you asked for, zeroed before each split (mapper) or key (reducer). */
+    mre_item parameter; /* This is what Python gave to with_parameter(), or None. It lasts as long as the task. */
 
     /* The rest is the engine's. */
     void *sink_;
@@ -52,8 +52,8 @@ struct mre_task {
     int (*fail_)(mre_task *, const char *);
     void (*field_)(const mre_item *, size_t, mre_item *);
     size_t (*find_words_)(mre_task *, const mre_item *, size_t *, uint32_t *, size_t);
-    mre_item record_; /* the one being mapped, which is known to be sound; of size 0 if there is none */
-    const char *block_; /* that it lies in */
+    mre_item record_; /* This record is being mapped, and is known to be sound. Its size is 0 if there is none. */
+    const char *block_; /* The record lies in this block. */
     mre_queued_ *queue_next_, *queue_end_;
 };
 
@@ -76,7 +76,7 @@ static inline mre_item mre_field(mre_task *task, mre_item tuple, size_t index) {
     return field;
 }
 
-/* Whether the item is whole characters of the record, and so needs no check and no copy. */
+/* Returns whether the item is whole characters of the record, and so needs no check and no copy. */
 static inline int mre_in_record_(const mre_task *task, mre_item item) {
     const size_t start = (uintptr_t)item.data - (uintptr_t)task->record_.data, size = task->record_.size;
     if (item.kind != task->record_.kind || start >= size || item.size > size - start) return 0;
@@ -85,7 +85,7 @@ static inline int mre_in_record_(const mre_task *task, mre_item item) {
 
 /* Gives a pair. Text that is not UTF-8 is an error. */
 static inline int mre_emit(mre_task *task, mre_item key, mre_item value) {
-    if (value.kind == MRE_INT && key.size <= MRE_LONGEST_QUEUED_ && task->queue_next_ != task->queue_end_ &&
+    if (value.kind == MRE_INT && key.size <= MRE_MAX_QUEUED_SIZE_ && task->queue_next_ != task->queue_end_ &&
         mre_in_record_(task, key)) {
         const mre_queued_ pair = {(uint32_t)(key.data - task->block_), (uint32_t)key.size, value.integer};
         *task->queue_next_++ = pair;

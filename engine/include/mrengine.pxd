@@ -24,7 +24,7 @@ cdef extern from "mrengine.h" nogil:
         double real
 
     enum:
-        MRE_LONGEST_QUEUED_
+        MRE_MAX_QUEUED_SIZE_
 
     ctypedef struct mre_queued_:
         uint32_t start, size

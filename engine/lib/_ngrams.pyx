@@ -25,7 +25,7 @@ cdef class NGramsMapper(TextMapper):
     cdef object count_partial
     cdef uint64_t partial
     cdef Buffer window  # It holds the words that may still begin a sequence, each with one space after it.
-    cdef Buffer starts  # It holds a uint32_t for where each of those words starts, and where the next one will.
+    cdef Buffer starts  # It has a uint32_t for where each of those words starts, and one for where the next will.
 
     def __init__(self, meter, Sink out not None, size_t n, tuple phrases not None, bint lower, count_partial):
         if n < 1:
@@ -45,6 +45,8 @@ cdef class NGramsMapper(TextMapper):
         free_buffer(&self.starts)
 
     cdef int map_text(self, const uint8_t* text, size_t size, bint is_text) except -1 nogil:
+        # Words are copied to `window` with one space after each, so that any n in a row are a key as they lie. The
+        # window has `held` words, of which the first `done` have begun their sequence already.
         cdef uint32_t[MAX_EDGES] edges
         cdef size_t at = 0, held = 0, done = 0, count, i
         self.window.size = 0
@@ -106,7 +108,7 @@ cdef class NGramsMapper(TextMapper):
                 pair = reserve(out, size + 1)
                 pair[0] = KEY_STR if is_text else KEY_BYTES
                 mr_copy(pair + 1, self.window.data + starts[i], size)
-                pair[size] = 1  # The value takes the place of the last space.
+                pair[size] = 1  # The value 1 takes the place of the last space.
                 out.size = start + size + 1
                 end_pair(self.out, start, size, 0)
         return 0

@@ -11,6 +11,11 @@ from engine._core.codec.values cimport (
 )
 from engine._core.sinks.sink cimport Records, Sink, Span, end_pair, key_at, value_at
 
+cdef enum:
+    # Keeping track of more leaders, or of longer ones, would cost more memory than it saves time.
+    MAX_LEADERS = 100_000
+    MAX_LEADER_BYTES = 256
+
 
 cdef inline int put_pair(Sink out, const uint8_t* key, const uint8_t* value) except -1 nogil:
     # Both are encoded as values.
@@ -20,14 +25,32 @@ cdef inline int put_pair(Sink out, const uint8_t* key, const uint8_t* value) exc
     return end_pair(out, start, size, spelling_size)
 
 
-@cython.final
-cdef class ValuesAsKeys(Sink):
-    """(key, value) becomes (value, None)."""
+cdef class RankingSink(Sink):
+    """The base of the sinks here. Each changes its pairs and puts them into `out`."""
 
     cdef Sink out
+    cdef bint descending
+    cdef uint64_t limit  # Only this many pairs are wanted. An Unranker counts it down.
 
-    def __init__(self, meter, Sink out not None):
-        self.out = out
+    def __init__(self, meter, Sink out not None, bint descending=False, limit=None):
+        self.out, self.descending, self.limit = out, descending, ~<uint64_t>0 if limit is None else limit
+
+    cdef inline int append_rank(self, size_t index) except -1 nogil:
+        # Appends to `scratch` what that pair is to be sorted by.
+        if self.descending:
+            append_byte(&self.scratch, DESCENDING)
+        return append_padded(&self.scratch, value_at(self, index), self.pairs[index].value_size)
+
+    cdef inline const uint8_t* decode_rank(self, Key rank) except NULL nogil:
+        # Returns the key as a value, in `scratch`. Its spelling is ignored, since it may be an earlier equal key's.
+        self.scratch.size = rank.spelling_size = 0
+        key_to_value(&self.scratch, &rank)
+        return self.scratch.data
+
+
+@cython.final
+cdef class ValuesAsKeys(RankingSink):
+    """(key, value) becomes (value, None)."""
 
     cdef int take_records(self, const Records* records) except -1 nogil:
         cdef uint8_t tag = KEY_STR if records.is_text else KEY_BYTES
@@ -49,25 +72,18 @@ cdef class ValuesAsKeys(Sink):
 
 
 @cython.final
-cdef class Ranker(Sink):
+cdef class Ranker(RankingSink):
     """(key, value) becomes a key that sorts by the value and then the key.
 
     With a `limit`, it drops the pairs that it knows to be behind that many others.
     """
 
-    cdef Sink out
-    cdef bint descending
-    cdef Py_ssize_t limit  # It is -1 if every pair is wanted.
-    cdef list leaders      # These keys were let pass, and may still be among the first `limit`.
-    cdef bytes cutoff      # No key after this one can be among the first. It is None until that is known.
+    cdef list leaders  # These are the keys that it let pass and that may still be among the first.
+    cdef bytes cutoff  # No key after this one can be among the first. It is None until that is known.
     cdef const uint8_t* cutoff_data
     cdef size_t cutoff_size
 
-    def __init__(self, meter, Sink out not None, bint descending, limit):
-        self.out = out
-        self.descending = descending
-        # Keeping track of very many leaders would cost more memory than it saves time.
-        self.limit = -1 if limit is None or not 0 < limit <= 100_000 else limit
+    def __cinit__(self, *args, **options):
         self.leaders = []
 
     cdef int consume(self) except -1 nogil:
@@ -77,9 +93,7 @@ cdef class Ranker(Sink):
         for i in range(self.pending):
             self.scratch.size = 0
             put_header(&self.scratch, TUPLE, 2)
-            if self.descending:
-                append_byte(&self.scratch, DESCENDING)
-            append_padded(&self.scratch, value_at(self, i), self.pairs[i].value_size)
+            self.append_rank(i)
             key = key_at(self, i)
             key_to_value(&self.scratch, &key)
 
@@ -88,10 +102,10 @@ cdef class Ranker(Sink):
             if self.cutoff_size and mr_compare(out.data + start, size, self.cutoff_data, self.cutoff_size) >= 0:
                 out.size = start
                 continue
-            if self.limit >= 0 and size <= 256:
+            if 0 < self.limit <= MAX_LEADERS and size <= MAX_LEADER_BYTES:
                 self.note_leader(out.data + start, size)
             spelling_size = out.size - start - size
-            if spelling_size:  # The spelling becomes the value too, since each pair keeps its own.
+            if spelling_size:  # The spelling is the value too, since each pair has to keep its own.
                 append_padded(out, self.scratch.data, spelling_size)
             else:
                 append_byte(out, NONE)
@@ -100,7 +114,7 @@ cdef class Ranker(Sink):
 
     cdef int note_leader(self, const uint8_t* key, size_t size) except -1 with gil:
         self.leaders.append(PyBytes_FromStringAndSize(<const char*>key, size))
-        if len(self.leaders) >= 2 * self.limit + 64:
+        if <size_t>len(self.leaders) >= 2 * self.limit + 64:
             self.leaders.sort()
             del self.leaders[self.limit:]
             self.cutoff = self.leaders[self.limit - 1]
@@ -109,46 +123,25 @@ cdef class Ranker(Sink):
 
 
 @cython.final
-cdef class Unranker(Sink):
+cdef class Unranker(RankingSink):
     """Gives back the pairs that a Ranker took; only the first `limit`, unless that is None."""
-
-    cdef Sink out
-    cdef bint descending
-    cdef uint64_t left
-
-    def __init__(self, meter, Sink out not None, bint descending, limit):
-        self.out = out
-        self.descending = descending
-        self.left = ~<uint64_t>0 if limit is None else limit
 
     cdef int consume(self) except -1 nogil:
         cdef const uint8_t* value
         cdef size_t i, size
-        cdef Key ranked
-        for i in range(min(self.pending, <size_t>self.left)):
+        for i in range(min(self.pending, <size_t>self.limit)):
             value = value_at(self, i)
             if value[0] == NONE:
-                self.scratch.size = 0
-                ranked = key_at(self, i)
-                ranked.spelling_size = 0  # The spelling would be that of an earlier pair with an equal key.
-                key_to_value(&self.scratch, &ranked)
-                value = self.scratch.data
+                value = self.decode_rank(key_at(self, i))
             value = body_at(value, &size) + self.descending
             put_pair(self.out, skip_value(value), value)
-            self.left -= 1
+            self.limit -= 1
         return 0
 
 
 @cython.final
-cdef class StableRanker(Sink):
+cdef class StableRanker(RankingSink):
     """(key, value) becomes (value, key), so that pairs with equal values stay in input order and are never compared."""
-
-    cdef Sink out
-    cdef bint descending
-
-    def __init__(self, meter, Sink out not None, bint descending):
-        self.out = out
-        self.descending = descending
 
     cdef int consume(self) except -1 nogil:
         cdef Buffer* out = &self.out.data
@@ -156,13 +149,11 @@ cdef class StableRanker(Sink):
         cdef Key key
         for i in range(self.pending):
             self.scratch.size = 0
-            if self.descending:
-                append_byte(&self.scratch, DESCENDING)
-            append_padded(&self.scratch, value_at(self, i), self.pairs[i].value_size)
+            self.append_rank(i)
             start = out.size
             size = put_value_as_key(out, self.scratch.data)
             spelling_size = out.size - start - size
-            if spelling_size:  # Each pair keeps its own spelling, in a list, which no key can be taken for.
+            if spelling_size:  # Each pair keeps its own spelling, in a list, which cannot be taken for a key.
                 put_header(out, LIST, 2)
                 append_padded(out, value_at(self, i), self.pairs[i].value_size)
             key = key_at(self, i)
@@ -172,21 +163,14 @@ cdef class StableRanker(Sink):
 
 
 @cython.final
-cdef class StableUnranker(Sink):
+cdef class StableUnranker(RankingSink):
     """Gives back the pairs that a StableRanker took."""
-
-    cdef Sink out
-    cdef bint descending
-
-    def __init__(self, meter, Sink out not None, bint descending):
-        self.out = out
-        self.descending = descending
 
     cdef int consume(self) except -1 nogil:
         cdef const uint8_t* value
         cdef const uint8_t* key
         cdef size_t i, size
-        cdef Key rank, decoded = Key(NULL, 0, NULL, 0)  # `decoded` is the key whose value is in `scratch`.
+        cdef Key rank, decoded = Key(NULL, 0, NULL, 0)  # The value of `decoded` is in `scratch`.
         for i in range(self.pending):
             key = value_at(self, i)
             if key[0] == LIST:
@@ -194,10 +178,9 @@ cdef class StableUnranker(Sink):
                 key = skip_value(value)
             else:
                 rank = key_at(self, i)
-                rank.spelling_size = 0  # The spelling would be that of an earlier pair with an equal value.
                 if rank.size != decoded.size or not mr_equal(rank.data, decoded.data, rank.size):
-                    self.scratch.size, decoded = 0, rank
-                    key_to_value(&self.scratch, &rank)
+                    decoded = rank
+                    self.decode_rank(rank)
                 value = self.scratch.data + self.descending
             put_pair(self.out, key, value)
         return 0

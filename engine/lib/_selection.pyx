@@ -25,25 +25,26 @@ cpdef enum Shape:
     JOINED
 
 cdef enum:
-    ENCODED = 0  # This stands in place of STR or BYTES when the parts are encoded values.
+    ENCODED = 0  # This stands in place of STR or BYTES if the fields are encoded values.
 
 
 cdef struct Part:
-    const uint8_t* data  # The bytes have slack after them.
+    const uint8_t* data  # It has slack.
     size_t size
 
 
-cdef struct Range:
+cdef struct FieldRange:
     size_t start
-    size_t stop  # 0 for the rest
+    size_t stop  # It is 0 if the range goes to the record's end.
 
 
 cdef struct Choice:
+    # A choice says which fields make up the key, or the value.
     Shape shape
     Buffer ranges
 
 
-cdef inline size_t stop_of(Range chosen, size_t width) noexcept nogil:
+cdef inline size_t stop_of(FieldRange chosen, size_t width) noexcept nogil:
     return chosen.stop if chosen.stop else max(width, chosen.start)
 
 
@@ -58,13 +59,13 @@ cdef class FieldSelector(ColumnSink):
     cdef Sink out
     cdef object choose, too_short
     cdef bytes separator
-    cdef const uint8_t* mark
-    cdef size_t mark_size
+    cdef const uint8_t* separator_data
+    cdef size_t separator_size
     cdef bint by_name, with_key
     cdef Choice[2] choices
-    cdef size_t narrowest, enough  # A record must have `narrowest` fields, and only `enough` can matter.
+    cdef size_t narrowest, enough  # A record must have `narrowest` fields, and only its first `enough` can matter.
     cdef Buffer part_store, line, joined
-    cdef Part* parts
+    cdef Part* parts  # These are the `width` fields of the current record. They lie in `part_store`.
     cdef size_t width
 
     def __init__(
@@ -74,7 +75,7 @@ cdef class FieldSelector(ColumnSink):
             raise ValueError("the separator is empty")
         self.out, self.choose, self.too_short = out, choose, too_short
         self.separator, self.with_key, self.by_name = separator, with_key, by_name
-        self.mark, self.mark_size = <const uint8_t*>PyBytes_AS_STRING(separator), len(separator)
+        self.separator_data, self.separator_size = <const uint8_t*>PyBytes_AS_STRING(separator), len(separator)
         if not by_name:
             self.ask()
 
@@ -86,7 +87,7 @@ cdef class FieldSelector(ColumnSink):
         free_buffer(&self.joined)
 
     cdef int ask(self) except -1 with gil:
-        cdef Range chosen
+        cdef FieldRange chosen
         cdef int i
         if (choices := self.choose()) is None:
             return 0
@@ -95,8 +96,8 @@ cdef class FieldSelector(ColumnSink):
             shape, ranges = choices[i]
             self.choices[i].shape, self.choices[i].ranges.size = shape, 0
             for start, stop in ranges:
-                chosen = Range(start, stop or 0)
-                append(&self.choices[i].ranges, &chosen, sizeof(Range))
+                chosen = FieldRange(start, stop or 0)
+                append(&self.choices[i].ranges, &chosen, sizeof(FieldRange))
                 self.enough = max(self.enough, chosen.stop if chosen.stop else <size_t>-1)
                 if shape != JOINED:
                     self.narrowest = max(self.narrowest, chosen.stop)
@@ -117,12 +118,12 @@ cdef class FieldSelector(ColumnSink):
         cdef const uint8_t* at = text
         self.width = 0
         while self.width < self.enough:
-            at = <const uint8_t*>memchr(at, self.mark[0], end - at)
-            if at == NULL or <size_t>(end - at) < self.mark_size:
+            at = <const uint8_t*>memchr(at, self.separator_data[0], end - at)
+            if at == NULL or <size_t>(end - at) < self.separator_size:
                 return self.add_part(text, end - text)
-            if self.mark_size == 1 or memcmp(at, self.mark, self.mark_size) == 0:
+            if self.separator_size == 1 or memcmp(at, self.separator_data, self.separator_size) == 0:
                 self.add_part(text, at - text)
-                text = at = at + self.mark_size
+                text = at = at + self.separator_size
             else:
                 at += 1
         return 0
@@ -180,14 +181,14 @@ cdef class FieldSelector(ColumnSink):
 
     cdef Py_ssize_t list_columns(self, const Choice* choice, const Columns* rows) except -1 nogil:
         # Appends to `line`, and returns how many columns that then has.
-        cdef const Range* ranges = <const Range*>choice.ranges.data
+        cdef const FieldRange* ranges = <const FieldRange*>choice.ranges.data
         cdef size_t i
         cdef Column head = column_of(NONES, NULL)
         if choice.shape == SEVERAL:
             head = tuple_of(count_of(choice, rows.width))
         if choice.shape != ONE:
             append(&self.line, &head, sizeof(Column))
-        for i in range(choice.ranges.size // sizeof(Range)):
+        for i in range(choice.ranges.size // sizeof(FieldRange)):
             append(
                 &self.line,
                 rows.columns + min(ranges[i].start, rows.width),
@@ -209,7 +210,7 @@ cdef class FieldSelector(ColumnSink):
         return 0
 
     cdef int take_apart(self, Key key, const uint8_t* value) except -1 nogil:
-        # Fills `parts`, and returns what they are.
+        # Fills `parts`, and returns what they are: STR, BYTES or ENCODED.
         cdef size_t size, _
         cdef const uint8_t* p
         if value[0] >= PICKLE and not self.with_key:
@@ -220,7 +221,7 @@ cdef class FieldSelector(ColumnSink):
             self.line.size = 0
             append_padded(&self.line, key.data + 1, key.size - 1)
             if value[0] != NONE:
-                append(&self.line, self.mark, self.mark_size)
+                append(&self.line, self.separator_data, self.separator_size)
                 p = body_at(value, &size)
                 append_padded(&self.line, p, size)
             self.cut(self.line.data, self.line.size)
@@ -238,7 +239,7 @@ cdef class FieldSelector(ColumnSink):
         return self.bare_parts() if self.choices[0].shape == JOINED else ENCODED
 
     cdef const uint8_t* as_tuple(self, const uint8_t* value) except NULL with gil:
-        # A long list, or a named tuple.
+        # Returns a long list or a named tuple as a plain tuple, which native code can walk.
         record = decode_value(value)
         if not isinstance(record, (list, tuple)):
             return value
@@ -271,7 +272,7 @@ cdef class FieldSelector(ColumnSink):
         return end_pair(self.out, start, key_size, spelling_size)
 
     cdef int find_text(self, const Choice* choice, Part* text) except -1 nogil:
-        cdef const Range* ranges = <const Range*>choice.ranges.data
+        cdef const FieldRange* ranges = <const FieldRange*>choice.ranges.data
         cdef size_t i, field, filled = self.width
         if choice.shape == ONE:
             text[0] = self.parts[ranges[0].start]
@@ -280,16 +281,16 @@ cdef class FieldSelector(ColumnSink):
             filled -= 1
         self.joined.size = 0
         reserve(&self.joined, 0)
-        for i in range(choice.ranges.size // sizeof(Range)):
+        for i in range(choice.ranges.size // sizeof(FieldRange)):
             for field in range(ranges[i].start, stop_of(ranges[i], filled)):
                 if field < filled:
                     append_padded(&self.joined, self.parts[field].data, self.parts[field].size)
-                append(&self.joined, self.mark, self.mark_size)
-        text[0] = Part(self.joined.data, self.joined.size - min(self.joined.size, self.mark_size))
+                append(&self.joined, self.separator_data, self.separator_size)
+        text[0] = Part(self.joined.data, self.joined.size - min(self.joined.size, self.separator_size))
         return 0
 
     cdef int put_choice(self, Buffer* out, const Choice* choice, uint8_t tag) except -1 nogil:
-        cdef const Range* ranges = <const Range*>choice.ranges.data
+        cdef const FieldRange* ranges = <const FieldRange*>choice.ranges.data
         cdef size_t i, field
         cdef Part text
         if choice.shape == NOTHING:
@@ -298,7 +299,7 @@ cdef class FieldSelector(ColumnSink):
             self.find_text(choice, &text)
             return put_part(out, text, tag)
         put_header(out, TUPLE, count_of(choice, self.width))
-        for i in range(choice.ranges.size // sizeof(Range)):
+        for i in range(choice.ranges.size // sizeof(FieldRange)):
             for field in range(ranges[i].start, stop_of(ranges[i], self.width)):
                 put_part(out, self.parts[field], tag)
         return 0
@@ -311,9 +312,9 @@ cdef inline int put_part(Buffer* out, Part part, uint8_t tag) except -1 nogil:
 
 
 cdef size_t count_of(const Choice* choice, size_t width) noexcept nogil:
-    cdef const Range* ranges = <const Range*>choice.ranges.data
+    cdef const FieldRange* ranges = <const FieldRange*>choice.ranges.data
     cdef size_t i, count = 0
-    for i in range(choice.ranges.size // sizeof(Range)):
+    for i in range(choice.ranges.size // sizeof(FieldRange)):
         count += stop_of(ranges[i], width) - ranges[i].start
     return count
 

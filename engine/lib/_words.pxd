@@ -6,16 +6,16 @@ from engine._core.sinks.sink cimport Sink
 
 
 cdef enum:
-    MAX_EDGES = 4096  # mr_find_words is asked for this many word edges at a time.
+    MAX_EDGES = 4096  # mr_find_words is asked for this many starts and ends of words at a time.
 
 
 cdef class TextMapper(Sink):
     cdef Sink out
     cdef bint lower
-    cdef bint joins_records  # If set, records with only white space between them may come as one text.
+    cdef bint joins_records  # Records with only white space between them may come as one text.
     cdef Buffer lowered
 
     cdef int take_text(self, const uint8_t* text, size_t size, bint is_text) except -1 nogil
-    # For subclasses. `text` is borrowed for the call, has slack, and is already in lower case if that was asked for.
+    # Subclasses define these. `text` is borrowed for the call, has slack, and is in lower case if that was asked for.
     cdef int map_text(self, const uint8_t* text, size_t size, bint is_text) except -1 nogil
     cdef int end_batch(self) except -1 nogil

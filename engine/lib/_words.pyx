@@ -11,10 +11,10 @@ from engine._core.sinks.sink cimport BATCH_BYTES, BATCH_PAIRS, Pair, Records, Si
 
 
 cdef extern from "Python.h" nogil:
-    Py_UCS4 Py_UNICODE_TOLOWER(Py_UCS4 character)  # This is a table look-up, and safe without the GIL.
+    Py_UCS4 Py_UNICODE_TOLOWER(Py_UCS4 character)  # It only looks in a table, so it is safe without the GIL.
 
 cdef enum:
-    CAPITAL_SIGMA = 0x3a3   # Its small form depends on the letters around it.
+    CAPITAL_SIGMA = 0x3a3  # Its small form depends on the letters around it.
     DOTTED_CAPITAL_I = 0x130  # Its small form is two characters.
 
 
@@ -78,7 +78,7 @@ cdef class WordsMapper(TextMapper):
 
 
 cdef int emit_words(Sink out, const uint8_t* text, const uint32_t* edges, size_t count, uint8_t tag) except -1 nogil:
-    # end_pair() for many pairs at once, with the batch's state in registers.
+    # This is end_pair() for many pairs at once, with the batch's state in registers.
     cdef size_t taken, i, size, start
     cdef uint8_t* data
     cdef Pair* pairs

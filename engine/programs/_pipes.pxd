@@ -20,12 +20,12 @@ cdef enum:
     TYPED_VECTOR
     TYPED_LIST
     TYPED_MAP
-    TYPED_WRITABLE = 50  # up to 200 they are for applications' own bytes
+    TYPED_WRITABLE = 50  # The codes from here to 200 are for applications' own bytes.
     TYPED_LIST_END = 255
 
 
 cdef struct BytesPair:
-    # Borrowed from a sink's batch, so both sides have slack.
+    # The bytes are borrowed from a sink's batch, so both sides have slack.
     const uint8_t* key
     size_t key_size
     const uint8_t* value
@@ -44,7 +44,7 @@ cdef inline int bytes_pair_at(Sink sink, size_t index, BytesPair* pair) except -
 
 
 cdef inline size_t text_size(size_t size) noexcept nogil:
-    # Of a Text: a vint, then the bytes.
+    # Returns how many bytes Hadoop's Text of that size takes: a vint, and then the bytes.
     return size + 1 if mr_likely(size < 128) else size + 2 + (size >= 1 << 8) + (size >= 1 << 16) + (size >= 1 << 24)
 
 

@@ -3,15 +3,17 @@ cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.errno cimport EAGAIN, EINTR, errno
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memchr, memcmp, memmove
+from libc.string cimport memchr, memcmp
 from posix.unistd cimport read
 
 from engine._core.base.kernels cimport (
     MR_MAX_VARINT, Key, mr_copy, mr_find_bytes, mr_likely, mr_put_varint, mr_utf8_prefix,
 )
-from engine._core.base.memory cimport Buffer, append, append_byte, clear, free_buffer, reserve, send
+from engine._core.base.memory cimport (
+    Buffer, append, append_byte, clear, drop_front, free_buffer, reserve, send, send_out,
+)
 from engine._core.codec.keys cimport KEY_BYTES, KEY_NONE, KEY_STR
-from engine._core.codec.values cimport BYTES, NONE, STR, append_padded
+from engine._core.codec.values cimport A_NONE, BYTES, NONE, STR, append_padded
 from engine._core.sinks.sink cimport Records, Sink, Span, add_pair, end_pair, key_at, value_at
 
 import os
@@ -19,14 +21,14 @@ import os
 cdef enum:
     READ_SIZE = 256 << 10
     WRITE_SIZE = 128 << 10
-    MOST_RECORD_BYTES = 256 << 20
-    MOST_MARKS = 2048
-    MOST_TYPED_DEPTH = 64
+    MAX_RECORD_BYTES = 256 << 20
+    MAX_FOUND = 2048
+    MAX_TYPED_DEPTH = 64
     LF = 10
     CR = 13
 
-cdef uint8_t[128] NO_KEY, NO_VALUE  # with slack
-NO_KEY[0], NO_VALUE[0] = KEY_NONE, NONE
+cdef uint8_t[128] NO_KEY  # This is the key None, with slack.
+NO_KEY[0] = KEY_NONE
 
 
 class BadOutput(Exception):
@@ -42,7 +44,7 @@ cdef class LineWriter(Sink):
     cdef object write
     cdef Sink text
     cdef bint keys, values
-    cdef uint64_t written  # pairs that `text` has sent on
+    cdef uint64_t written  # `text` has sent this many pairs on.
 
     def __init__(self, meter, write, Sink text not None, bint keys, bint values):
         self.write, self.text, self.keys, self.values = write, text, keys, values
@@ -61,7 +63,7 @@ cdef class LineWriter(Sink):
             if self.values:
                 add_pair(self.text, &key, value_at(self, i), self.pairs[i].value_size)
             else:
-                add_pair(self.text, &key, NO_VALUE, 1)
+                add_pair(self.text, &key, A_NONE, 1)
         return 0
 
     cdef int take_records(self, const Records* records) except -1 nogil:
@@ -77,7 +79,7 @@ cdef class LineWriter(Sink):
             return self.put_escaped(records)
         if self.text.received + self.text.pending != self.written:
             self.flush_text()
-        cdef bint as_read = first[size] == LF  # in the slack at worst, and then right all the same
+        cdef bint as_read = first[size] == LF  # At worst this byte is in the slack, and an LF there serves as well.
         for i in range(last):
             end = spans[i].start + spans[i].size
             as_read &= (end + 1 == spans[i + 1].start) & (records.data[end] == LF)
@@ -129,7 +131,7 @@ cdef class FrameWriter(Sink):
             bytes_pair_at(self, i, &pair)
             self.put_frame(pair.key, pair.key_size)
             self.put_frame(pair.value, pair.value_size)
-        return self.write_out() if self.out.size >= WRITE_SIZE else 0
+        return send_out(self.write, &self.out) if self.out.size >= WRITE_SIZE else 0
 
     cdef inline int put_frame(self, const uint8_t* data, size_t size) except -1 nogil:
         if self.sized:
@@ -137,22 +139,17 @@ cdef class FrameWriter(Sink):
             self.out.size += 4
         return append_padded(&self.out, data, size)
 
-    cdef int write_out(self) except -1 nogil:
-        send(self.write, self.out.data, self.out.size)
-        clear(&self.out)
-        return 0
-
     def close(self):
         self.flush()
-        self.write_out()
+        send_out(self.write, &self.out)
 
 
 cdef class PairReader:
     """Cuts the bytes that it is given, in blocks of any size, into pairs for `out`."""
 
     cdef Buffer buffer
-    cdef Sink out                        # or None, to drop everything
-    cdef readonly uint64_t stored_bytes  # what the pairs would take in Hadoop's encoding
+    cdef Sink out  # If it is None, all bytes are dropped.
+    cdef readonly uint64_t stored_bytes  # The pairs would take this many in Hadoop's encoding.
 
     def __cinit__(self, Sink out, *args, **options):
         self.out = out
@@ -194,11 +191,6 @@ cdef class PairReader:
     cdef int take_rest(self) except -1:
         return 0
 
-    cdef void forget(self, size_t size) noexcept nogil:
-        if size:
-            self.buffer.size -= size
-            memmove(self.buffer.data, self.buffer.data + size, self.buffer.size)
-
     cdef inline int emit(
         self, bint is_text, const uint8_t* key, size_t key_size, const uint8_t* value, size_t value_size
     ) except -1 nogil:
@@ -234,16 +226,16 @@ cdef class LineReader(PairReader):
     """
 
     cdef bytes separator
-    cdef const uint8_t* mark
-    cdef size_t mark_size, key_fields
+    cdef const uint8_t* separator_data
+    cdef size_t separator_size, key_fields
     cdef object errors
     cdef bint is_text, unpads, after_cr
 
     def __init__(self, out, bytes separator not None, size_t key_fields, str errors=None, bint unpads=False):
-        if not separator or b"\n" in separator or b"\r" in separator:  # no line holds it
+        if not separator or b"\n" in separator or b"\r" in separator:  # No line can hold this separator.
             separator = b"\n"
         self.separator = separator
-        self.mark, self.mark_size = separator, len(separator)
+        self.separator_data, self.separator_size = separator, len(separator)
         self.key_fields, self.errors, self.is_text, self.unpads = key_fields, errors, errors is not None, unpads
 
     cdef int take(self, size_t fresh) except -1 nogil:
@@ -255,8 +247,8 @@ cdef class LineReader(PairReader):
             end -= 1
         if end > old:
             self.cut_lines(end)
-            self.forget(end)
-        if self.buffer.size > MOST_RECORD_BYTES:
+            drop_front(&self.buffer, end)
+        if self.buffer.size > MAX_RECORD_BYTES:
             refuse("a line of more than 256 MB")
         return 0
 
@@ -281,27 +273,28 @@ cdef class LineReader(PairReader):
 
     cdef int cut_lines(self, size_t end) except -1 nogil:
         # The byte before `end` is LF.
-        cdef uint32_t[MOST_MARKS] found
+        cdef uint32_t[MAX_FOUND] found
         cdef const uint8_t* data = self.buffer.data
         cdef size_t i, at, count, scanned = 0, start = 0, field = 0, left = self.key_fields
-        cdef size_t mark_size = self.mark_size
+        cdef size_t separator_size = self.separator_size
         cdef bint is_ready = not self.is_text or mr_utf8_prefix(data, end) == end
         cdef size_t key_end, value_start
+        cdef uint8_t first = self.separator_data[0] if self.key_fields else LF
         while scanned < end:
-            count = mr_find_bytes(data, &scanned, end, LF, self.mark[0] if self.key_fields else LF, found, MOST_MARKS)
+            count = mr_find_bytes(data, &scanned, end, LF, first, found, MAX_FOUND)
             for i in range(count):
                 at = found[i]
                 if data[at] != LF:
-                    if left and (mark_size == 1 or (at >= field and self.has_mark(data + at, end - at))):
+                    if left and (separator_size == 1 or (at >= field and self.has_separator(data + at, end - at))):
                         left -= 1
-                        field = at + mark_size
+                        field = at + separator_size
                     continue
                 if mr_likely(not left and self.key_fields):
-                    key_end, value_start = field - mark_size, field
+                    key_end, value_start = field - separator_size, field
                 else:
                     key_end = value_start = at
                     if self.unpads and field == at and left < self.key_fields:
-                        key_end -= mark_size
+                        key_end -= separator_size
                 self.stored_bytes += text_size(key_end - start)
                 self.stored_bytes += text_size(at - value_start) if self.key_fields else 0
                 if mr_likely(is_ready):
@@ -314,8 +307,8 @@ cdef class LineReader(PairReader):
                 start, left = at + 1, self.key_fields
         return 0
 
-    cdef inline bint has_mark(self, const uint8_t* text, size_t size) noexcept nogil:
-        return size >= self.mark_size and memcmp(text, self.mark, self.mark_size) == 0
+    cdef inline bint has_separator(self, const uint8_t* text, size_t size) noexcept nogil:
+        return size >= self.separator_size and memcmp(text, self.separator_data, self.separator_size) == 0
 
     cdef int emit_decoded(
         self, const uint8_t* key, size_t key_size, const uint8_t* value, size_t size
@@ -337,7 +330,7 @@ cdef class FrameReader(PairReader):
     """Keys and values in turn, as bytes: those after an int32 length, or if `typed` whole typedbytes values."""
 
     cdef bint typed
-    cdef size_t wanted  # bytes in the buffer before it is worth another look
+    cdef size_t wanted  # The buffer is worth another look once it has this many bytes.
 
     def __init__(self, out, bint typed):
         self.typed = typed
@@ -358,10 +351,10 @@ cdef class FrameReader(PairReader):
             )
             self.stored_bytes += end - start + 8 - 2 * header
             start = end
-        if end - start > MOST_RECORD_BYTES:
+        if end - start > MAX_RECORD_BYTES:
             refuse("a record that claims more than 256 MB; is it in the form that -io names?")
-        self.forget(start)
-        self.wanted = 2 * self.buffer.size if self.buffer.size < MOST_RECORD_BYTES // 2 else end - start
+        drop_front(&self.buffer, start)
+        self.wanted = 2 * self.buffer.size if self.buffer.size < MAX_RECORD_BYTES // 2 else end - start
         return 0
 
     cdef int take_rest(self) except -1:
@@ -396,7 +389,7 @@ cdef class FrameReader(PairReader):
             return at + (1 if code <= TYPED_BOOL else 4 if code == TYPED_INT or code == TYPED_FLOAT else 8)
         if code > TYPED_MAP:
             return refuse("a type code that typedbytes does not have")
-        if depth == MOST_TYPED_DEPTH:
+        if depth == MAX_TYPED_DEPTH:
             return refuse("typedbytes that are nested more than 64 deep")
         if code == TYPED_LIST:
             while at < size and self.buffer.data[at] != TYPED_LIST_END:

@@ -54,11 +54,11 @@ cdef class Aggregator(Sink):
     cdef Function function
     cdef Buffer key
     cdef size_t id_start
-    cdef Buffer text     # the latest value
-    cdef Buffer value    # what the fold is given for it
-    cdef uint64_t times  # that it has come; 0 between keys
+    cdef Buffer text  # It holds the latest value. Equal values in a row are parsed only once.
+    cdef Buffer value  # It holds what the fold is given for that value.
+    cdef uint64_t times  # That value has come this many times in a row. It is 0 between keys.
     cdef uint64_t distinct
-    cdef dict items      # of a histogram, with their totals
+    cdef dict items  # For a histogram it has each item's total.
 
     def __init__(self, meter, Sink out not None):
         self.out = out
@@ -230,10 +230,10 @@ cdef int put_translated(Buffer* out, const uint8_t* text, size_t size, const uin
 cdef bint parse_long(const uint8_t* text, size_t size, int64_t* number) noexcept nogil:
     cdef bint negative = size and text[0] == ord("-")
     cdef size_t i, start = negative or (size and text[0] == ord("+"))
-    cdef uint64_t digit, magnitude = 0, most = (<uint64_t>1 << 63) - 1 + negative
+    cdef uint64_t digit, magnitude = 0, max_magnitude = (<uint64_t>1 << 63) - 1 + negative
     for i in range(start, size):
         digit = <uint64_t>text[i] - ord("0")
-        if digit > 9 or magnitude > (most - digit) // 10:
+        if digit > 9 or magnitude > (max_magnitude - digit) // 10:
             return False
         magnitude = 10 * magnitude + digit
     number[0] = <int64_t>(-magnitude if negative else magnitude)

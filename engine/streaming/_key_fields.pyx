@@ -3,9 +3,8 @@ cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.stdio cimport snprintf
-from libc.string cimport memcmp
 
-from engine._core.base.kernels cimport MR_SLACK, Key, mr_ascii_prefix, mr_find_any, mr_hadoop_hash
+from engine._core.base.kernels cimport MR_SLACK, Key, mr_ascii_prefix, mr_find_separator, mr_hadoop_hash
 from engine._core.base.memory cimport Buffer, append, append_byte, free_buffer
 from engine._core.codec.keys cimport (
     KEY_BYTES, KEY_DESCENDING, KEY_NONE, KEY_TUPLE, is_text_key, key_as_int, put_nested_bytes,
@@ -15,14 +14,14 @@ from engine._core.shuffle.order cimport KeySorting, Partitioning
 from engine.errors import JobError
 
 cdef enum:
-    # The first byte of a number's sort key.
+    # A number's sort key starts with one of these.
     NEGATIVE = 2
     ZERO
     POSITIVE
 
 
 cdef struct Spec:
-    size_t first_field, first_char, last_field, last_char  # from 1; a last one of 0 means "to the end"
+    size_t first_field, first_char, last_field, last_char  # They count from 1. A last one of 0 means "to the end".
     bint numeric, reverse
 
 
@@ -33,10 +32,10 @@ cdef struct Text:
 
 @cython.final
 cdef class Ranges:
-    # Finds the ranges that the specs name, in one key at a time.
+    # This finds the ranges that the specs name, in one key at a time.
     cdef bytes separator
-    cdef const uint8_t* mark
-    cdef size_t mark_size, count
+    cdef const uint8_t* separator_data
+    cdef size_t separator_size, count
     cdef Buffer storage
     cdef const Spec* specs
     cdef Text key
@@ -47,7 +46,7 @@ cdef class Ranges:
         if not separator:
             raise ValueError("the separator is empty")
         self.separator = separator
-        self.mark, self.mark_size = separator, len(separator)
+        self.separator_data, self.separator_size = separator, len(separator)
         for given in specs:
             spec.first_field, spec.first_char, spec.last_field, spec.last_char, spec.numeric, spec.reverse = given
             if not (spec.first_field and spec.first_char) or max(given) >> 31:
@@ -71,25 +70,18 @@ cdef class Ranges:
         return 0
 
     cdef size_t field_end(self, size_t at) noexcept nogil:
-        cdef uint8_t first = self.mark[0]
-        while True:
-            at += mr_find_any(self.key.data + at, self.key.size - at, first, first, first, first)
-            if self.mark_size > self.key.size - at:
-                return self.key.size
-            if self.mark_size == 1 or memcmp(self.key.data + at, self.mark, self.mark_size) == 0:
-                return at
-            at += 1
+        return at + mr_find_separator(self.key.data + at, self.key.size - at, self.separator_data, self.separator_size)
 
     cdef size_t field_start(self, size_t field) noexcept nogil:
-        # Past the key's size if it lacks the field.
+        # Returns where the field starts, which is past the key's size if the key lacks it.
         cdef size_t at = 0
         while field > 1 and at <= self.key.size:
-            at = self.field_end(at) + self.mark_size
+            at = self.field_end(at) + self.separator_size
             field -= 1
         return at
 
     cdef bint find(self, const Spec* spec, Text* found) noexcept nogil:
-        # False if the range starts past the key.
+        # Returns false if the range starts past the key.
         cdef size_t start = self.field_start(spec.first_field) + spec.first_char - 1
         cdef size_t end = self.key.size, at
         if start >= end:
@@ -155,7 +147,7 @@ cdef void invert(Buffer* out, size_t start) noexcept nogil:
 
 
 cdef int put_number(Buffer* out, Text text) except -1 nogil:
-    # The sign, how many digits come before the point, and the digits. What is no number counts as zero.
+    # Appends the sign, how many digits come before the point, and the digits. What is no number counts as zero.
     cdef bint negative = text.size and text.data[0] == ord("-")
     cdef size_t start = negative
     while start < text.size and text.data[start] == ord("0"):
@@ -176,7 +168,7 @@ cdef int put_number(Buffer* out, Text text) except -1 nogil:
     append(out, text.data + start, point - start)
     append(out, text.data + fraction, end - fraction)
     if negative:
-        append_byte(out, 2)  # below any digit, so that -1.5 comes before -1
+        append_byte(out, 2)  # This is below any digit, so that -1.5 comes before -1.
         invert(out, magnitude)
     return 0
 

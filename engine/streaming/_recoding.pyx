@@ -14,7 +14,7 @@ from engine._core.codec.values cimport (
 from engine._core.sinks.sink cimport Sink, add_pair, end_pair, key_at, value_at
 from engine.formats.sequence._text_forms cimport put_bool, put_hex, put_real, put_string, put_text_form
 from engine.formats.sequence._writables cimport (
-    BOOLEAN, BYTE, DOUBLE, INT, LONG, NOTHING, RAW_BYTES, SHORT, SINGLE, TEXT, VINT, VLONG, Kind, fixed_size,
+    BOOLEAN, BYTE, DOUBLE, INT, LONG, NOTHING, RAW_BYTES, SHORT, SINGLE, TEXT, VINT, VLONG, WritableKind, fixed_size,
     put_big_endian, put_vint, signed_at,
 )
 from engine.programs._pipes cimport (
@@ -35,9 +35,9 @@ TYPED = ENCODED
 
 
 cpdef enum Form:
-    IN_FILE     # the text form; None stays None
-    AS_TEXT     # the text form
-    ON_PIPE     # the same, but a BytesWritable is its bytes
+    IN_FILE  # This is the text form, but None stays None.
+    AS_TEXT  # This is the text form.
+    ON_PIPE  # This is the text form, but a BytesWritable is its bytes.
     RAWBYTES
     TYPEDBYTES
 
@@ -80,7 +80,7 @@ cdef class Recoder(Sink):
         return 0
 
     cdef int recode(self, const uint8_t* value, int kind) except -1 nogil:
-        # Into `side`. Returns 0 for a None that stays one.
+        # Writes the value to `side` in the wanted form. Returns 0 for a None that stays one.
         cdef Buffer* out = &self.side
         cdef size_t size
         check_class(value, kind)
@@ -183,9 +183,8 @@ cdef int put_serialised(Buffer* out, const uint8_t* value, int kind, bint sized)
         single = <float>float_at(value)
         memcpy(&bits, &single, 4)
         return put_big_endian(out, bits, 4)
-    return put_big_endian(
-        out, mr_double_bits(float_at(value)) if kind == DOUBLE else <uint64_t>int_at(value), fixed_size(<Kind>kind)
-    )
+    cdef uint64_t word = mr_double_bits(float_at(value)) if kind == DOUBLE else <uint64_t>int_at(value)
+    return put_big_endian(out, word, fixed_size(<WritableKind>kind))
 
 
 cdef int put_typed(Buffer* out, const uint8_t* value, int kind) except -1 nogil:
@@ -210,13 +209,13 @@ cdef int put_class_name(Buffer* out, int kind) except -1 with gil:
     # A class with no type code goes as its name and its serialised bytes.
     cdef bytes name = (PACKAGE + CLASSES[kind]).encode()
     append_byte(out, TYPED_WRITABLE)
-    put_big_endian(out, 4 + len(name) + fixed_size(<Kind>kind), 4)
+    put_big_endian(out, 4 + len(name) + fixed_size(<WritableKind>kind), 4)
     put_big_endian(out, len(name), 4)
     return append(out, PyBytes_AS_STRING(name), len(name))
 
 
 cdef const uint8_t* put_typed_text(Buffer* out, const uint8_t* p) except NULL nogil:
-    # As Java prints the value. Returns its end.
+    # Appends the value as Java prints it, and returns where the value ends.
     cdef uint8_t code = p[0]
     cdef size_t size = 1 if code <= TYPED_BOOL else 4 if code == TYPED_INT or code == TYPED_FLOAT else 8
     cdef uint32_t bits

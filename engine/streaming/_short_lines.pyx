@@ -43,4 +43,4 @@ cdef class ShortLines(Scanner):
         cdef const uint8_t* end = lines.data + line.start + line.size
         cdef int64_t following = line[1].offset if index + 1 < lines.count else self.position
         cdef int64_t terminator = self.delimiter_size or 1 + (end[0] == ord("\r") and end[1] == ord("\n"))
-        return min(following - line.offset, line.size + terminator)  # the last line may have none
+        return min(following - line.offset, line.size + terminator)  # The last line may have no terminator.

@@ -17,7 +17,7 @@ from engine._core.sinks.columns cimport (
 from engine._core.sinks.sink cimport Records, Sink, key_at, record_text, value_at
 
 cdef enum:
-    MOST_BATCH_BYTES = 8 << 20
+    MAX_BATCH_BYTES = 8 << 20
 
 
 @cython.final
@@ -35,12 +35,14 @@ cdef class Memory:
 
 
 cdef Memory hand_over(Buffer* buffer):
+    # Moves the buffer's bytes into a Memory, with no copy, and leaves the buffer empty.
     cdef Memory memory = Memory()
     memory.buffer, buffer[0] = buffer[0], Buffer(NULL, 0, 0)
     return memory
 
 
-cdef struct Gathered:
+cdef struct GatheredColumn:
+    # These grow into the arrays of one Column. The cells of a text column point into `text`.
     Buffer items, missing, text
 
 
@@ -51,12 +53,13 @@ cdef class Batcher(ColumnSink):
     """
 
     cdef object on_pairs, on_columns
-    cdef size_t size, weight  # `weight`: bytes gathered
+    cdef size_t size, weight  # `size` limits a batch's records, and `weight` counts the bytes gathered so far.
     cdef list keys, values, objects
+    # The first is of the batch's first record, and the second of the pair in put().
     cdef int64_t first_offset, pending_offset
-    cdef size_t rows, width
-    cdef Buffer offsets, store
-    cdef Gathered* gathered
+    cdef size_t rows, width  # That many rows of a table are gathered, in `width` columns.
+    cdef Buffer offsets, store  # `gathered` points into `store`.
+    cdef GatheredColumn* gathered
 
     def __init__(self, meter, size_t size, on_pairs, on_columns):
         self.size, self.on_pairs, self.on_columns = size, on_pairs, on_columns
@@ -78,7 +81,7 @@ cdef class Batcher(ColumnSink):
         self.rows = self.width = 0
 
     cpdef int put(self, key, value) except -1:
-        Sink.put(self, key, value)  # the copy is what the value is now
+        Sink.put(self, key, value)  # Encoding copies the value, which its mapper may change later.
         if self.pending:
             self.pending_offset = self.meter.offset
             try:
@@ -93,7 +96,7 @@ cdef class Batcher(ColumnSink):
         self.keys.append(key)
         self.values.append(value)
         self.weight += weight
-        if <size_t>len(self.keys) >= self.size or self.weight >= MOST_BATCH_BYTES:
+        if <size_t>len(self.keys) >= self.size or self.weight >= MAX_BATCH_BYTES:
             self.deliver()
         return 0
 
@@ -129,13 +132,14 @@ cdef class Batcher(ColumnSink):
                 self.gather_objects(objects, first, count)
             first += count
             self.rows += count
-            if self.rows == self.size or self.weight >= MOST_BATCH_BYTES:
+            if self.rows == self.size or self.weight >= MAX_BATCH_BYTES:
                 self.deliver()
         return 0
 
     cdef int begin(self, size_t width) except -1 nogil:
-        cdef size_t i, expected = min(self.size, MOST_BATCH_BYTES // (8 * width))
-        self.gathered = <Gathered*>memset(reserve(&self.store, width * sizeof(Gathered)), 0, width * sizeof(Gathered))
+        cdef size_t i, expected = min(self.size, MAX_BATCH_BYTES // (8 * width))
+        cdef size_t size = width * sizeof(GatheredColumn)
+        self.gathered = <GatheredColumn*>memset(reserve(&self.store, size), 0, size)
         self.width = width
         reserve(&self.offsets, 8 * expected)
         for i in range(width):
@@ -153,8 +157,9 @@ cdef class Batcher(ColumnSink):
         return 0
 
     cdef int deliver(self) except -1 with gil:
+        # Gives the batch to Python, and starts an empty one.
         cdef size_t i
-        cdef Gathered* column
+        cdef GatheredColumn* column
         self.weight = 0
         if self.keys:
             keys, values, self.keys, self.values = self.keys, self.values, [], []
@@ -181,7 +186,7 @@ cdef class Batcher(ColumnSink):
         self.free_columns()
 
 
-cdef Py_ssize_t gather(Gathered* to, const Column* column, size_t first, size_t count) except -1 nogil:
+cdef Py_ssize_t gather(GatheredColumn* to, const Column* column, size_t first, size_t count) except -1 nogil:
     # Returns how many bytes it took.
     cdef size_t i, size = 0, start = to.text.size
     cdef Cell* cells
@@ -210,6 +215,7 @@ cdef Py_ssize_t gather(Gathered* to, const Column* column, size_t first, size_t 
 
 
 cdef const Cell* checked_cells(const uint8_t[::1] cells, const uint8_t[::1] text, size_t count) except NULL:
+    # Returns the cells, once it is sure that all lie in the text and have slack. Python code may have changed them.
     cdef const Cell* first = <const Cell*>start_of(cells, count * sizeof(Cell))
     cdef uint64_t end = 0
     cdef size_t i
@@ -219,8 +225,8 @@ cdef const Cell* checked_cells(const uint8_t[::1] cells, const uint8_t[::1] text
     return first
 
 
-cdef const uint8_t* start_of(const uint8_t[::1] view, size_t least) except NULL:
-    if <size_t>view.shape[0] < least:
+cdef const uint8_t* start_of(const uint8_t[::1] view, size_t min_size) except NULL:
+    if <size_t>view.shape[0] < min_size:
         raise ValueError("an array is shorter than its column")
     return &view[0] if view.shape[0] else <const uint8_t*>b""
 
@@ -253,14 +259,14 @@ def put_arrays(Sink out not None, list keys, list values, size_t count):
 
 
 def cells_as_list(const uint8_t[::1] cells, const uint8_t[::1] text, bint is_text):
-    """The str or bytes of each Cell."""
+    """Return the str or bytes of each Cell."""
     cdef size_t i, count = cells.shape[0] // sizeof(Cell)
     cdef const Cell* cell = checked_cells(cells, text, count)
     return [text_of(&text[cell[i].start], cell[i].size, is_text) for i in range(count)]
 
 
 def cells_equal_to(const uint8_t[::1] cells, const uint8_t[::1] text, bytes wanted not None):
-    """A Memory of one byte for each Cell: whether it has those bytes."""
+    """Return a Memory with one byte for each Cell, which says whether the cell has those bytes."""
     cdef size_t i, count = cells.shape[0] // sizeof(Cell), size = len(wanted)
     cdef const Cell* cell = checked_cells(cells, text, count)
     cdef Memory equal = Memory()
@@ -272,7 +278,7 @@ def cells_equal_to(const uint8_t[::1] cells, const uint8_t[::1] text, bytes want
 
 
 def fixed_width_as_cells(const uint8_t[::1] items, size_t width, bint is_text):
-    """The Memory of the cells and of the text of NumPy's strings of `width` bytes: UCS-4 with `is_text`."""
+    """Turn NumPy's strings of `width` bytes, UCS-4 with `is_text`, into the Memory of cells and that of their text."""
     cdef size_t i, at, size, length, start, unit = 4 if is_text else 1
     cdef size_t count = items.shape[0] // width
     cdef const uint8_t* item

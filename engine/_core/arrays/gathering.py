@@ -17,8 +17,8 @@ def offsets_array(offsets: Memory) -> NDArray[np.int64]:
     return np.frombuffer(offsets, np.int64)
 
 
-def words_array(words: bytearray, floats: bool) -> NDArray[Any]:
-    return np.frombuffer(words, np.float64 if floats else np.int64)
+def numbers_array(numbers: bytearray, floats: bool) -> NDArray[Any]:
+    return np.frombuffer(numbers, np.float64 if floats else np.int64)
 
 
 def table_column(kind: Kind, items: Memory, missing: Memory, text: Memory, objects: dict[int, Any] | None) -> Any:
@@ -66,7 +66,7 @@ def array_of(items: list[Any]) -> NDArray[Any]:
     return MaskedColumn(array, [item is None for item in items]) if has_none else array
 
 
-def _width(items: list[Any]) -> int:
+def _tuple_width(items: list[Any]) -> int:
     """Return the length of the items if they are tuples of one length, and otherwise 0."""
     widths = {len(item) if isinstance(item, tuple) else 0 for item in items}
     return widths.pop() if len(widths) == 1 else 0
@@ -78,7 +78,7 @@ def columns_of(items: list[Any] | memoryview | tuple[Any, ...]) -> Any:
         return np.frombuffer(items, np.float64 if items.format == "d" else np.int64)
     if isinstance(items, tuple):
         return tuple(map(columns_of, items))
-    width = _width(items)
+    width = _tuple_width(items)
     return tuple(columns_of([item[i] for item in items]) for i in range(width)) if width else array_of(items)
 
 
@@ -96,7 +96,7 @@ def values_array(items: list[Any]) -> NDArray[Any]:
     """Return an array of the numbers. If the items are tuples of numbers, it has a row for each."""
     from numbers import Number
 
-    width = _width(items)
+    width = _tuple_width(items)
     flat = [field for item in items for field in item] if width else items
     for kind in set(map(type, flat)):
         if not issubclass(kind, Number | np.bool_ | None):

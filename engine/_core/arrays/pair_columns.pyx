@@ -14,20 +14,21 @@ from engine._core.sinks.sink cimport Sink, key_at, value_at
 cdef class Items:
     """Encoded values, kept in the form that the first suggests until one does not fit it."""
 
-    cdef Buffer words  # while they are all integers or all `floats`
-    cdef bint floats
-    cdef list fields   # of Items, while they are all tuples of one length; or None
-    cdef list objects  # after that; or None
+    cdef Buffer numbers  # It holds eight bytes for each value, while they are all integers or all floats.
+    cdef bint floats  # It says which of the two they are.
+    # It has one Items for each field, while the values are all tuples of one length. Otherwise it is None.
+    cdef list fields
+    cdef list objects  # It has every value as an object, once one has fitted neither form. Until then it is None.
 
     def __dealloc__(self):
-        free_buffer(&self.words)
+        free_buffer(&self.numbers)
 
     cdef const uint8_t* add(self, const uint8_t* value) except NULL:
         # Returns where the value ends.
         cdef size_t width = 0
         cdef const uint8_t* field = body_at(value, &width) if value[0] == TUPLE else NULL
         cdef int64_t number
-        if self.objects is None and self.fields is None and not self.words.size:
+        if self.objects is None and self.fields is None and not self.numbers.size:
             self.floats = value[0] == FLOAT
             self.fields = [Items() for _ in range(width)] or None
         if self.fields is not None:
@@ -37,27 +38,27 @@ cdef class Items:
                 return field
         elif self.objects is None and (value[0] == FLOAT if self.floats else is_int(value[0])):
             number = 0 if self.floats else int_at(value)
-            append(&self.words, <const void*>(value + 1) if self.floats else <const void*>&number, 8)
+            append(&self.numbers, <const void*>(value + 1) if self.floats else <const void*>&number, 8)
             return skip_value(value)
         if self.objects is None:
             self.objects, self.fields = self.as_list(), None
-            self.words.size = 0
+            self.numbers.size = 0
         self.objects.append(decode_next(&value))
         return value
 
-    cdef object numbers(self):
-        words = PyByteArray_FromStringAndSize(<const char*>self.words.data, self.words.size)
-        return memoryview(words).cast("d" if self.floats else "q")
+    cdef object number_view(self):
+        copy = PyByteArray_FromStringAndSize(<const char*>self.numbers.data, self.numbers.size)
+        return memoryview(copy).cast("d" if self.floats else "q")
 
     cdef list as_list(self):
         if self.fields is not None:
             return list(zip(*[(<Items>items).as_list() for items in self.fields]))
-        return self.numbers().tolist() if self.words.size else self.objects or []
+        return self.number_view().tolist() if self.numbers.size else self.objects or []
 
     cdef object column(self):
         if self.fields is not None:
             return tuple([(<Items>items).column() for items in self.fields])
-        return self.numbers() if self.words.size else self.as_list()
+        return self.number_view() if self.numbers.size else self.as_list()
 
 
 @cython.final
@@ -79,6 +80,6 @@ cdef class PairColumns(Sink):
         return 0
 
     def columns(self):
-        """(keys, values). Each is a memoryview of numbers, a list, or a tuple of these."""
+        """Return (keys, values). Each is a memoryview of numbers, a list, or a tuple of these."""
         self.flush()
         return self.keys.column(), self.values.column()

@@ -71,6 +71,7 @@ cdef extern from "scan.h" nogil:
     size_t mr_find_words(const uint8_t* text, size_t* start, size_t size, bint unicode,
                          uint32_t* edges, size_t limit)
     size_t mr_find_any(const uint8_t* text, size_t size, uint8_t a, uint8_t b, uint8_t c, uint8_t d)
+    size_t mr_find_separator(const uint8_t* text, size_t size, const uint8_t* separator, size_t length)
     size_t mr_count_line_ends(const uint8_t* text, size_t size)
     size_t mr_ascii_prefix(const uint8_t* text, size_t size)
     size_t mr_utf8_prefix(const uint8_t* text, size_t size)

@@ -2,43 +2,47 @@
 # All zero bytes are a valid empty one. Both have MR_SLACK usable bytes past their capacity.
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stdint cimport uint8_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memmove
 
 
 cdef enum:
     HUGE_PAGE = 2 << 20
+    MAX_IDLE_BUFFER_BYTES = 4 << 20
 
 
 cdef struct Buffer:
-    uint8_t* data  # moves when the buffer grows
-    size_t size
+    uint8_t* data  # It moves when the buffer grows.
+    size_t size  # That many bytes are in use; size <= capacity.
     size_t capacity
 
 
 cdef struct Region:
-    # Large and fixed in place, on huge pages where possible. It costs memory only as it is touched.
+    # A region is large and never moves. It is on huge pages where possible, and costs memory only as it is touched.
     uint8_t* data
     size_t capacity
 
 
 cdef int grow(Buffer* buffer, size_t extra) except -1 nogil
 cdef void free_buffer(Buffer* buffer) noexcept nogil
-cdef int map_region(Region* region, size_t capacity) except -1 nogil  # frees what it held; the bytes are zero
+# It frees what the region held. The new bytes are zero.
+cdef int map_region(Region* region, size_t capacity) except -1 nogil
 cdef void free_region(Region* region) noexcept nogil
-cdef void release_pages(uint8_t* start, uint8_t* end) noexcept nogil  # of a Region; their content is lost
-cdef int send(write, const uint8_t* data, size_t size) except -1 nogil  # write(a view that lasts for the call), if any
-cdef int out_of_memory(size_t size) except -1 nogil  # raises
+cdef void release_pages(uint8_t* start, uint8_t* end) noexcept nogil  # The bytes must be a Region's, and are lost.
+# It calls write(a view that lasts for the call), unless `size` is 0.
+cdef int send(write, const uint8_t* data, size_t size) except -1 nogil
+cdef int out_of_memory(size_t size) except -1 nogil  # It raises MemoryError.
 
 
 cdef inline uint8_t* reserve(Buffer* buffer, size_t extra) except NULL nogil:
-    # Room for `extra` bytes at the end. The caller adds what it wrote to `size`.
+    # Returns room for `extra` bytes at the end. The caller adds what it wrote to `size`.
     if extra >= buffer.capacity - buffer.size:
         grow(buffer, extra)
     return buffer.data + buffer.size
 
 
 cdef inline Buffer at_hand(uint8_t* reserved) noexcept nogil:
-    # A view of room that is known to be enough. The compiler can see that it never grows, and keeps it in registers.
+    # Returns a view of room that is known to be enough. The C compiler can see that it never grows, and keeps it in
+    # registers.
     return Buffer(reserved, 0, PY_SSIZE_T_MAX)
 
 
@@ -56,10 +60,17 @@ cdef inline int append_byte(Buffer* buffer, uint8_t byte) except -1 nogil:
     return 0
 
 
+cdef inline void drop_front(Buffer* buffer, size_t size) noexcept nogil:
+    # Removes the first `size` bytes, and moves the others up.
+    if size:
+        buffer.size -= size
+        memmove(buffer.data, buffer.data + size, buffer.size)
+
+
 cdef inline void clear(Buffer* buffer) noexcept nogil:
     # Empties a buffer, and gives back what one oversized record made it grow to.
     buffer.size = 0
-    if buffer.capacity > 4 << 20:
+    if buffer.capacity > MAX_IDLE_BUFFER_BYTES:
         free_buffer(buffer)
 
 

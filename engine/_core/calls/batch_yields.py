@@ -139,7 +139,7 @@ def _objects(part: Any, count: int) -> Iterable[Any]:
     if isinstance(part, tuple) and part:
         rows = zip(*(_objects(field, count) for field in part), strict=True)
         return map(part._make, rows) if hasattr(part, "_make") else rows
-    if isinstance(part, np.ndarray) and part.dtype.kind in "Mm":  # tolist() would make integers of nanoseconds
+    if isinstance(part, np.ndarray) and part.dtype.kind in "Mm":  # tolist() would make integers of nanoseconds.
         return map(_checked, part)
     if not _is_column(part):
         return repeat(part, count)

@@ -21,13 +21,13 @@ from engine._core.sinks.sink cimport (
 
 from engine.errors import blame
 
-include "../../include/mrengine.pxd"  # not cimport, which cannot spell a package named "include"
+include "../../include/mrengine.pxd"  # It cannot be a cimport, since "include" is a keyword.
 
 VERSION = MRE_VERSION.decode()
 
 cdef enum:
-    COUNTS_SIZE = 1024
-    QUEUE_SIZE = 512
+    COUNTS_SIZE = 1024  # Counters are passed on to Python once they take this many bytes.
+    QUEUE_SIZE = 512  # mre_emit() queues up to this many pairs of a word and an int without calling the engine.
 
 
 cdef inline mre_item item_at(const uint8_t* value) noexcept nogil:
@@ -68,7 +68,7 @@ cdef int refuse(const char* reason) except -1 with gil:
 
 
 cdef int check_text(const uint8_t* text, size_t size) except -1 with gil:
-    decode_text(text, size)  # which lets surrogates pass
+    decode_text(text, size)  # This lets surrogates pass, and raises for anything else that is not UTF-8.
     return 0
 
 
@@ -107,10 +107,10 @@ cdef class Caller:
     cdef mre_finish_function finish
     cdef Sink out
     cdef object increment
-    cdef bint failed               # a call into the engine returned -1, whether or not the user's code noticed
+    cdef bint failed  # A call into the engine returned -1, whether or not the user's code noticed.
     cdef mre_queued_[QUEUE_SIZE] queue
     cdef Buffer state, parameter, key
-    cdef Buffer counts             # each an int64, and a group and a name with a NUL after each
+    cdef Buffer counts  # Each counter is an int64, and then its group and its name with a NUL after each.
 
     def __init__(self, Sink out not None, uintptr_t each, uintptr_t finish, size_t state_size, parameter, increment):
         if not each:
@@ -138,7 +138,7 @@ cdef class Caller:
         memset(self.state.data, 0, self.state.size)
 
     cdef inline int call(self, const mre_item* key, const mre_item* value) except -1 nogil:
-        # Called as a plain C function, since it may return -1 with no exception, or 0 with one.
+        # It is called as a plain C function, since it may return -1 with no exception, or 0 with one.
         cdef int status = (<int (*)(mre_task*, const mre_item*, const mre_item*) noexcept nogil>self.each)(
             &self.task, key, value
         )
@@ -166,8 +166,8 @@ cdef class Caller:
         cdef Pair* pairs
         cdef size_t start, pending
         self.task.queue_next_ = self.queue
-        while pair < end:  # end_pair() for many pairs, with the batch's state in registers
-            data = reserve(&self.out.data, BATCH_BYTES + MRE_LONGEST_QUEUED_ + 10) - self.out.data.size
+        while pair < end:  # This is end_pair() for many pairs, with the batch's state in registers.
+            data = reserve(&self.out.data, BATCH_BYTES + MRE_MAX_QUEUED_SIZE_ + 10) - self.out.data.size
             start, pending, pairs = self.out.data.size, self.out.pending, self.out.pairs
             while pair < end and pending < BATCH_PAIRS and start < BATCH_BYTES:
                 item = at_hand(data + start)
@@ -315,7 +315,7 @@ cdef class ForeignMapper(Sink):
 @cython.final
 cdef class ForeignReducer(KeyWatcher):
     cdef Caller caller
-    cdef mre_item item  # the key, whose value is in `scratch`
+    cdef mre_item item  # This is the current key. It points into `scratch`.
 
     def __init__(self, meter, Caller caller not None):
         self.caller = caller

@@ -7,9 +7,10 @@ from engine._core.sinks.sink cimport Sink
 
 
 cdef class KeyWatcher(Sink):
-    cdef Key key  # from start_key() through end_key(); of size 0 before the first
+    # It holds from start_key() through end_key(), and points into `kept`. Before the first key its size is 0.
+    cdef Key key
     cdef Buffer kept
 
     cdef int start_key(self) except -1 nogil
-    cdef int add_value(self, const uint8_t* value) except -1 nogil  # borrowed for the call
+    cdef int add_value(self, const uint8_t* value) except -1 nogil  # The value is borrowed for the call.
     cdef int end_key(self) except -1 nogil

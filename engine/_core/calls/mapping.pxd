@@ -2,7 +2,7 @@
 from engine._core.sinks.sink cimport Sink
 
 
-cdef int emit_all(object produced, Sink sink) except -1  # what a user's function gave: pairs, or None
-cdef object iterate_pairs(object produced)               # checks that it can be pairs
-cdef tuple as_pair(object item)                          # checks one of them
-cdef object call(object function, object key, object value, object context)  # passes a context that is not None
+cdef int emit_all(object produced, Sink sink) except -1  # `produced` is what a user's function gave: pairs, or None.
+cdef object iterate_pairs(object produced)  # It raises if `produced` cannot be pairs.
+cdef tuple as_pair(object item)  # It raises if `item` is no pair.
+cdef object call(object function, object key, object value, object context)  # It passes `context` unless that is None.

@@ -154,7 +154,7 @@ cdef class RecordLoop(ObjectSink):
 cdef int map_records(RecordLoop loop, const Records* records) except -1 with gil:
     cdef Phase outer = loop.meter.enter(USER_CODE)
     cdef size_t i
-    loop.meter.records_read -= records.count  # counted as they come, for a mapper that reads the counter
+    loop.meter.records_read -= records.count  # They are counted as they come, for a mapper that reads the counter.
     for i in range(records.count):
         loop.meter.records_read += 1
         loop.meter.offset = records.spans[i].offset
@@ -178,6 +178,6 @@ def feed_pairs(pairs, Sink sink not None):
             in_sink = False
     except BaseException:
         if not in_sink:
-            meter.enter(READING)  # the phase that a failure leaves tells whose it is
+            meter.enter(READING)  # The phase that a failure leaves behind tells whose failure it is.
         raise
     meter.enter(outer)

@@ -13,7 +13,7 @@ cdef class Origins(Sink):
     """Passes pairs on to `out`, and notes the offset of the record behind each pair that waits there."""
 
     cdef Sink out
-    cdef int64_t[BATCH_PAIRS] own_offsets, passed_offsets  # Of the pairs that wait here, and in `out`.
+    cdef int64_t[BATCH_PAIRS] own_offsets, passed_offsets  # These are for the pairs that wait here, and in `out`.
 
     def __init__(self, meter, Sink out not None):
         cdef size_t i

@@ -19,28 +19,29 @@ _NAMING = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FAST", "LOAD_DEREF", "LOAD_ATTR", "
 
 
 def asks_for_the_rest(earlier: Calls, now: Calls) -> bool:
-    """Whether `now` goes on with the reading that `earlier` began."""
+    """Return whether `now` goes on with the reading that `earlier` began."""
     if not earlier or not now:  # Compiled code has no frames to tell by.
         return False
-    if _is_same_place(earlier, now) or _called_name(*earlier[0]) == "islice":
+    if _are_same_calls(earlier, now) or _called_name(*earlier[0]) == "islice":
         return True
     # A function of the standard library knows that it has an iterator. `heapq.nlargest` reads one in two loops.
     code = now[0][0]
-    return code is earlier[0][0] and _is_same_place(earlier[1:], now[1:]) and is_standard_library(code.co_filename)
+    return code is earlier[0][0] and _are_same_calls(earlier[1:], now[1:]) and is_standard_library(code.co_filename)
 
 
 def is_same_numpy_call(earlier: Calls, now: Calls) -> bool:
-    """Whether both come from one call of NumPy. A function such as `numpy.ptp` converts its argument twice."""
+    """Return whether both come from one call of NumPy. A function such as `numpy.ptp` converts its argument twice."""
 
     def outside_numpy(calls: Calls) -> Calls:
         return list(dropwhile(lambda call: f"{os.sep}numpy{os.sep}" in call[0].co_filename, calls))
 
-    return _is_same_place(outside_numpy(earlier), outside_numpy(now))
+    return _are_same_calls(outside_numpy(earlier), outside_numpy(now))
 
 
-def _is_same_place(earlier: Calls, now: Calls) -> bool:
+def _are_same_calls(earlier: Calls, now: Calls) -> bool:
     return len(earlier) == len(now) and all(
-        code is other_code and (unit == other_unit or _place(code, unit) == _place(code, other_unit))
+        code is other_code
+        and (unit == other_unit or _source_position(code, unit) == _source_position(code, other_unit))
         for (code, unit), (other_code, other_unit) in zip(earlier, now, strict=True)
     )
 
@@ -50,8 +51,8 @@ def _instructions_up_to(code: CodeType, unit: int) -> list[dis.Instruction]:
 
 
 @lru_cache(maxsize=256)
-def _place(code: CodeType, unit: int) -> object:
-    """The source of the running instruction and of the one before it, or its offset where no columns are kept.
+def _source_position(code: CodeType, unit: int) -> object:
+    """Return where the running instruction and the one before it are in the source, or else its offset.
 
     An offset alone would not do. The condition of a `while` is compiled twice, and in Python 3.11 a call that runs
     often moves from its CALL to its PRECALL.
@@ -64,7 +65,7 @@ def _place(code: CodeType, unit: int) -> object:
 
 @lru_cache(maxsize=256)
 def _called_name(code: CodeType, unit: int) -> str | None:
-    """The last name before the parentheses, if the instruction is a call."""
+    """Return the last name before the parentheses, if the instruction is a call."""
     *before, running = _instructions_up_to(code, unit)
     if "CALL" not in running.opname or (start := _start(running)) is None:
         return None
@@ -73,6 +74,6 @@ def _called_name(code: CodeType, unit: int) -> str | None:
 
 
 def _start(instruction: dis.Instruction) -> tuple[int | None, int] | None:
-    """The line and the column where its source starts, if they are kept."""
+    """Return the line and the column where its source starts, if they are kept."""
     source = instruction.positions
     return None if source is None or source.col_offset is None else (source.lineno, source.col_offset)

@@ -40,9 +40,9 @@ cdef object passes():
 cdef class Values:
     """The values of one key. They can be read once, during the call that they were given to."""
 
-    cdef Groups groups  # None after that call
-    cdef bint ended     # Whether a reader has met the end.
-    cdef bint asked     # Whether `asker` has been set.
+    cdef Groups groups  # It is None after that call.
+    cdef bint ended  # A reader has met the end.
+    cdef bint asked  # `asker` has been set.
     cdef CallStack* asker  # Where the latest pass began. It is borrowed from reduce_groups() while `groups` is set.
     cdef const void* base  # The frame that called reduce_groups().
     cdef object array      # What NumPy was given, or None. NumPy's view of it keeps this object alive.
@@ -69,7 +69,8 @@ cdef class Values:
         if self.groups is None:
             raise RuntimeError(TOO_LATE)
         self.groups.source.meter.ticks += 1
-        if self.groups.left and self.groups.next != NULL and self.groups.next[0] < NONE:  # a count: no call needed
+        # A small int is its own tag, and needs no call.
+        if self.groups.left and self.groups.next != NULL and self.groups.next[0] < NONE:
             self.groups.left -= 1
             self.groups.next += 1
             return SMALL_INTS[(self.groups.next - 1)[0]]
@@ -105,25 +106,26 @@ cdef class Values:
 
     cdef object gather(self, array_of_objects):
         # Returns the rest as an array. Unless they are all integers or all floats, the given function makes it.
-        cdef Buffer words = Buffer(NULL, 0, 0)
+        cdef Buffer numbers = Buffer(NULL, 0, 0)
         cdef Groups groups = self.groups
         cdef const uint8_t* value
-        cdef uint64_t word
+        cdef uint64_t number
         cdef bint floats = False, more
         iter(self)
-        from engine._core.arrays.gathering import words_array
+        from engine._core.arrays.gathering import numbers_array
         try:
-            while more := groups.next_value():  # natively, while they are all integers or all floats
+            # This loop makes no objects, while the values are all integers or all floats.
+            while more := groups.next_value():
                 value = groups.value
-                floats = floats if words.size else value[0] == FLOAT
+                floats = floats if numbers.size else value[0] == FLOAT
                 if not (value[0] == FLOAT if floats else is_int(value[0])):
                     break
-                word = mr_load64(value + 1) if floats else <uint64_t>int_at(value)
-                append(&words, &word, sizeof(word))
+                number = mr_load64(value + 1) if floats else <uint64_t>int_at(value)
+                append(&numbers, &number, sizeof(number))
                 groups.source.meter.ticks += 1
-            array = words_array(PyByteArray_FromStringAndSize(<const char*>words.data, words.size), floats)
+            array = numbers_array(PyByteArray_FromStringAndSize(<const char*>numbers.data, numbers.size), floats)
         finally:
-            free_buffer(&words)
+            free_buffer(&numbers)
         if more:
             return array_of_objects([*array.tolist(), decode_value(groups.value), *self])
         self.ended = True
@@ -132,7 +134,7 @@ cdef class Values:
 
 @cython.final
 cdef class SameKey(ObjectSink):
-    # Holds a combiner to the key that it was called for.
+    # This sink holds a combiner to the key that it was called for.
     cdef Sink out
     cdef object key
 

@@ -112,7 +112,7 @@ def _label(cls: type, names: tuple[str, ...] | None) -> bytes:
 
 
 def tuple_label(cls: type) -> bytes:
-    """The label of a named tuple's class, even of one whose objects are left to pickle."""
+    """Return the label of a named tuple's class, even of one whose objects are left to pickle."""
     return _label(cls, None)
 
 

@@ -13,14 +13,14 @@ from engine._core.codec.values cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyU
 
 
 cdef enum:
-    # In the order of kinds. Zero ends a tuple.
+    # Keys of different kinds sort in the order of these tags. A zero byte ends a tuple.
     KEY_NONE = 1
     KEY_NUMBER
     KEY_STR
     KEY_BYTES
     KEY_DATE
     KEY_DATETIME
-    KEY_MOMENT  # a datetime with a time zone
+    KEY_MOMENT  # This is a datetime with a time zone.
     KEY_TUPLE
     KEY_DESCENDING
 
@@ -29,11 +29,12 @@ cdef enum:
 cdef extern from *:
     const double INT64_END "0x1p63"
 
-cdef uint64_t[SMALL_INTS] small_int_keys  # each with its size in the last byte; set when the module loads
+cdef uint64_t[SMALL_INTS] small_int_keys  # Each key has its size in its last byte. They are made when the module loads.
 
 
 # Each of these appends to `out`, which is not the buffer that it reads.
-cdef int value_to_key(Buffer* out, const uint8_t* value, bint nested) except -1 nogil  # 1 if it needs a spelling
+# It returns 1 if the key needs a spelling.
+cdef int value_to_key(Buffer* out, const uint8_t* value, bint nested) except -1 nogil
 cdef int key_to_value(Buffer* out, const Key* key) except -1 nogil
 cdef int put_large_int_key(Buffer* out, int64_t number) except -1 nogil
 cdef int put_nested_bytes(Buffer* out, uint8_t tag, const uint8_t* data, size_t size) except -1 nogil
@@ -41,7 +42,7 @@ cdef int nest_key(Buffer* out, const uint8_t* key, size_t size) except -1 nogil
 cdef int unnest_key(Buffer* out, const uint8_t* key, size_t size) except -1 nogil
 
 cdef const uint8_t* skip_nested_key(const uint8_t* p) noexcept nogil
-cdef bint key_as_int(const uint8_t* key, int64_t* number) noexcept nogil  # whether it equals an int64
+cdef bint key_as_int(const uint8_t* key, int64_t* number) noexcept nogil  # It returns whether the key equals an int64.
 cdef object decode_key(const Key* key, Buffer* scratch)
 
 # These append the key and then its spelling, if it needs one, and return the key's size.
@@ -71,7 +72,7 @@ cdef inline int put_int_key(Buffer* out, int64_t number) except -1 nogil:
 
 
 cdef inline int put_any_int_key(Buffer* out, int64_t number) except -1 nogil:
-    if not mr_likely(<uint64_t>number + (<uint64_t>1 << 53) <= <uint64_t>1 << 54):  # it may be no double
+    if not mr_likely(<uint64_t>number + (<uint64_t>1 << 53) <= <uint64_t>1 << 54):  # Past 2^53 it may equal no double.
         return put_large_int_key(out, number)
     return put_float_key(out, <double>number)
 

@@ -1,7 +1,14 @@
 # Objects become values first, and values become keys, so that each type is taken apart in one place.
 #
-# A number is the greatest double that is not above it (csrc/ordered.h). If it is more than that, two bytes follow for
-# the integers between large doubles, and then EXACT, or ABOVE and digits up to a zero byte.
+# 1. A key starts with a tag for its kind, which orders keys of different kinds.
+# 2. Every number, whatever its type, is the greatest double that is not above it (csrc/ordered.h), so 1, 1.0 and True
+#    are one key. If it is more than that double, two bytes follow for the integers between large doubles, and then
+#    EXACT, or ABOVE and digits up to a zero byte.
+# 3. Text is UTF-8, whose byte order is that of the characters. Nested text ends with a zero byte, so that a prefix
+#    comes first; its own bytes 0 and 1 are escaped.
+# 4. A tuple is its fields in nested form, and a zero byte, which is below every tag.
+# 5. A Descending is its key in nested form, with every bit inverted.
+# 6. Dates and times are big-endian counts.
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.math cimport INFINITY, nextafter
 from libc.stdint cimport int64_t, uint8_t, uint64_t
@@ -23,7 +30,7 @@ from engine._core.codec.values cimport (
 cdef enum:
     EXACT = 0
     ABOVE = 1
-    ESCAPE = 1  # in nested text, bytes 0 and 1 are ESCAPE and the byte plus one
+    ESCAPE = 1  # In nested text, the bytes 0 and 1 are written as ESCAPE and the byte plus one.
 
     KEY_TIMEDELTA = KEY_DESCENDING + 1  # the days, and then the microseconds
     TIMEDELTA_KEY_BYTES = 17
@@ -55,7 +62,7 @@ cdef inline int put_ordered(Buffer* out, uint8_t tag, uint64_t word) except -1 n
 
 
 cdef inline int put_number(Buffer* out, double floor, unsigned above) except -1 nogil:
-    # Of a number that is no double. The caller adds EXACT, or ABOVE and digits.
+    # Starts the key of a number that equals no double. The caller adds EXACT, or ABOVE and digits.
     cdef uint8_t* p = reserve(out, 3 + MR_ORDERED_SIZE)
     p[0] = KEY_NUMBER
     p += 1 + mr_put_ordered(p + 1, floor, True)
@@ -248,7 +255,7 @@ cdef Py_ssize_t encode_any_key(Buffer* out, object key, Buffer* scratch) except 
         append_byte(out, KEY_STR)
         append_text(out, key)
         return out.size - start
-    if type(key) is tuple:  # of small ints it needs no value in between
+    if type(key) is tuple:  # A tuple of small ints need not become a value first.
         append_byte(out, KEY_TUPLE)
         for item in <tuple>key:
             if small_int(item) < 0:
@@ -341,7 +348,7 @@ cdef inline const uint8_t* put_number_value(Buffer* out, const uint8_t* p) excep
 
 
 cdef const uint8_t* put_nested_value(Buffer* out, const uint8_t* p) except NULL nogil:
-    # Only of keys that need no spelling. Returns the position after the key.
+    # Appends the value of a key that needs no spelling, and returns the position after the key.
     cdef const uint8_t* end
     cdef uint8_t tag = p[0]
     cdef size_t start, count = 0

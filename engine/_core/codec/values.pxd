@@ -58,7 +58,7 @@ cdef enum Purpose:
     AS_TEXT  # all but numbers, strings, bytes, None and tuples become their str()
 
 
-cdef uint8_t[1 + MR_SLACK] A_NONE  # that value, with slack; set when the module loads
+cdef uint8_t[1 + MR_SLACK] A_NONE  # This is the encoded None, with slack. It is set when the module loads.
 
 
 cdef int encode_object(Buffer* out, object value, Purpose purpose) except -1
@@ -108,7 +108,7 @@ cdef inline int put_float(Buffer* out, double number) except -1 nogil:
 
 
 cdef inline int put_header(Buffer* out, uint8_t tag, size_t count) except -1 nogil:
-    # Of a container or of sized bytes; the items or bytes are the caller's to add.
+    # Starts a container or sized bytes. The caller adds the items or the bytes.
     cdef uint8_t* p = reserve(out, 1 + MR_MAX_VARINT)
     p[0] = tag
     out.size = mr_put_varint(p + 1, count) - out.data
@@ -116,7 +116,7 @@ cdef inline int put_header(Buffer* out, uint8_t tag, size_t count) except -1 nog
 
 
 cdef inline size_t open_body(Buffer* out, uint8_t tag) except 0 nogil:
-    # put_header() for a count that is not yet known. Returns where the body starts, for close_body().
+    # Does what put_header() does for a count that is not yet known. Returns where the body starts, for close_body().
     reserve(out, 2)[0] = tag
     out.size += 2
     return out.size
@@ -140,7 +140,7 @@ cdef inline int put_bytes(Buffer* out, uint8_t tag, const void* data, size_t siz
 
 
 cdef inline int append_padded(Buffer* out, const uint8_t* data, size_t size) except -1 nogil:
-    # A faster append() of bytes that have slack behind them, as those in any Buffer or Region do.
+    # This is a faster append() for bytes that have slack behind them, as those in any Buffer or Region do.
     mr_copy(reserve(out, size), data, size)
     out.size += size
     return 0
@@ -161,7 +161,7 @@ cdef inline double float_at(const uint8_t* p) noexcept nogil:
 
 
 cdef inline const uint8_t* body_at(const uint8_t* p, size_t* count) noexcept nogil:
-    # Where the items or bytes start, and how many there are.
+    # Returns where the items or bytes start, and stores how many there are.
     cdef uint64_t number
     p = mr_get_varint(p + 1, &number)
     count[0] = number

@@ -40,11 +40,11 @@ A_NONE[0] = NONE
 cdef object _objects = None, _flat_objects = None, _object_text = None
 cdef dict _shapes = {}, _makers = {}, _transparent = {}
 cdef frozenset _atoms
-cdef tuple _last_maker  # it holds while there are any `_makers`
+cdef tuple _last_maker  # It is valid for as long as there are any `_makers`.
 
 
 cdef object objects():
-    # Loaded on first use: it imports pickle, decimal and datetime, which many jobs never need.
+    # It is loaded on first use, since it imports pickle, decimal and datetime, which many jobs never need.
     global _objects
     if _objects is None:
         from engine._core.codec import objects as module
@@ -139,7 +139,7 @@ cdef bint put_fields(Buffer* out, object value, tuple names, object fields_of) e
     if names is None:
         try:
             fields = value if fields_of is None else fields_of(value)
-        except AttributeError:  # an empty slot
+        except AttributeError:  # A slot is empty.
             return False
         for place in range(PyTuple_Size(fields)):
             if not put_atom(out, <object>PyTuple_GET_ITEM(fields, place)):
@@ -287,7 +287,7 @@ cdef int encode_rare(Buffer* out, object value, Purpose purpose, int depth) exce
     if purpose != AS_TEXT and put_time(out, value):
         return 0
     shape = _shapes.get(type(value), False)
-    cdef bint tried = purpose == AS_VALUE and shape is not False  # a known class need not pass the tests below
+    cdef bint tried = purpose == AS_VALUE and shape is not False  # A known class need not pass the tests below.
     if tried and put_flat(out, value, shape):
         return 0
     rare = objects()

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 _NAMELESS, _NAMED, _OF_DATABASE = range(3)
-_MOST_ZONES = 1024
+_MAX_ZONES = 1024
 
 
 def label_of(zone: Any, fold: int) -> bytes | Literal[False] | None:
@@ -23,7 +23,7 @@ def _label(fold: int, kind: int, name: str) -> bytes:
     return bytes((fold, kind)) + name.encode(errors="surrogatepass")
 
 
-@lru_cache(_MOST_ZONES)
+@lru_cache(_MAX_ZONES)
 def _database_label(zone: Any, fold: int) -> bytes | Literal[False]:
     # A zone that was read from a file, or past the cache, is not the one that its key would give back.
     return (
@@ -33,7 +33,7 @@ def _database_label(zone: Any, fold: int) -> bytes | Literal[False]:
     )
 
 
-@lru_cache(_MOST_ZONES)
+@lru_cache(_MAX_ZONES)
 def zone_and_fold(offset: int, label: bytes | None) -> tuple[tzinfo, int]:
     fold, kind = label[:2] if label else (0, _NAMELESS)
     name = (label or b"")[2:].decode(errors="surrogatepass")

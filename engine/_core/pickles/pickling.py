@@ -39,7 +39,7 @@ def _register(classes: dict[bytes, type]) -> None:
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, obj: Any) -> Any:
-        if type(obj) is CodeType:  # cloudpickle drops the file name, which tracebacks and pdb need
+        if type(obj) is CodeType:  # cloudpickle drops the file name, which tracebacks and pdb need.
             return marshal.loads, (marshal.dumps(obj),)
         reduced = super().reducer_override(obj)
         if reduced is not NotImplemented and isinstance(obj, type) and hasattr(obj, "__struct_config__"):

@@ -15,7 +15,7 @@ _MIN_ENTROPY_BITS = 97  # NumPy takes 128 bits from the system, and a seed that 
 
 
 def reduced_generator(obj: Any) -> Any:
-    """How a job's pickle holds `obj` if it is a generator with no seed, and otherwise NotImplemented."""
+    """Return how a job's pickle holds `obj` if it is a generator with no seed, and otherwise NotImplemented."""
     random, numpy_random = sys.modules.get("random"), sys.modules.get("numpy.random")
     if random is not None and isinstance(obj, random.Random):
         if obj is random.random.__self__:
@@ -47,7 +47,7 @@ def live_bit_generators() -> list[Any]:
 
 
 def reseeders(bit_generators: list[Any]) -> list[Callable[[], object]]:
-    """What a forked process calls so that the unseeded generators that it inherits differ from its siblings'."""
+    """Return what a forked process calls so that its unseeded generators differ from its siblings'."""
     found: list[Callable[[], object]] = [partial(_reseed_bits, g) for g in bit_generators if _has_system_entropy(g)]
     if numpy_random := sys.modules.get("numpy.random"):
         found.append(numpy_random.seed)

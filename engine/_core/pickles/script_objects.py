@@ -16,7 +16,7 @@ Call = tuple[tuple[Any, ...], dict[str, Any]]
 
 
 def reduced_script_object(obj: Any, can_pickle: Callable[[object], bool]) -> Any:
-    """What `reducer_override` returns for `obj`, which is NotImplemented for all but these few kinds."""
+    """Return what `reducer_override` returns for `obj`, which is NotImplemented for all but these few kinds."""
     kind = type(obj)
     if kind is CachedFunction and not _is_importable(obj):
         calls = _cached_calls(obj)
@@ -42,7 +42,7 @@ def _is_importable(function: Any) -> bool:
 
 
 def _cached_calls(function: Any) -> list[tuple[Call, Any]]:
-    """The calls that the cache holds, with their results. Only the garbage collector is shown its dict."""
+    """Return the calls that the cache holds, with their results. Only the garbage collector is shown its dict."""
     dicts = [held for held in gc.get_referents(function) if type(held) is dict and held is not vars(function)]
     typed = function.cache_parameters()["typed"]
     calls = [_call_of(key, typed) for key in dicts[-1]] if dicts else []
@@ -67,7 +67,7 @@ def _keyword_marker() -> object:
 
 
 def _empty_cache(parameters: dict[str, Any]) -> Any:
-    """Its function is set later, since that may refer to the cache."""
+    """Return a cache whose function is set later, since that may refer to the cache."""
     return lru_cache(**parameters)(partial(NotImplementedError))
 
 

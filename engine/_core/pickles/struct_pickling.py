@@ -59,7 +59,7 @@ def _make(
 ) -> Any:
     namespace |= {field: msgspec.field(**settings) for field, settings in fields.items()}
     namespace["__annotations__"] = dict.fromkeys(fields, Any)
-    if has_post_init:  # msgspec keeps the one that it finds now, and the real one is set later
+    if has_post_init:  # msgspec keeps the hook that it finds now, and the real one is set later.
         namespace["__post_init__"] = lambda self: type(self).__post_init__(self)
     if generic_bases:
         namespace["__orig_bases__"] = generic_bases

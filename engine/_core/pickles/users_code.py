@@ -11,7 +11,7 @@ from engine.errors import is_standard_library
 
 
 def is_users_module(name: object) -> bool:
-    """Whether it is the script, or a file that is neither installed nor part of Python or of the engine."""
+    """Return whether the module is the script, or a file that is not installed, Python's or the engine's."""
     if not isinstance(name, str) or name.partition(".")[0] == "engine":
         return False
     file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")

@@ -9,7 +9,7 @@ from engine._core.codec.values cimport append_padded
 
 
 cdef inline bint is_ready(const uint8_t* text, size_t size, bint is_utf8) noexcept nogil:
-    # Whether decoding would change nothing. The text has slack.
+    # Returns whether decoding would change nothing. The text has slack.
     return (mr_utf8_prefix(text, size) if is_utf8 else mr_ascii_prefix(text, size)) == size
 
 
@@ -19,6 +19,6 @@ cdef inline int append_decoded(Buffer* out, const uint8_t* text, size_t size, bi
         return append_padded(out, text, size)
     cdef object stored = PyBytes_FromStringAndSize(<const char*>text, size)
     cdef bytes data = stored.decode(encoding, errors).encode("utf-8", "surrogatepass")
-    if out.size + len(data) > (<size_t>3) << 30:  # offsets into the buffer have 32 bits
+    if out.size + len(data) > (<size_t>3) << 30:  # Offsets into the buffer have 32 bits.
         raise MemoryError("a record is too large once it is decoded")
     return append(out, PyBytes_AS_STRING(data), len(data))

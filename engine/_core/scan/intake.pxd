@@ -7,19 +7,19 @@ from engine._core.base.meter cimport Meter
 
 
 cdef struct Stamp:
-    # The first four fields of a local file's Version. Whatever happens to the file changes at least one.
+    # These are the first four fields of a local file's Version. Whatever happens to the file changes at least one.
     uint64_t inode, size, modified, touched
 
 
 cdef Stamp stamp_of(version) except *
-cdef bint has_stamp(int descriptor, const Stamp* stamp) noexcept nogil  # false too if the system call fails
+cdef bint has_stamp(int descriptor, const Stamp* stamp) noexcept nogil  # It is false too if the system call fails.
 
 
 @cython.final
 cdef class OpenFile:
     # A stream's `raw.open_file`, if it has one, says that its bytes are this file's first `length`, for as long as
     # the file has `stamp`.
-    cdef public int descriptor  # borrowed; -1 once it is closed
+    cdef public int descriptor  # It is borrowed, and -1 once the file is closed.
     cdef int64_t length
     cdef Stamp stamp
 
@@ -30,11 +30,12 @@ cdef class Intake:
     # without the GIL, for which many threads would otherwise queue.
     cdef Meter meter
     cdef object stream
-    cdef OpenFile file       # or None
-    cdef int64_t position    # in the file
-    cdef bint takes_signals
+    cdef OpenFile file  # It is None if the bytes have to come through `stream`.
+    cdef int64_t position  # The next read starts here in `file`.
+    cdef bint takes_signals  # This is the main thread, which has to run Python's signal handlers.
 
-    cdef Py_ssize_t read(self, Buffer* buffer, size_t most) except -1 nogil  # appends; returns 0 at the end
+    # Both append up to `max_size` bytes and return how many, which is 0 at the end.
+    cdef Py_ssize_t read(self, Buffer* buffer, size_t max_size) except -1 nogil
 
 
-cdef Py_ssize_t read_stream(stream, Buffer* buffer, size_t most) except -1  # likewise, by `readinto` alone
+cdef Py_ssize_t read_stream(stream, Buffer* buffer, size_t max_size) except -1

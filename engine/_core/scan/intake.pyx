@@ -92,31 +92,31 @@ cdef class Intake:
             self.position = stream.tell()
             self.takes_signals = current_thread() is main_thread()
 
-    cdef Py_ssize_t read(self, Buffer* buffer, size_t most) except -1 nogil:
+    cdef Py_ssize_t read(self, Buffer* buffer, size_t max_size) except -1 nogil:
         cdef Py_ssize_t got
         self.meter.check()
         if self.file is not None:
             if self.takes_signals:
                 with gil:
                     PyErr_CheckSignals()
-            got = pread(self.file.descriptor, reserve(buffer, most), most, self.position)
+            got = pread(self.file.descriptor, reserve(buffer, max_size), max_size, self.position)
             got = min(got, self.file.length - self.position)
             if got > 0 and has_stamp(self.file.descriptor, &self.file.stamp):
                 self.position += got
                 buffer.size += got
                 return got
         with gil:
-            if self.file is not None:  # the stream knows what an early end, a change or a failure means
+            if self.file is not None:  # The stream knows what an early end, a change or a failure means.
                 self.file = None
                 self.stream.seek(self.position)
-            return read_stream(self.stream, buffer, most)
+            return read_stream(self.stream, buffer, max_size)
 
 
-cdef Py_ssize_t read_stream(stream, Buffer* buffer, size_t most) except -1:
+cdef Py_ssize_t read_stream(stream, Buffer* buffer, size_t max_size) except -1:
     PyErr_CheckSignals()
-    with PyMemoryView_FromMemory(<char*>reserve(buffer, most), most, PyBUF_WRITE) as view:
+    with PyMemoryView_FromMemory(<char*>reserve(buffer, max_size), max_size, PyBUF_WRITE) as view:
         got = stream.readinto(view)
-    if not 0 <= got <= most:
-        raise OSError(f"readinto() returned {got} for a buffer of {most} bytes")
+    if not 0 <= got <= max_size:
+        raise OSError(f"readinto() returned {got} for a buffer of {max_size} bytes")
     buffer.size += <size_t>got
     return got

@@ -17,7 +17,7 @@ cdef extern from "fields.h" nogil:
 
     ctypedef struct QuoteSigns "mr_quote_signs":
         bint misquoted
-        size_t most_separators
+        size_t max_separators
 
     size_t mr_find_fields(const uint8_t* text, size_t size, const Dialect* dialect, bint inside,
                           uint32_t* ends, uint32_t* totals, QuoteSigns* signs)
@@ -25,20 +25,21 @@ cdef extern from "fields.h" nogil:
 
 
 cdef enum:
-    CLOSING_ROWS = 3
+    CLOSING_ROWS = 3  # A table's last rows get a closer look, since they may be totals or notes.
 
 
 cdef struct Scan:
-    # What a scanner knows of its block besides the rows.
+    # This is what a scanner knows of its block besides the rows.
     Dialect dialect
     QuoteSigns signs
-    int64_t[CLOSING_ROWS] closing  # the offsets of the file's last rows that are not blank, from the last one back
-    size_t closing_count           # 0 until the scanner comes to them
+    # These are the offsets of the file's last rows that are not blank, from the last one back.
+    int64_t[CLOSING_ROWS] closing
+    size_t closing_count  # It is 0 until the scanner comes to them.
 
 
 cdef class Sieve:
-    # Takes rows out of a block while its fields are still as in the file: with their quotes, and not decoded.
-    cdef size_t narrowest  # no row that it leaves has fewer fields
+    # A sieve takes rows out of a block while its fields are still as in the file: with their quotes, and not decoded.
+    cdef size_t narrowest  # No row that it leaves has fewer fields.
 
     cdef int sift(self, Block* block, const Scan* scan) except -1 nogil
 
@@ -46,8 +47,8 @@ cdef class Sieve:
 @cython.final
 cdef class RowScanner:
     cdef Block block
-    cdef Sieve sieve  # or None
-    cdef readonly int64_t position  # in the stream, of the next row
+    cdef Sieve sieve  # It may be None.
+    cdef readonly int64_t position  # The next row starts here in the stream.
     cdef readonly bint is_text
     cdef readonly Meter meter
 
@@ -55,18 +56,21 @@ cdef class RowScanner:
     cdef object faults, encoding, errors
     cdef bytes separator
     cdef Scan known
-    cdef bint spans_lines           # a row may hold line ends
+    cdef bint spans_lines  # A row may hold line ends, since the dialect has a quote or an escape.
     cdef size_t footer
     cdef bint finds_closing
-    cdef bint is_utf8, drops_bom, at_end, finished
-    cdef bint dropping, inside      # of the row under way: it is not wanted; its bytes start in a quoted field
-    cdef int64_t base               # the offset of the buffer's first byte
+    cdef bint is_utf8, drops_bom
+    cdef bint at_end, finished  # The stream has no more bytes; the scanner has no more rows.
+    cdef bint dropping  # The row under way is not wanted.
+    cdef bint inside  # The buffer starts in a quoted field.
+    cdef int64_t base  # The buffer's first byte has this offset in the stream.
     cdef int64_t after, until
-    cdef size_t longest
-    cdef size_t start               # in the buffer, of the row under way
+    cdef size_t max_record_size
+    cdef size_t start  # The row under way starts here in `buffer`.
+    # `block` points into these. `ends` and `totals` are as mr_find_fields writes them.
     cdef Buffer buffer, ends, totals, rows, offsets, decoded
 
-    cdef int advance(self) except -1 nogil  # 0 at the end; otherwise `block` has rows
+    cdef int advance(self) except -1 nogil  # It fills `block` with at least one row, or returns 0 at the end.
     cdef int fill(self) except -1 nogil
     cdef int scan(self) except -1 nogil
     cdef Py_ssize_t hold_back(self, size_t found, size_t size) except -1 nogil
@@ -85,7 +89,7 @@ cdef size_t plain_field(
 
 
 cdef inline bint is_blank_field(const uint8_t* field, size_t size, uint8_t quote) noexcept nogil:
-    # Whether a field, as it is in the file, has nothing but spaces and tabs, in quotes or not.
+    # Returns whether a field, as it is in the file, has nothing but spaces and tabs, in quotes or not.
     cdef size_t i
     cdef size_t edge = quote and size > 1 and field[0] == quote and field[size - 1] == quote
     for i in range(edge, size - edge):
@@ -95,7 +99,7 @@ cdef inline bint is_blank_field(const uint8_t* field, size_t size, uint8_t quote
 
 
 cdef inline Cell raw_cell_at(const Block* block, const Row* row, size_t index) noexcept nogil:
-    # With its quotes. index < row.width
+    # Returns a field with its quotes; index < row.width.
     cdef const uint32_t* end = block.ends + row.first + index
     cdef Cell cell
     cell.start = (end - 1)[0] + block.gap if index else row.start
@@ -104,7 +108,7 @@ cdef inline Cell raw_cell_at(const Block* block, const Row* row, size_t index) n
 
 
 cdef inline Cell cell_at(const Block* block, const Row* row, size_t index) noexcept nogil:
-    # index < row.width
+    # Returns what a field stands for, without its quotes; index < row.width.
     cdef Cell cell = raw_cell_at(block, row, index)
     if block.spare and block.text[cell.start] == ord('"'):
         return unquoted(block, cell)

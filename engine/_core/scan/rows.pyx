@@ -1,24 +1,26 @@
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint32_t
-from libc.string cimport memchr, memcmp, memmove, memset
+from libc.string cimport memchr, memcmp, memset
 
 from engine._core.base.kernels cimport MR_SLACK, mr_find_any
-from engine._core.base.memory cimport Buffer, append_byte, clear, free_buffer, reserve
+from engine._core.base.memory cimport Buffer, append_byte, clear, drop_front, free_buffer, reserve
 from engine._core.base.meter cimport Meter
 from engine._core.scan.decoding cimport append_decoded, is_ready
 from engine._core.scan.intake cimport Intake
 
 cdef enum:
     READ_SIZE = 128 << 10
-    MOST_RECORD_BYTES = 512 << 20
+    MIN_READ_SIZE = 512  # Near its split's end, a scanner reads little more than it needs.
+    MAX_RECORD_BYTES = 512 << 20
     LF = 10
     CR = 13
     QUOTE = 34
-    MOST_HELD_BYTES = 1 << 30
+    MAX_HELD_BYTES = 1 << 30
 
 
 cdef Cell unquoted(const Block* block, Cell cell) noexcept nogil:
+    # A field with no quote between its outer two needs no copy. Any other is written out in the block's spare room.
     cdef const uint8_t* field = block.text + cell.start
     if mr_find_any(field + 1, cell.size - 1, QUOTE, QUOTE, QUOTE, QUOTE) + 2 == cell.size:
         return Cell(cell.start + 1, cell.size - 2)
@@ -54,7 +56,7 @@ cdef inline uint32_t* room_for_fields(Buffer* buffer, size_t text_size) except N
 
 
 cdef inline size_t decidable(const uint8_t* text, size_t size) noexcept nogil:
-    # An LF may yet follow a last CR.
+    # Returns how many bytes can be scanned now. A last CR has to wait, since an LF may yet follow it.
     return size - (size > 0 and text[size - 1] == CR)
 
 
@@ -76,7 +78,7 @@ cdef inline bint is_usual_csv(const Dialect* dialect) noexcept nogil:
 
 
 cdef struct Found:
-    # What mr_find_fields has found in a text.
+    # This is what mr_find_fields has found in a text.
     const uint8_t* text
     const uint32_t* ends
     const uint32_t* totals
@@ -136,7 +138,7 @@ cdef class RowScanner:
         self.sieve, self.footer, self.finds_closing = sieve, footer, finds_closing
         self.encoding, self.errors = text.encoding, text.errors
         self.is_text, self.is_utf8 = text.encoding is not None, text.encoding == "utf-8"
-        self.longest = min(text.max_record_size, MOST_RECORD_BYTES)
+        self.max_record_size = min(text.max_record_size, MAX_RECORD_BYTES)
         self.drops_bom = text.drops_bom and position == 0
         self.position = self.base = position
         self.inside, self.after, self.until = inside, after, until
@@ -151,6 +153,11 @@ cdef class RowScanner:
         free_buffer(&self.decoded)
 
     cdef int advance(self) except -1 nogil:
+        # 1. Move the unfinished row to the buffer's front, and read on (fill).
+        # 2. Find the fields, and list the complete rows that belong to this split (scan).
+        # 3. Let the sieve take out the rows that are no data.
+        # 4. Unquote the fields of an unusual dialect. Those of usual CSV wait until cell_at() is asked for them.
+        # 5. Decode the fields, unless the block is valid as it is.
         cdef Block* block = &self.block
         cdef const Row* last
         cdef size_t start
@@ -170,21 +177,19 @@ cdef class RowScanner:
         return block.count > 0
 
     cdef int fill(self) except -1 nogil:
-        self.buffer.size -= self.start
-        if self.start:
-            memmove(self.buffer.data, self.buffer.data + self.start, self.buffer.size)
+        drop_front(&self.buffer, self.start)
         self.base += self.start
         self.start = 0
         # The row under way is scanned again, so a long one has to double each time.
-        cdef size_t room = min(max(self.until - self.base, 0), READ_SIZE - 512) + 512
-        room = max(room, min(self.buffer.size, self.longest + 2 - min(self.longest, self.buffer.size)))
+        cdef size_t room = min(max(self.until - self.base, 0), READ_SIZE - MIN_READ_SIZE) + MIN_READ_SIZE
+        cdef size_t allowed = self.max_record_size + 2 - min(self.max_record_size, self.buffer.size)
+        room = max(room, min(self.buffer.size, allowed))
         self.at_end = not self.intake.read(&self.buffer, room)
         if self.drops_bom and self.buffer.size >= 3:
             self.drops_bom = False
             if memcmp(self.buffer.data, b"\xef\xbb\xbf", 3) == 0:
-                self.buffer.size -= 3
+                drop_front(&self.buffer, 3)
                 self.base += 3
-                memmove(self.buffer.data, self.buffer.data + 3, self.buffer.size)
         if self.at_end and self.buffer.size and self.buffer.data[self.buffer.size - 1] != LF:
             append_byte(&self.buffer, LF)
         return 0
@@ -203,13 +208,13 @@ cdef class RowScanner:
         cdef size_t found = self.hold_back(complete, size)
         cdef Row* rows = <Row*>reserve(&self.rows, found * sizeof(Row))
         cdef int64_t* offsets = <int64_t*>reserve(&self.offsets, found * sizeof(int64_t))
-        cdef size_t i, end, count = 0, start = 0, first = 0, longest = self.longest
+        cdef size_t i, end, count = 0, start = 0, first = 0, max_record_size = self.max_record_size
         cdef int64_t offset = self.position, base = self.base, after = self.after, until = self.until
         cdef bint dropping = self.dropping
         for i in range(found):
             end = ends[totals[i] - 1]
             if not dropping and offset > after:
-                if end - start > longest:
+                if end - start > max_record_size:
                     self.position = offset
                     self.refuse(start, False)
                 else:
@@ -234,9 +239,9 @@ cdef class RowScanner:
         cdef size_t unfinished = size - min(size, start_of_row(&found, complete))
         cdef Py_ssize_t row = complete
         cdef int64_t offset
-        if unfinished > (0 if self.at_end else self.longest):  # The next scan refuses that row.
+        if unfinished > (0 if self.at_end else self.max_record_size):  # The next scan refuses that row.
             return complete
-        if size > MOST_HELD_BYTES:
+        if size > MAX_HELD_BYTES:
             raise MemoryError("the rows at the end of a table are too large")
         if not self.at_end:
             return rows_before_last(&found, complete, self.footer + CLOSING_ROWS * self.finds_closing)
@@ -270,12 +275,12 @@ cdef class RowScanner:
         if self.at_end:
             self.finished = True
             return self.refuse(0, True) if size and not self.dropping else 0
-        if size > self.longest and not self.dropping:
+        if size > self.max_record_size and not self.dropping:
             self.refuse(0, False)
             self.dropping = True
         if self.dropping:
-            if self.base + <int64_t>size > self.until or (self.spans_lines and size > self.longest):
-                self.finished = True  # in the second case the split that has the row refuses it
+            if self.base + <int64_t>size > self.until or (self.spans_lines and size > self.max_record_size):
+                self.finished = True  # In the second case the split that has the row refuses it.
             elif not self.spans_lines:
                 self.start = size
         return 0
@@ -319,7 +324,7 @@ cdef class RowScanner:
 
 
 def row_starts(bytes text not None, dialect, size_t least, size_t footer):
-    """In a text that starts with a row: where to cut it from `least` on, or -1, and where its last row starts.
+    """Return where to cut a text that starts with a row, from `least` on, or -1; and where its last row starts.
 
     After the cut come enough rows for a scanner to find the `footer` and the closing rows there.
     """
@@ -349,16 +354,18 @@ cdef class QuoteLookback:
     """Finds whether a line end is in a quoted field, from the bytes before it, which it takes last block first.
 
     An even run of quotes changes nothing. An odd one at a field's start opens or closes. After any other odd one no
-    field is open, whether it closed one or was a stray; nor is one after more than `longest` bytes with no odd run.
+    field is open, whether it closed one or was a stray; nor is one after more than `max_record_size` bytes with no odd
+    run.
     """
 
     cdef readonly bint inside, decided
     cdef uint8_t separator, quote
-    cdef bint odd
-    cdef size_t longest, calm
+    cdef bint odd  # The run of quotes that is being read has an odd length so far.
+    cdef size_t max_record_size
+    cdef size_t calm  # This many bytes have been read since the last odd run.
 
-    def __cinit__(self, uint8_t separator, uint8_t quote, size_t longest):
-        self.separator, self.quote, self.longest = separator, quote, longest
+    def __cinit__(self, uint8_t separator, uint8_t quote, size_t max_record_size):
+        self.separator, self.quote, self.max_record_size = separator, quote, max_record_size
 
     def take(self, bytes block not None):
         cdef const uint8_t* data = block
@@ -366,7 +373,7 @@ cdef class QuoteLookback:
         if not self.odd and memchr(data, self.quote, at) == NULL:
             self.calm += at
             at = 0
-        while at and not self.decided and self.calm <= self.longest:
+        while at and not self.decided and self.calm <= self.max_record_size:
             at -= 1
             self.calm += 1
             if data[at] == self.quote:
@@ -375,4 +382,4 @@ cdef class QuoteLookback:
                 self.odd, self.calm = False, 0
                 self.decided = data[at] != self.separator and data[at] != LF and data[at] != CR
                 self.inside ^= not self.decided
-        self.decided |= self.calm > self.longest
+        self.decided |= self.calm > self.max_record_size

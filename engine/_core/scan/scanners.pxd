@@ -7,11 +7,11 @@ from engine._core.sinks.sink cimport Records
 
 
 cdef class Scanner:
-    cdef Records records            # the current block, which is never empty; it lasts until the next advance()
-    cdef Buffer spans               # what records.spans points to
-    cdef readonly int64_t position  # in the stream, of what has been handed out
+    cdef Records records  # This is the current block. It is never empty, and lasts until the next advance().
+    cdef Buffer spans  # `records.spans` points into it.
+    cdef readonly int64_t position  # The stream has been handed out up to here.
     cdef readonly Meter meter
-    cdef size_t handed              # records of the block that iteration has given
+    cdef size_t handed  # Iteration has given this many records of the block.
 
-    cdef int advance(self) except -1 nogil  # 0 at the end
-    cdef int start_block(self, size_t most) except -1 nogil  # empties `records`, with room for that many spans
+    cdef int advance(self) except -1 nogil  # It returns 0 at the end.
+    cdef int start_block(self, size_t max_records) except -1 nogil  # It empties `records`, and makes room.

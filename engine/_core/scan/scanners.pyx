@@ -2,10 +2,10 @@
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport int64_t, uint8_t, uint32_t
-from libc.string cimport memcmp, memmove
+from libc.string cimport memcmp
 
 from engine._core.base.kernels cimport mr_count_line_ends, mr_find_any, mr_find_bytes, mr_space_size, MR_SLACK
-from engine._core.base.memory cimport Buffer, append_byte, clear, free_buffer, reserve
+from engine._core.base.memory cimport Buffer, append_byte, clear, drop_front, free_buffer, reserve
 from engine._core.base.meter cimport READING, Meter, Phase
 from engine._core.codec.values cimport append_padded
 from engine._core.scan.decoding cimport append_decoded, is_ready
@@ -13,8 +13,9 @@ from engine._core.scan.intake cimport Intake
 from engine._core.sinks.sink cimport Records, Sink, Span, record_text
 
 cdef enum:
-    MOST_LINES = 2048
-    MOST_RECORD_BYTES = 1 << 30
+    MAX_BLOCK_LINES = 2048
+    MAX_READ_SIZE = 256 << 10  # Reads double up to this size.
+    MAX_RECORD_BYTES = 1 << 30
 
 
 cdef class Scanner:
@@ -27,8 +28,8 @@ cdef class Scanner:
     cdef int advance(self) except -1 nogil:
         return 0
 
-    cdef int start_block(self, size_t most) except -1 nogil:
-        self.records.spans = <Span*>reserve(&self.spans, most * sizeof(Span))
+    cdef int start_block(self, size_t max_records) except -1 nogil:
+        self.records.spans = <Span*>reserve(&self.spans, max_records * sizeof(Span))
         self.records.count = self.handed = 0
         return 0
 
@@ -72,24 +73,26 @@ cdef class LineScanner(Scanner):
     cdef Intake intake
     cdef object too_long
     cdef bytes delimiter
-    cdef const uint8_t* mark
-    cdef size_t mark_size  # 0 for line ends
-    cdef bint blank_mark, drops_bom, at_end, finished
-    cdef bint dropping     # the record under way is not wanted, so its bytes need not be kept
-    cdef bint overruns     # `until` holds only while records are being passed over
+    cdef const uint8_t* delimiter_data
+    cdef size_t delimiter_size  # It is 0 if records end at line ends.
+    cdef bint blank_delimiter, drops_bom
+    cdef bint at_end, finished  # The stream has no more bytes; the scanner has no more records.
+    cdef bint dropping  # The record under way is not wanted, so its bytes need not be kept.
+    # `until` holds only while records are being passed over. A ParagraphScanner then decides where to stop.
+    cdef bint overruns
     cdef int64_t after, until
-    cdef int64_t base      # the offset of the buffer's first byte
-    cdef int64_t offset    # of the record under way
+    cdef int64_t base  # The buffer's first byte has this offset in the stream.
+    cdef int64_t offset  # The record under way starts here in the stream.
+    cdef size_t start  # It starts here in `buffer`.
+    cdef size_t scanned  # Delimiters have been looked for up to here in `buffer`.
     cdef size_t longest, read_size
-    cdef size_t start      # of that record in the buffer
-    cdef size_t scanned
     cdef Buffer buffer
 
     def __init__(
         self, meter, stream, int64_t position, int64_t after, int64_t until, bytes delimiter, bint drops_bom,
         size_t longest, too_long, size_t read_size,
     ):
-        if delimiter == b"" or not read_size or longest > MOST_RECORD_BYTES:
+        if delimiter == b"" or not read_size or longest > MAX_RECORD_BYTES:
             raise ValueError("the delimiter is empty, or a size is out of range")
         self.intake = Intake(meter, stream)
         self.position = self.base = self.offset = position
@@ -97,8 +100,8 @@ cdef class LineScanner(Scanner):
         self.dropping = position <= after
         self.delimiter = delimiter
         if delimiter is not None:
-            self.mark, self.mark_size = delimiter, len(delimiter)
-        self.blank_mark = delimiter is None or delimiter.isspace()
+            self.delimiter_data, self.delimiter_size = delimiter, len(delimiter)
+        self.blank_delimiter = delimiter is None or delimiter.isspace()
         self.drops_bom = drops_bom and position == 0 and not self.dropping
         self.longest, self.too_long, self.read_size = longest, too_long, read_size
 
@@ -108,19 +111,22 @@ cdef class LineScanner(Scanner):
     cdef int fill(self) except -1 nogil:
         if self.dropping:
             self.start = max(self.start, self.scanned)
-        self.buffer.size -= self.start
-        if self.start:
-            memmove(self.buffer.data, self.buffer.data + self.start, self.buffer.size)
+        drop_front(&self.buffer, self.start)
         self.base += self.start
         self.scanned -= min(self.scanned, self.start)
         self.start = 0
         self.at_end = not self.intake.read(&self.buffer, self.read_size)
-        self.read_size = max(self.read_size, min(2 * self.read_size, <size_t>(256 << 10)))
+        self.read_size = max(self.read_size, min(2 * self.read_size, <size_t>MAX_READ_SIZE))
         return 0
 
     cdef int advance(self) except -1 nogil:
-        self.start_block(MOST_LINES + 1)
-        self.records.blank_gaps = self.blank_mark
+        # These steps repeat until the block has a record:
+        # 1. List the places of the delimiter's first byte in the bytes not yet scanned, 64 bytes at a time (scan).
+        # 2. Each whole delimiter ends a record, which becomes a span unless it is another split's (end_record).
+        # 3. When all is scanned, move the unfinished record to the buffer's front, and read on (fill).
+        # 4. At the stream's end, what is left is the last record.
+        self.start_block(MAX_BLOCK_LINES + 1)
+        self.records.blank_gaps = self.blank_delimiter
         while self.drops_bom and self.buffer.size < 3 and not self.at_end:
             self.fill()
         if self.drops_bom and self.buffer.size >= 3 and memcmp(self.buffer.data, b"\xef\xbb\xbf", 3) == 0:
@@ -146,28 +152,27 @@ cdef class LineScanner(Scanner):
     cdef inline size_t decidable(self) noexcept nogil:
         # Before this position it is known whether a delimiter starts, and how long it is.
         cdef size_t size = self.buffer.size
-        if self.mark_size:
-            return size - min(size, self.mark_size - 1)
+        if self.delimiter_size:
+            return size - min(size, self.delimiter_size - 1)
         return size - (not self.at_end and size > 0 and self.buffer.data[size - 1] == ord("\r"))
 
     cdef int scan(self) except -1 nogil:
-        cdef uint32_t[MOST_LINES] found
+        cdef uint32_t[MAX_BLOCK_LINES] found
         cdef const uint8_t* data = self.buffer.data
         cdef size_t i, end
         cdef bint is_crlf
-        cdef size_t count = mr_find_bytes(
-            data, &self.scanned, self.decidable(), self.mark[0] if self.mark_size else ord("\n"),
-            self.mark[0] if self.mark_size else ord("\r"), found, MOST_LINES,
-        )
+        cdef uint8_t first = self.delimiter_data[0] if self.delimiter_size else ord("\n")
+        cdef uint8_t other = first if self.delimiter_size else ord("\r")
+        cdef size_t count = mr_find_bytes(data, &self.scanned, self.decidable(), first, other, found, MAX_BLOCK_LINES)
         for i in range(count):
             end = found[i]
             if end < self.start:
                 continue
-            if not self.mark_size:
+            if not self.delimiter_size:
                 is_crlf = data[end] == ord("\r") and end + 1 < self.buffer.size and data[end + 1] == ord("\n")
                 self.end_record(end, end + 1 + is_crlf)
-            elif self.mark_size == 1 or memcmp(data + end, self.mark, self.mark_size) == 0:
-                self.end_record(end, end + self.mark_size)
+            elif self.delimiter_size == 1 or memcmp(data + end, self.delimiter_data, self.delimiter_size) == 0:
+                self.end_record(end, end + self.delimiter_size)
             if self.finished:
                 break
         return 0
@@ -204,9 +209,10 @@ cdef class ParagraphScanner(Scanner):
     cdef LineScanner lines
     cdef Buffer text
     cdef uint8_t[256] is_space
-    cdef bint unicode, owned, finished
-    cdef size_t start  # in `text`, of the paragraph under way
-    cdef int64_t offset
+    cdef bint unicode, finished
+    cdef bint owned  # The paragraph under way belongs to this split.
+    cdef size_t start  # That paragraph starts here in `text`.
+    cdef int64_t offset  # It starts here in the stream.
 
     def __init__(self, meter, LineScanner lines not None, encoding):
         self.lines = lines
@@ -230,11 +236,9 @@ cdef class ParagraphScanner(Scanner):
         return at == size
 
     cdef int advance(self) except -1 nogil:
-        self.start_block(MOST_LINES + 2)
+        self.start_block(MAX_BLOCK_LINES + 2)
         self.records.blank_gaps = True
-        self.text.size -= self.start
-        if self.start:
-            memmove(self.text.data, self.text.data + self.start, self.text.size)
+        drop_front(&self.text, self.start)
         self.start = 0
         while not self.records.count and not self.finished:
             if self.lines.advance():
@@ -341,17 +345,17 @@ cdef class Decoder(Scanner):
 
 
 def count_line_ends(bytes data not None):
-    """How many of LF, CRLF and lone CR there are."""
+    """Return how many line ends there are: LF, CRLF and lone CR."""
     cdef bytes padded = data + bytes(MR_SLACK)
     return mr_count_line_ends(padded, len(data))
 
 
 def pass_lines(bytes data not None, size_t at, size_t most):
-    """From `at` on, how many line ends there are, up to `most`, and where the last of those ends."""
+    """Return how many line ends there are from `at` on, up to `most`, and where the last of those ends."""
     cdef const uint8_t* text = data
     cdef size_t size = len(data), found = 0, i = at
     while i < size and found < most:
-        if i + 2 * MR_SLACK <= size:  # the kernel reads ahead
+        if i + 2 * MR_SLACK <= size:  # The kernel reads ahead, and these bytes have no slack.
             i += mr_find_any(text + i, MR_SLACK, ord("\n"), ord("\r"), ord("\n"), ord("\n"))
         i += 1
         if text[i - 1] == ord("\n") or text[i - 1] == ord("\r"):

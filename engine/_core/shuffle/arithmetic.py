@@ -11,13 +11,13 @@ from typing import Any
 
 from engine._core.codec.plain_values import from_numpy
 
-# Exact up to a million digits. Past that it raises, where an unbounded precision would fill the memory.
+# Sums are exact up to a million digits. Past that they raise, where an unbounded precision would fill the memory.
 _EXACT = decimal.Context(prec=10**6, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN, traps=[decimal.Inexact])
 _DIVISION = decimal.Context(Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
 
 
 def plain_or_none(value: Any) -> Any:
-    """A NumPy scalar's Python equal, None for what NumPy and pandas call missing, and anything else as it is."""
+    """Return a NumPy scalar's Python equal, None for what NumPy and pandas call missing, or else the value."""
     masked_arrays, pandas = sys.modules.get("numpy.ma"), sys.modules.get("pandas")
     if masked_arrays and value is getattr(masked_arrays, "masked", None):
         return None
@@ -27,7 +27,7 @@ def plain_or_none(value: Any) -> Any:
 
 
 def is_less(a: Any, b: Any) -> bool:
-    """`a < b` for two types. NumPy cannot compare its times in nanoseconds with Python's."""
+    """Return `a < b` for values of two types. NumPy cannot compare its times in nanoseconds with Python's."""
     numpy = sys.modules.get("numpy")
     times = (numpy.datetime64, numpy.timedelta64) if numpy else ()
 
@@ -47,7 +47,7 @@ def is_named_tuple(cls: type) -> bool:
 
 
 def summand(value: Any) -> Any:
-    """The value as a type that can be added exactly, or None if it is missing."""
+    """Return the value as a type that can be added exactly, or None if it is missing."""
     if type(value) is Decimal:
         return value
     if isinstance(value, tuple):
@@ -76,7 +76,7 @@ def add(a: Any, b: Any) -> Any:
 
 
 def round_with_floats(total: Any, floats: list[float], divisor: int) -> float:
-    """The float nearest to the sum of an exact number and some floats, divided."""
+    """Return the sum of an exact number and some floats, rounded to a float and divided by `divisor`."""
     if not isinstance(total, int | Fraction):
         raise TypeError(f"a float and a {type(total).__name__} cannot be added")
     if not all(map(math.isfinite, floats)):

@@ -16,7 +16,7 @@ from numbers import Number
 from engine.errors import blame as blame_on
 
 cdef enum:
-    UNDECIDED = 2
+    UNDECIDED = 2  # compare() returns this for values that it cannot order.
 
 cdef object _arithmetic = None
 
@@ -109,8 +109,8 @@ cdef inline bint is_number(uint8_t tag) noexcept nogil:
 cdef class ExtremeFold(Fold):
     """The first of the least values, or of the greatest. It passes over None, unless there is nothing else."""
 
-    cdef int wanted  # how a better value compares with the best so far
-    cdef Buffer best
+    cdef int wanted  # This is what compare() returns for a value that beats the best so far.
+    cdef Buffer best  # It is empty until a value other than None has come.
     cdef Buffer keys
 
     def __init__(self, meter, bint greatest):
@@ -151,7 +151,7 @@ cdef class ExtremeFold(Fold):
             return order == self.wanted
         if not (is_number(value[0]) and is_number(self.best.data[0])):
             return self.beats_in_python(value)
-        self.keys.size = 0  # keys order integers and floats exactly
+        self.keys.size = 0  # An int and a float are compared as keys, which order them exactly.
         value_to_key(&self.keys, value, True)
         size = self.keys.size
         value_to_key(&self.keys, self.best.data, True)
@@ -175,7 +175,7 @@ cdef class ExtremeFold(Fold):
 
 
 cdef bint precedes(a, b, bint none_is_least) except -1:
-    # Python's <, except that NaN is after the other numbers: left unordered, it would make splits matter.
+    # This is Python's <, except that NaN is after the other numbers. Left unordered, NaN would make splits matter.
     if isinstance(a, (tuple, list)) and type(a).__lt__ in (tuple.__lt__, list.__lt__) and isinstance(b, (tuple, list)):
         for x, y in zip(a, b):
             if x != y and not (x != x and y != y):

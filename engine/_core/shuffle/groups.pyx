@@ -10,7 +10,7 @@ from engine._core.shuffle.segments cimport Segments
 from engine._core.sinks.sink cimport BATCH_PAIRS, Sink, add_pair
 
 cdef enum:
-    LONGEST_NAMED_KEY = 1 << 16
+    MAX_NAMED_KEY_BYTES = 1 << 16
 
 
 @cython.final
@@ -34,12 +34,12 @@ cdef class Groups:
         while self.inside:
             self.next_segment()
             self.source.meter.check()
-        if self.records - self.records_before > self.most_records:
-            self.most_records = self.records - self.records_before
+        if self.records - self.records_before > self.max_records:
+            self.max_records = self.records - self.records_before
             self.largest_key.size = 0
-            if self.key.size + self.key.spelling_size <= LONGEST_NAMED_KEY:
+            if self.key.size + self.key.spelling_size <= MAX_NAMED_KEY_BYTES:
                 key_to_value(&self.largest_key, &self.key)
-            else:  # it is only there to be shown, and a copy would weigh on the budget
+            else:  # The key is kept only to be shown, and a copy of a long one would weigh on the budget.
                 put_bytes(&self.largest_key, STR, <const char*>b"(a long key)", 12)
         self.records_before = self.records
         if not self.more:
@@ -74,7 +74,7 @@ cdef class Groups:
             return 0
         tail = Key(segment.key.data + self.group_size, segment.key.size - self.group_size, NULL, 0)
         self.sorted_value.size = 0
-        if not tail.size:  # only there for the key's spelling
+        if not tail.size:  # This segment is there only for the key's spelling; see ValueSorter.
             self.left = 0
         self.records += self.left
         if self.distinct and self.left:
@@ -115,14 +115,14 @@ cdef class Groups:
         return 1
 
     def largest(self):
-        """The most values that a key has had, and that key."""
-        return self.most_records, decode_value(self.largest_key.data) if self.most_records else None
+        """Return the most values that a key has had, and that key."""
+        return self.max_records, decode_value(self.largest_key.data) if self.max_records else None
 
     def feed(self, Sink sink not None):
-        """The identity reducer: put every pair into the sink."""
+        """Put every pair into the sink, as the identity reducer does."""
         cdef bint more = True
         while more:
-            if sink.meter.wants_gil:  # threads that took it for each pair would mostly wait for each other
+            if sink.meter.wants_gil:  # Threads that took the GIL for each pair would mostly wait for each other.
                 sink.meter.wants_gil = False
                 more = feed_some(self, sink)
             else:

@@ -9,30 +9,40 @@ from engine._core.codec.values cimport append_padded, is_int, skip_value
 from engine._core.shuffle.folds cimport Fold
 from engine._core.shuffle.order cimport Order
 from engine._core.shuffle.segments cimport (
-    CHUNK, MOST_SHARED, Cursor, Segments, advance_cursor, close_cursor, open_cursor,
+    CHUNK, MAX_SHARED_BYTES, Cursor, Segments, advance_cursor, close_cursor, open_cursor,
 )
 
-# A *code* tells how a key differs from one that is not after it. From its highest bits down it has: in which chunk they
-# first differ, later ones lower; the key's bytes there; how many those are; and the key's slice. Of two keys with codes
-# against the same key, the lower code is the one to go first, so most matches read neither key.
+# The merge is a loser tree with offset-value codes. A *code* tells how a key differs from a key that is not after it:
+#
+#   | first chunk that differs, later ones lower | the key's bytes there | how many | the key's slice |
+#
+# Of two keys with codes against the same key, the one with the lower code goes first, so most matches read neither.
+#
+# 1. Each slice is a leaf. Each inner node keeps the loser of its match, with a code against the key that beat it.
+# 2. When the winner has been given out, its slice steps to its next key. The run says how many chunks that shares with
+#    the key before, so its code against the old winner costs no comparison.
+# 3. The new key plays the losers on the way to the root. They all lost to the old winner, so the codes are against the
+#    same key, and a loser's code holds against the new winner too.
+# 4. Only if two codes tie and both keys go on are the keys read, from after that chunk. The loser gets a new code.
 cdef enum:
     SLICE_BITS = 15
     SIZE_BITS = 3
-    PLACE_SHIFT = SLICE_BITS + SIZE_BITS + 8 * CHUNK
-    LAST_PLACE = MOST_SHARED // CHUNK
+    CHUNK_SHIFT = SLICE_BITS + SIZE_BITS + 8 * CHUNK
+    LAST_CHUNK = MAX_SHARED_BYTES // CHUNK
     SLICE_MASK = (1 << SLICE_BITS) - 1
     SIZE_MASK = ((1 << SIZE_BITS) - 1) << SLICE_BITS
-    GOES_ON = CHUNK + 1 << SLICE_BITS  # in place of a size: more chunks follow, so the keys may yet differ
+    GOES_ON = CHUNK + 1 << SLICE_BITS  # This stands in chunk of a size if more chunks follow.
 
 cdef uint64_t EXHAUSTED = ~<uint64_t>0
 
 
-cdef inline uint64_t code_of(const Key* key, size_t place, size_t number) noexcept nogil:
-    if place >= LAST_PLACE:
+cdef inline uint64_t code_of(const Key* key, size_t chunk, size_t number) noexcept nogil:
+    # Returns the key's code at that chunk. Past LAST_CHUNK all codes tie, so the keys themselves decide.
+    if chunk >= LAST_CHUNK:
         return GOES_ON | number
-    cdef size_t size = min(key.size - place * CHUNK, <size_t>CHUNK + 1)
-    cdef uint64_t text = (mr_load_be64(key.data + place * CHUNK) & ~mr_low_bytes(8 - size)) >> (64 - 8 * CHUNK)
-    return <uint64_t>(LAST_PLACE - place) << PLACE_SHIFT | (text << SIZE_BITS | size) << SLICE_BITS | number
+    cdef size_t size = min(key.size - chunk * CHUNK, <size_t>CHUNK + 1)
+    cdef uint64_t text = (mr_load_be64(key.data + chunk * CHUNK) & ~mr_low_bytes(8 - size)) >> (64 - 8 * CHUNK)
+    return <uint64_t>(LAST_CHUNK - chunk) << CHUNK_SHIFT | (text << SIZE_BITS | size) << SLICE_BITS | number
 
 
 @cython.final
@@ -41,8 +51,9 @@ cdef class Merger(Segments):
 
     cdef tuple slices
     cdef Cursor* cursors
-    cdef uint64_t* tree  # the winner, then the loser at each inner node, with its code against the key that beat it
-    cdef size_t count
+    # tree[0] is the winner's code, and the others are the losers'. Node n has the children 2n and 2n + 1.
+    cdef uint64_t* tree
+    cdef size_t count  # That many cursors are open. The leaf of cursor i is node count + i.
     cdef bint started
 
     def __cinit__(self, meter, slices, size_t read_size):
@@ -53,8 +64,8 @@ cdef class Merger(Segments):
         self.tree = <uint64_t*>PyMem_Calloc(len(self.slices) + 1, sizeof(uint64_t))
         if self.cursors == NULL or self.tree == NULL:
             raise MemoryError
-        for piece in self.slices:
-            open_cursor(&self.cursors[self.count], piece, read_size)
+        for run_slice in self.slices:
+            open_cursor(&self.cursors[self.count], run_slice, read_size)
             self.count += 1
 
     def __dealloc__(self):
@@ -72,6 +83,7 @@ cdef class Merger(Segments):
         self.close_cursors()
 
     cdef inline int step(self, size_t number, uint64_t* code) except -1 nogil:
+        # Moves that slice to its next key, and stores its code: against the key before it, or at first against no key.
         cdef Cursor* cursor = &self.cursors[number]
         code[0] = EXHAUSTED
         if advance_cursor(cursor):
@@ -79,7 +91,8 @@ cdef class Merger(Segments):
         return 0
 
     cdef inline uint64_t play(self, uint64_t* loser, uint64_t winner) noexcept nogil:
-        # Returns the true winner of the two, and leaves the true loser. Who wins is a coin toss, so it takes no branch.
+        # Returns the lesser of the two, and leaves the other in `loser`. Who wins is a coin toss, so it takes no
+        # branch.
         cdef uint64_t other = loser[0], least = min(other, winner)
         loser[0] = other ^ winner ^ least
         if mr_likely((other ^ winner) >> SLICE_BITS | (other & SIZE_MASK) ^ GOES_ON):
@@ -87,10 +100,11 @@ cdef class Merger(Segments):
         return self.break_tie(loser, least)
 
     cdef inline uint64_t break_tie(self, uint64_t* loser, uint64_t winner) noexcept nogil:
+        # Compares the two keys from the chunk after the tied one, and returns the winner's code.
         cdef size_t first = winner & SLICE_MASK, second = loser[0] & SLICE_MASK
         cdef const Key* x = &self.cursors[first].segment.key
         cdef const Key* y = &self.cursors[second].segment.key
-        cdef size_t at = min(LAST_PLACE + 1 - (winner >> PLACE_SHIFT), <uint64_t>LAST_PLACE) * CHUNK
+        cdef size_t at = min(LAST_CHUNK + 1 - (winner >> CHUNK_SHIFT), <uint64_t>LAST_CHUNK) * CHUNK
         cdef size_t both = min(x.size, y.size)
         at += mr_common_prefix(x.data + at, y.data + at, both - at)
         cdef bint swaps = y.data[at] < x.data[at] if at < both else y.size < x.size
@@ -100,6 +114,7 @@ cdef class Merger(Segments):
         return winner ^ swapped
 
     cdef int fill_tree(self, size_t node, uint64_t* winner) except -1 nogil:
+        # Plays the first matches below `node`, and stores the code of their winner.
         if node >= self.count:
             return self.step(node - self.count, winner)
         self.fill_tree(2 * node, winner)
@@ -135,14 +150,14 @@ cdef class Merger(Segments):
 
 @cython.final
 cdef class Folded(Segments):
-    """One segment for each key of `source`: with partial values, or with the result if `final`."""
+    """Gives one segment for each key of `source`, with partial values or, if `final`, with the result."""
 
     cdef Segments source
     cdef Order order
     cdef Fold fold
     cdef bint final, started, more
     cdef Buffer key, values
-    cdef readonly uint64_t folded  # how many of the mapper's values it has read
+    cdef readonly uint64_t folded  # It has read this many of the mapper's values.
 
     def __init__(self, meter, Segments source not None, Order order not None, Fold fold not None, bint final):
         self.source = source

@@ -17,21 +17,21 @@ cdef class KeyRule:
 
 cdef class Partitioning(KeyRule):
     # The base class is the hash partitioner.
-    cdef int partition(self, const Key* key, int count) except -1 nogil
+    cdef int partition(self, const Key* key, int count) except -1 nogil  # `count` is the number of partitions.
 
 
 cdef class KeySorting(KeyRule):
-    cdef int put_sort_key(self, Buffer* out, const Key* key) except -1 nogil  # one nested key
+    cdef int put_sort_key(self, Buffer* out, const Key* key) except -1 nogil  # It appends one nested key.
 
 
 @cython.final
 cdef class Order(KeyRule):
     cdef readonly int partitions
     cdef Partitioning partitioning
-    cdef KeySorting sorting          # or None
+    cdef KeySorting sorting  # It is None unless the job has a sort_key.
     cdef readonly bint sorts_values
-    cdef bint values_in_keys         # a stored None stands for the value that the stored key ends with
-    cdef bint has_prefix
+    cdef bint values_in_keys  # A stored None stands for the value that the stored key ends with.
+    cdef bint has_prefix  # Stored keys start with a partition or a sort key.
 
-    cdef int put_prefix(self, Buffer* out, const Key* key) except -1 nogil  # `key` is a stored key without one
+    cdef int put_prefix(self, Buffer* out, const Key* key) except -1 nogil  # `key` is a stored key that lacks it.
     cdef size_t prefix_size(self, const uint8_t* stored) noexcept nogil

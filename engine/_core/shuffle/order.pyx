@@ -12,7 +12,7 @@ from engine.errors import blame
 
 MAX_PARTITIONS = 65_535
 
-# Fixed, since every process must send a key to the same partition.
+# The seed is fixed, since every process must send a key to the same partition.
 cdef uint64_t[2] SEED = [0x243f6a8885a308d3, 0x13198a2e03707344]
 
 
@@ -34,7 +34,7 @@ cdef class Partitioning(KeyRule):
         return (code & 0x7fffffff) % <uint32_t>count
 
     def choose(self, key, int count):
-        """The partition of a Python key."""
+        """Return the partition of a Python key."""
         from engine._core.codec.keys import key_bytes
 
         if count < 1:
@@ -126,5 +126,5 @@ cdef class Order(KeyRule):
 
 
 def partition_start(int partition, int partitions):
-    """The least stored key of a partition."""
+    """Return the least stored key of a partition."""
     return int(partition).to_bytes(2, "big") if partitions > 1 else b""

@@ -9,7 +9,7 @@ from engine._core.sinks.sink cimport Sink, key_at, value_at
 
 
 @cython.final
-cdef class Pin(Partitioning):
+cdef class FixedPartition(Partitioning):
     cdef int number
 
     cdef int partition(self, const Key* key, int count) except -1 nogil:
@@ -24,20 +24,20 @@ cdef class PinnedCollector(Sink):
     """
 
     cdef SortBuffer buffer
-    cdef Pin pin
+    cdef FixedPartition fixed
     cdef int partitions
 
     def __init__(self, meter, SortBuffer buffer not None):
         self.phase = SORTING
         self.buffer = buffer
         self.partitions = buffer.order.partitions
-        buffer.order.partitioning = self.pin = Pin()
+        buffer.order.partitioning = self.fixed = FixedPartition()
 
     def move_to(self, int partition):
         if not 0 <= partition < self.partitions:
             raise ValueError("there is no such partition")
         self.flush()
-        self.pin.number = partition
+        self.fixed.number = partition
 
     cdef int consume(self) except -1 nogil:
         cdef Segment segment
@@ -53,7 +53,7 @@ cdef class PinnedCollector(Sink):
         return 0
 
     def finish(self):
-        """The sorted rest, which the caller now owns."""
+        """Return the sort buffer with all that has not been spilled, sorted. The caller now owns it."""
         self.flush()
         buffer = self.buffer
         self.discard()

@@ -1,7 +1,7 @@
 """Writes runs: sorted segments in a file or an arena, of which any range of keys can be read alone.
 
 A run is its segments and then its index. That has a *mark* every so often: a bare segment whose key is the first
-LONGEST_CUT bytes of a key in the run, and whose count is where that key's segment starts.
+MAX_CUT_BYTES bytes of a key in the run, and whose count is where that key's segment starts.
 """
 cimport cython
 from libc.errno cimport EINTR, errno
@@ -13,7 +13,9 @@ from engine._core.base.kernels cimport (
 )
 from engine._core.base.memory cimport Buffer, clear, free_buffer, reserve, send, send_out
 from engine._core.base.meter cimport WRITING
-from engine._core.shuffle.segments cimport CHUNK, LONGEST_CUT, MOST_SHARED, Segments, put_segment, stored_key
+from engine._core.shuffle.segments cimport (
+    CHUNK, MAX_CUT_BYTES, MAX_SHARED_BYTES, Segments, put_segment, without_shared_chunks,
+)
 from engine._core.shuffle.sort_buffer cimport HUGE_SEGMENT, mr_write_header
 from engine._core.sinks.sink cimport Sink, key_at, value_at
 
@@ -21,8 +23,8 @@ import os
 
 cdef enum:
     WRITE_SIZE = 256 << 10
-    INDEX_BYTES = 96 << 10  # about the most
-    BYTES_PER_INDEX_BYTE = 64  # at least
+    INDEX_BYTES = 96 << 10  # A run's index takes at most about this much memory.
+    BYTES_PER_INDEX_BYTE = 64  # A short run has at least this many bytes for each byte of its index.
 
 
 @cython.final
@@ -31,7 +33,7 @@ cdef class SegmentWriter(Sink):
 
     cdef object write
     cdef Buffer out, marks
-    cdef readonly uint64_t size, largest, segments
+    cdef readonly uint64_t size, largest, segments  # The first two are in bytes: of all segments, and of the largest.
 
     def __init__(self, meter, write):
         self.phase = WRITING
@@ -54,7 +56,8 @@ cdef class SegmentWriter(Sink):
         return self.write_out(&self.out) if self.out.size >= WRITE_SIZE else 0
 
     cdef Py_ssize_t write_in_place(self, Segment segment, size_t chunks) except -1 nogil:
-        cdef Key key = stored_key(segment.key, chunks)
+        # Writes a huge segment from where it lies, with no copy, and returns its size.
+        cdef Key key = without_shared_chunks(segment.key, chunks)
         cdef uint8_t[1 + MR_MAX_HEADER] header
         cdef uint8_t* end = mr_write_header(header + 1, key.size, key.spelling_size, segment.values_size, segment.count)
         cdef size_t size = end - header
@@ -82,14 +85,14 @@ cdef class SegmentWriter(Sink):
     def write_run(self, Segments source not None, uint64_t expected_size):
         """Write all of `source`, and then its index, which `size` does not count."""
         cdef uint64_t spacing = max(expected_size // INDEX_BYTES, <uint64_t>BYTES_PER_INDEX_BYTE), next_mark = 0
-        cdef uint8_t[MOST_SHARED + MR_SLACK] previous
+        cdef uint8_t[MAX_SHARED_BYTES + MR_SLACK] previous
         cdef size_t size, shared, previous_size = 0
         cdef const Key* key = &source.segment.key
         with nogil:
             while source.advance():
                 if self.size >= next_mark:
                     next_mark = self.size + spacing * self.add_mark(key)
-                size = min(key.size - 1, <size_t>MOST_SHARED)
+                size = min(key.size - 1, <size_t>MAX_SHARED_BYTES)
                 shared = mr_common_prefix(key.data, previous, min(size, previous_size))
                 mr_copy(previous, key.data, size)
                 previous_size = size
@@ -98,9 +101,9 @@ cdef class SegmentWriter(Sink):
         self.write_out(&self.marks)
 
     cdef Py_ssize_t add_mark(self, const Key* key) except -1 nogil:
-        # Returns the memory that it will take when it is read.
+        # Returns the memory that the mark will take when it is read.
         cdef Segment mark
-        mark.key = Key(key.data, min(key.size, <size_t>LONGEST_CUT), NULL, 0)
+        mark.key = Key(key.data, min(key.size, <size_t>MAX_CUT_BYTES), NULL, 0)
         mark.values, mark.values_size, mark.count = NULL, 0, self.size
         cdef uint8_t* start = reserve(&self.marks, mr_segment_bound(&mark))
         cdef size_t size = mr_write_segment(start, &mark, NULL, 0) - start

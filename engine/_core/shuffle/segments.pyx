@@ -1,11 +1,11 @@
 from cpython.memoryview cimport PyMemoryView_GET_BUFFER
 from libc.errno cimport EINTR, errno
 from libc.stdint cimport uint8_t
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memcpy, memset
 from posix.unistd cimport close, pread, read
 
 from engine._core.base.kernels cimport MR_MAX_HEADER, Segment, mr_read_segment
-from engine._core.base.memory cimport Buffer, free_buffer, reserve
+from engine._core.base.memory cimport Buffer, drop_front, free_buffer, reserve
 from engine._core.base.meter cimport Meter
 
 import os
@@ -19,14 +19,14 @@ cdef class Segments:
         return 0
 
 
-cdef int open_cursor(Cursor* cursor, tuple piece, size_t read_size) except -1:
+cdef int open_cursor(Cursor* cursor, tuple run_slice, size_t read_size) except -1:
     cdef int64_t start, end
     cdef bytes low
     cursor.buffer, cursor.at, cursor.file, cursor.read_size = Buffer(NULL, 0, 0), 0, -1, read_size
-    source, start, end, low = piece
+    source, start, end, low = run_slice
     if not 0 <= start <= end or (isinstance(source, memoryview) and end > source.nbytes):
         raise ValueError("the slice is outside its run")
-    memcpy(cursor.key, <const char*>low, min(len(low), MOST_SHARED))
+    memcpy(cursor.key, <const char*>low, min(len(low), MAX_SHARED_BYTES))
     cursor.position, cursor.end = start, end
     if isinstance(source, memoryview):
         cursor.buffer = Buffer(<uint8_t*>PyMemoryView_GET_BUFFER(source).buf + start, end - start, 0)
@@ -70,9 +70,7 @@ cdef int fill(Cursor* cursor, size_t needed) except -1 nogil:
     # Moves the unread bytes to the front and reads on. Returns whether there are now as many as needed.
     cdef ssize_t got
     cdef size_t room
-    cursor.buffer.size -= cursor.at
-    if cursor.buffer.size and cursor.at:
-        memmove(cursor.buffer.data, cursor.buffer.data + cursor.at, cursor.buffer.size)
+    drop_front(&cursor.buffer, cursor.at)
     cursor.at = 0
     while cursor.buffer.size < needed:
         room = max(needed, cursor.read_size) - cursor.buffer.size
@@ -90,7 +88,7 @@ cdef int fill(Cursor* cursor, size_t needed) except -1 nogil:
             cursor.buffer.size += got
         elif got == 0 or errno != EINTR:
             return report(cursor, errno if got else 0)
-    if cursor.buffer.size:  # so that a header that is cut short still ends inside the buffer
+    if cursor.buffer.size:  # With zeros after it, a header that is cut short still ends inside the buffer.
         memset(cursor.buffer.data + cursor.buffer.size, 0, MR_MAX_HEADER)
     return cursor.buffer.size >= needed
 

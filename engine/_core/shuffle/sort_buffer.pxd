@@ -13,16 +13,15 @@ cdef extern from "segment.h" nogil:
     uint8_t* mr_write_header(uint8_t* p, size_t key_size, size_t spelling_size, size_t values_size, uint64_t count)
 
 cdef enum:
-    HUGE_SEGMENT = 4 << 20  # from this size on, a second copy of a segment would weigh on the budget
+    HUGE_SEGMENT = 4 << 20  # From this size on, a second copy of a segment would weigh on the budget.
 
 
 @cython.final
 cdef class SortBuffer:
     cdef Region region
-    cdef public size_t capacity    # of the next filling, unless its first segment needs more
-    cdef readonly size_t size      # bytes of segments
-    cdef readonly size_t count     # of segments
-    cdef Entry* entries            # `count` of them: the newest first, or in key order after sort()
+    cdef public size_t capacity  # The next filling gets this many bytes, unless its first segment needs more.
+    cdef readonly size_t size, count  # The buffer holds `count` segments, which take `size` bytes.
+    cdef Entry* entries  # There are `count` of them: the newest first, or in key order after sort().
     cdef Buffer prefix
     cdef Order order
     cdef Meter meter

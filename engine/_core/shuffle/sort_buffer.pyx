@@ -3,18 +3,18 @@ from libc.stdint cimport SIZE_MAX, uint8_t
 from libc.string cimport memcpy
 
 from engine._core.base.kernels cimport (
-    MR_SLACK, Entry, Key, Segment, mr_compare, mr_key_prefix, mr_likely, mr_prefetch, mr_read_segment, mr_segment_bound,
-    mr_sort, mr_write_segment,
+    MR_SLACK, Entry, Key, Segment, mr_key_prefix, mr_likely, mr_prefetch, mr_read_segment, mr_segment_bound, mr_sort,
+    mr_write_segment,
 )
 from engine._core.base.memory cimport Buffer, free_buffer, free_region, map_region, release_pages
 from engine._core.base.meter cimport SORTING, Meter, Phase
 from engine._core.shuffle.order cimport Order
-from engine._core.shuffle.segments cimport Segments
+from engine._core.shuffle.segments cimport Segments, count_below
 
 cdef enum:
-    LOOKAHEAD = 16
+    LOOKAHEAD = 16  # A segment is prefetched this many entries before it is read.
 
-cdef size_t MOST_BYTES = <size_t>1 << 36  # so that there are fewer than 2^32 entries
+cdef size_t MAX_BUFFER_BYTES = <size_t>1 << 36  # This leaves fewer than 2^32 entries, as mr_sort needs.
 
 
 cdef uint8_t* move(uint8_t* to, const uint8_t* source, size_t size) noexcept nogil:
@@ -28,7 +28,7 @@ cdef uint8_t* move(uint8_t* to, const uint8_t* source, size_t size) noexcept nog
 
 
 cdef uint8_t* move_segment(uint8_t* to, const Segment* segment, const Buffer* prefix) noexcept nogil:
-    # As mr_write_segment, but it gives the source's memory back as it goes.
+    # Does what mr_write_segment does, but gives the source's memory back as it goes.
     cdef Key key = segment.key
     to = mr_write_header(to, prefix.size + key.size, key.spelling_size, segment.values_size, segment.count)
     to = move(move(to, prefix.data, prefix.size), key.data, key.size)
@@ -69,7 +69,7 @@ cdef class SortBuffer:
             mr_read_segment(start, &stored)
             segment = &stored
         self.entries.prefix = mr_key_prefix(segment.key.data, segment.key.size)
-        if needed >= HUGE_SEGMENT and 8 * size > self.capacity:  # the next such record needs the memory to be read
+        if needed >= HUGE_SEGMENT and 8 * size > self.capacity:  # The next such record needs the memory, to be read.
             self.make_room(0)
             release_pages(self.region.data, self.region.data + self.region.capacity)
         return 0
@@ -79,7 +79,7 @@ cdef class SortBuffer:
             self.sort()
             with gil:
                 self.on_full(self)
-        cdef size_t capacity = (max(size, min(self.capacity, MOST_BYTES)) // sizeof(Entry) + 1) * sizeof(Entry)
+        cdef size_t capacity = (max(size, min(self.capacity, MAX_BUFFER_BYTES)) // sizeof(Entry) + 1) * sizeof(Entry)
         if capacity != self.region.capacity:
             map_region(&self.region, capacity)
         self.entries = <Entry*>(self.region.data + capacity)
@@ -89,6 +89,7 @@ cdef class SortBuffer:
     cdef int sort(self) except -1 nogil:
         cdef Phase outer = self.meter.enter(SORTING)
         cdef size_t i
+        # Put the oldest entry first, so that the stable sort keeps equal keys in input order.
         for i in range(self.count // 2):
             self.entries[i], self.entries[self.count - 1 - i] = self.entries[self.count - 1 - i], self.entries[i]
         self.meter.sorting = True
@@ -106,33 +107,24 @@ cdef class SortBuffer:
                 release_pages(self.region.data + self.size + MR_SLACK, <uint8_t*>self.entries)
 
     def find(self, bytes bound not None):
-        """How many of the sorted segments have a key below `bound`."""
-        cdef size_t low = 0, high = self.count, middle
-        cdef Segment segment
-        while low < high:
-            middle = (low + high) // 2
-            mr_read_segment(self.entries[middle].segment, &segment)
-            if mr_compare(segment.key.data, segment.key.size, bound, len(bound)) < 0:
-                low = middle + 1
-            else:
-                high = middle
-        return low
+        """Return how many of the sorted segments have a key below `bound`."""
+        return count_below(self.entries, sizeof(Entry), self.count, bound, len(bound))
 
 
 @cython.final
 cdef class SortedSegments(Segments):
-    """Those from `start` up to `end` of a sorted buffer, which may not change meanwhile."""
+    """The segments from `start` up to `end` of a sorted buffer, which may not change meanwhile."""
 
     cdef SortBuffer buffer
     cdef const Entry* entry
     cdef const Entry* last
-    cdef size_t reach  # how much of each segment to prefetch
+    cdef size_t reach  # This many bytes of each segment are prefetched.
 
     def __init__(self, meter, SortBuffer buffer not None, size_t start=0, size_t end=SIZE_MAX):
         self.buffer = buffer
         end = min(end, buffer.count)
         self.entry, self.last = buffer.entries + min(start, end), buffer.entries + end
-        self.reach = min(buffer.size // (buffer.count or 1) + 32, <size_t>127)  # a copy reads that far past its end
+        self.reach = min(buffer.size // (buffer.count or 1) + 32, <size_t>127)  # A copy reads 32 bytes past the end.
 
     cdef int advance(self) except -1 nogil:
         if self.entry == self.last:

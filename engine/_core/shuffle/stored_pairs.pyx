@@ -19,14 +19,14 @@ cdef enum:
 cdef class StoredPairs:
     """The pairs in bytes [start, end) of a file. They can be read once."""
 
-    cdef tuple piece
+    cdef tuple run_slice
     cdef Cursor cursor
     cdef Buffer scratch
 
     def __cinit__(self, path, int64_t start, int64_t end):
         self.cursor.file = -1
-        self.piece = (os.fsencode(path), start, end, b"")
-        open_cursor(&self.cursor, self.piece, READ_SIZE)
+        self.run_slice = (os.fsencode(path), start, end, b"")
+        open_cursor(&self.cursor, self.run_slice, READ_SIZE)
 
     def __dealloc__(self):
         close_cursor(&self.cursor)
@@ -52,9 +52,9 @@ cdef class StoredPairs:
                 add_pair(sink, &self.cursor.segment.key, self.cursor.segment.values, self.cursor.segment.values_size)
         sink.meter.enter(outer)
 
-    def skip_to(self, int64_t least):
-        """Pass over the pairs that start before `least`, and return where the next one starts."""
+    def skip_to(self, int64_t offset):
+        """Pass over the pairs that start before `offset`, and return where the next one starts."""
         with nogil:
-            while cursor_offset(&self.cursor) < least and advance_cursor(&self.cursor):
+            while cursor_offset(&self.cursor) < offset and advance_cursor(&self.cursor):
                 pass
         return self.position

@@ -26,13 +26,14 @@ cdef enum:
 
 
 cdef struct Field:
-    # One tuple or number of the first value that is not None. They lie in the order in which the value is encoded.
-    Py_ssize_t length  # The length of a tuple, or -1 for a number.
-    size_t label_end   # For a named tuple, where its label ends in `labels`. Otherwise 0.
+    # A field is one tuple or number of the first value that is not None. Fields lie in the order in which the value is
+    # encoded, and every later value must have the same shape.
+    Py_ssize_t length  # A tuple has this many fields. For a number it is -1.
+    size_t label_end  # A named tuple's label ends here in `labels`. For anything else it is 0.
     size_t label_start
-    uint64_t missing   # How many values had None here.
-    bint has_object    # Whether a part of this number's sum is in `objects`.
-    bint gave_float    # Whether its partials so far include a float.
+    uint64_t missing  # This many values had None here.
+    bint has_object  # A part of this number's sum is in `objects`.
+    bint gave_float  # Its partials so far include a float.
     ExactSum total
 
 
@@ -87,16 +88,16 @@ cdef int put_summand(Buffer* out, value) except -1:
 @cython.final
 cdef class SumFold(Fold):
     cdef bint mean
-    cdef Buffer storage  # of Field; cleared ones lie past `width`
+    cdef Buffer storage  # It holds the Fields. Those past `width` are cleared and ready to be used again.
     cdef Field* fields
-    cdef size_t width    # 0 until the first value
-    cdef size_t at       # the field that a walk over a value has reached
-    cdef bint shaping    # whether that value is the first
-    cdef dict objects    # by field: the sum of its decimals, big integers and the like
-    cdef uint64_t missing    # How many whole values were None.
-    cdef Buffer labels       # Those of the first value's named tuples, encoded.
-    cdef Buffer tuple_label  # The latest label that was found to be a named tuple's, and not another object's.
-    cdef Buffer unnamed      # Results with plain tuples, while they are being named.
+    cdef size_t width  # It is 0 until the first value has come.
+    cdef size_t at  # A walk over a value has reached this field.
+    cdef bint shaping  # That value is the first, so the walk makes the fields.
+    cdef dict objects  # For a field's index it has the sum of its decimals, big integers and the like.
+    cdef uint64_t missing  # This many whole values were None.
+    cdef Buffer labels  # It holds the labels of the first value's named tuples, encoded.
+    cdef Buffer tuple_label  # This is the latest label that was found to be a named tuple's.
+    cdef Buffer unnamed  # It holds results with plain tuples, while they are being named.
 
     def __init__(self, meter, bint mean=False):
         self.mean = mean
@@ -275,7 +276,8 @@ cdef class SumFold(Fold):
         return self.name_tuples(out, start) if self.labels.size else 0
 
     cdef inline int put_parts(self, Buffer* out) except -1 nogil:
-        # As many values of the same shape as it takes for them to add up exactly; nearly always one or two.
+        # Writes as many values of the sum's shape as it takes to add up exactly, which is nearly always one or two.
+        # Each round takes the nearest int or float out of every field, until all are zero.
         cdef size_t i, start
         cdef bint first = True, any_part
         while True:
@@ -294,7 +296,7 @@ cdef class SumFold(Fold):
     cdef inline int put_part(self, Buffer* out, Field* field) except -1 nogil:
         # Takes a part out of the field, and returns whether there was one.
         cdef double fraction
-        cdef bint fresh = not field.gave_float  # even a zero makes the sum a float
+        cdef bint fresh = not field.gave_float  # Even a zero makes the sum a float.
         cdef int64_t whole
         if field.missing:
             put_gap(out, field.missing)
@@ -349,7 +351,7 @@ cdef class SumFold(Fold):
                 self.put_object_result(out, field, count)
             elif field.total.has_float:
                 rounded = mr_sum_round(&field.total)
-                if self.mean and isinf(rounded):  # the mean may be finite still
+                if self.mean and isinf(rounded):  # The mean may be finite although the sum is not.
                     self.put_object_result(out, field, count)
                 else:
                     put_float(out, rounded / (count if self.mean else 1))

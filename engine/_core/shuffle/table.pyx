@@ -10,61 +10,64 @@ from engine._core.base.memory cimport Region, append, free_buffer, free_region, 
 from engine._core.codec.values cimport (
     FALSE, FLOAT, NONE, TRUE, TUPLE, float_at, int_at, is_int, put_float, put_header, put_int, skip_value,
 )
-from engine._core.shuffle.folds cimport ADD, COUNT_ALL, COUNT_NONES, KEEP_LEAST, Fold, Shortcut
+from engine._core.shuffle.folds cimport ADD, COUNT_ALL, COUNT_REPEATS, KEEP_LEAST, Fold, InlineFold
 from engine._core.shuffle.sort_buffer cimport SortBuffer
 from engine._core.sinks.sink cimport BATCH_BYTES, BATCH_PAIRS, Pair, Sink, value_at
 
 from os import urandom
 
 cdef enum:
-    INDEX_BITS = 24
+    INDEX_BITS = 24  # The low bits of a slot name a group, and the others are the hash's fingerprint.
     INDEX_MASK = (1 << INDEX_BITS) - 1
     FIRST_SLOTS = 4 * BATCH_PAIRS
-    SLOTS_PER_GROUP = 3      # at least
-    MOST_BYTES = 512 << 20   # a larger table waits for memory longer than sorting its repeats would take
+    SLOTS_PER_GROUP = 3  # The table keeps at least this many, so that probes are short.
+    MAX_TABLE_BYTES = 512 << 20  # A larger table waits for memory longer than sorting its repeats would take.
     BATCH_ROOM = 4 * BATCH_BYTES
-    SEGMENT_BYTES = 32 << 10  # of values; a merge holds one segment of each run
-    MOST_WIDTH = 8
-    GATHERED = 128
-    DISTANCE = 16            # in pairs, between the steps of add()
-    CACHED_GROUPS = 4096     # so few need no prefetching
+    SEGMENT_BYTES = 32 << 10  # A segment's values stop at about this size, since a merge holds one segment of each run.
+    MAX_TUPLE_WIDTH = 8  # Longer tuples are not folded in place.
+    SORT_STEP = 128  # sort_log() prefetches for this many entries at a time.
+    PREFETCH_DISTANCE = 16  # The steps of add() are this many pairs apart.
+    CACHED_GROUPS = 4096  # So few groups stay in the cache, and need no prefetching.
+    # The log may take LOG_FLOOR bytes, and LOG_PER_GROUP more for each group. With few keys it then stays in the cache.
     LOG_FLOOR = 2 << 20
     LOG_PER_GROUP = 256
+    RESIZE_STEP = 64  # resize() prefetches the slots of this many groups at a time.
 
 cdef extern from *:
     const uint64_t LONG_KEY "((uint64_t)0xff << 56)"
 
-# From 16 - n on: n bytes that are set, then bytes that are clear.
+# Reading from index 16 - n on gives n bytes that are set, and then bytes that are clear.
 cdef uint8_t[32] KEY_MASKS
 memset(KEY_MASKS, 0xff, 16)
 
 
 cdef struct Probe:
-    # A pair on its way into the table.
-    uint64_t low  # as in Group
+    # A probe is the state of one key's search through the slots.
+    uint64_t low  # `low` and `high` are as in Group, but a long key has no offset yet.
     uint64_t high
-    uint32_t at   # the slot to go on from
-    uint32_t mark
+    uint32_t at  # The search goes on from this slot.
+    uint32_t fingerprint  # These bits of the hash are compared before the group is read.
 
 
-cdef inline uint32_t mark_of(uint64_t code) noexcept nogil:
+cdef inline uint32_t fingerprint_of(uint64_t code) noexcept nogil:
     return <uint32_t>(code >> 56) << INDEX_BITS
 
 
-cdef inline bint take_in(Shortcut shortcut, Group* group, const uint8_t* value) noexcept nogil:
+cdef inline bint fold_int(InlineFold inline_fold, Group* group, const uint8_t* value) noexcept nogil:
+    # Folds an int into the group, or counts a value. Returns false if the value has to be deferred.
     cdef int64_t number
-    if shortcut == COUNT_ALL:
+    if inline_fold == COUNT_ALL:
         return True
-    if shortcut == COUNT_NONES:
-        if not group.taken:
+    if inline_fold == COUNT_REPEATS:
+        if not group.folded_count:
             group.number = value[0]
         return value[0] <= NONE and value[0] == group.number
     if not is_int(value[0]):
         return False
     number = int_at(value)
-    if shortcut == ADD:
+    if inline_fold == ADD:
         return mr_add_checked(group.number, number, &group.number)
-    if not group.taken or (number < group.number if shortcut == KEEP_LEAST else number > group.number):
+    if not group.folded_count or (number < group.number if inline_fold == KEEP_LEAST else number > group.number):
         group.number = number
     return True
 
@@ -80,12 +83,13 @@ cdef inline void start_probe(
     else:
         probe.low = code = mr_hash_bytes(key, size, seed)
         probe.high = LONG_KEY
-    probe.at, probe.mark = code & mask, mark_of(code)
+    probe.at, probe.fingerprint = code & mask, fingerprint_of(code)
 
 
 cdef inline void find_candidate(Probe* probe, const uint32_t* slots, size_t mask, const Group* groups) noexcept nogil:
+    # Moves on to the first slot that is empty or has the probe's fingerprint, and prefetches its group.
     cdef size_t at = probe.at
-    while slots[at] ^ probe.mark > INDEX_MASK and slots[at]:
+    while slots[at] ^ probe.fingerprint > INDEX_MASK and slots[at]:
         at = (at + 1) & mask
     probe.at = at
     mr_prefetch(<const uint8_t*>groups + (slots[at] & INDEX_MASK) * sizeof(Group) - 1)
@@ -101,13 +105,15 @@ cdef inline void prefetch_long_key(
 
 
 cdef inline Group* group_for(
-    Table table, const Probe* probe, const uint8_t* data, const Pair* pair, uint32_t* slots, size_t mask, Group* groups
+    GroupTable table, const Probe* probe, const uint8_t* data, const Pair* pair, uint32_t* slots, size_t mask,
+    Group* groups,
 ) except NULL nogil:
+    # Returns the group of the pair's key, which it makes if there is none.
     cdef size_t at = probe.at
     cdef const uint8_t* other
     cdef Group* group
     while slots[at]:
-        if mr_likely(slots[at] ^ probe.mark <= INDEX_MASK):
+        if mr_likely(slots[at] ^ probe.fingerprint <= INDEX_MASK):
             group = &groups[(slots[at] & INDEX_MASK) - 1]
             if mr_likely(group.low == probe.low):
                 if mr_likely(probe.high != LONG_KEY):
@@ -118,11 +124,11 @@ cdef inline Group* group_for(
                     if mr_load32(other) == pair.key_size and mr_equal(other + 4, data + pair.start, pair.key_size):
                         return group
         at = (at + 1) & mask
-    slots[at] = probe.mark | (table.count + 1)
+    slots[at] = probe.fingerprint | (table.count + 1)
     return new_group(table, probe, data + pair.start, pair)
 
 
-cdef Group* new_group(Table table, const Probe* probe, const uint8_t* key, const Pair* pair) except NULL nogil:
+cdef Group* new_group(GroupTable table, const Probe* probe, const uint8_t* key, const Pair* pair) except NULL nogil:
     cdef Group* group = <Group*>table.groups.data + table.count
     cdef uint32_t[2] spelled = [table.count, pair.spelling_size]
     group[0] = Group(probe.low, probe.high, 0, 0, 0)
@@ -138,12 +144,12 @@ cdef Group* new_group(Table table, const Probe* probe, const uint8_t* key, const
     return group
 
 
-cdef inline int64_t* sums_of(Table table, size_t index) noexcept nogil:
+cdef inline int64_t* sums_of(GroupTable table, size_t index) noexcept nogil:
     return <int64_t*>table.sums.data + index * table.width
 
 
-cdef inline const uint8_t* next_count(const uint8_t* p, int64_t* number) noexcept nogil:
-    # The position after an int or a bool, or NULL for anything else.
+cdef inline const uint8_t* read_int(const uint8_t* p, int64_t* number) noexcept nogil:
+    # Reads an int or a bool, and returns the position after it. For any other value it returns NULL.
     if mr_likely(p[0] < NONE):
         number[0] = p[0]
         return p + 1
@@ -153,53 +159,54 @@ cdef inline const uint8_t* next_count(const uint8_t* p, int64_t* number) noexcep
     return skip_value(p)
 
 
-cdef size_t width_of(const uint8_t* value) noexcept nogil:
-    # Of a short tuple of ints; otherwise 0.
+cdef size_t int_tuple_width(const uint8_t* value) noexcept nogil:
+    # Returns the number of fields if `value` is a short tuple of ints, and otherwise 0.
     cdef const uint8_t* p = value + 2
     cdef int64_t number
     cdef size_t _
-    if value[0] != TUPLE or value[1] > MOST_WIDTH:
+    if value[0] != TUPLE or value[1] > MAX_TUPLE_WIDTH:
         return 0
     for _ in range(value[1]):
-        p = next_count(p, &number)
+        p = read_int(p, &number)
         if p == NULL:
             return 0
     return value[1]
 
 
-cdef inline bint add_tuple(Table table, const Group* group, const uint8_t* p) noexcept nogil:
+cdef inline bint fold_tuple(GroupTable table, const Group* group, const uint8_t* p) noexcept nogil:
+    # Adds a tuple to the group's sums, or changes nothing and returns false if a field is no int or would overflow.
     cdef int64_t* sums = sums_of(table, group - <Group*>table.groups.data)
-    cdef int64_t[MOST_WIDTH] totals
+    cdef int64_t[MAX_TUPLE_WIDTH] totals
     cdef int64_t number
     cdef size_t i, width = table.width
     if p[0] != TUPLE or p[1] != width:
         return False
     p += 2
     for i in range(width):
-        p = next_count(p, &number)
-        if p == NULL or not mr_add_checked(sums[i] if group.taken else 0, number, &totals[i]):
+        p = read_int(p, &number)
+        if p == NULL or not mr_add_checked(sums[i] if group.folded_count else 0, number, &totals[i]):
             return False
-    for i in range(<size_t>MOST_WIDTH):  # a fixed bound keeps this from becoming a call of memcpy
+    for i in range(<size_t>MAX_TUPLE_WIDTH):  # A fixed bound keeps this from becoming a call of memcpy.
         if i == width:
             break
         sums[i] = totals[i]
     return True
 
 
-cdef inline bint take_float(Table table, Group* group, const uint8_t* value) noexcept nogil:
+cdef inline bint fold_float(GroupTable table, Group* group, const uint8_t* value) noexcept nogil:
     if value[0] != FLOAT:
         return False
     cdef double number = float_at(value), kept = mr_bits_double(group.number), rounded_off = 0, lost = 0
     cdef int64_t* rest
-    if table.shortcut != ADD:
-        if not group.taken or (number < kept if table.shortcut == KEEP_LEAST else number > kept):
+    if table.inline_fold != ADD:
+        if not group.folded_count or (number < kept if table.inline_fold == KEEP_LEAST else number > kept):
             kept = number
         if number != number:
             return False
-    else:  # two floats hold the exact sum, for as long as nothing is lost
+    else:  # Two floats hold the exact sum. A value that would need a third is deferred.
         rest = sums_of(table, group - <Group*>table.groups.data)
-        kept = mr_two_sum(kept, number, &rounded_off) if group.taken else number
-        rounded_off = mr_two_sum(mr_bits_double(rest[0]), rounded_off, &lost) if group.taken else 0
+        kept = mr_two_sum(kept, number, &rounded_off) if group.folded_count else number
+        rounded_off = mr_two_sum(mr_bits_double(rest[0]), rounded_off, &lost) if group.folded_count else 0
         if lost != 0:
             return False
         rest[0] = mr_double_bits(rounded_off)
@@ -207,19 +214,19 @@ cdef inline bint take_float(Table table, Group* group, const uint8_t* value) noe
     return True
 
 
-cdef inline void add_value(Table table, Group* group, const uint8_t* data, const Pair* pair) noexcept nogil:
+cdef inline void add_value(GroupTable table, Group* group, const uint8_t* data, const Pair* pair) noexcept nogil:
     cdef const uint8_t* value = data + pair.start + pair.key_size + pair.spelling_size
-    if mr_likely(not group.logged and (
-        take_in(table.shortcut, group, value) if mr_likely(table.kind == INTS)
-        else take_float(table, group, value) if table.kind == FLOATS
-        else add_tuple(table, group, value)
+    if mr_likely(not group.deferred_bytes and (
+        fold_int(table.inline_fold, group, value) if mr_likely(table.kind == INTS)
+        else fold_float(table, group, value) if table.kind == FLOATS
+        else fold_tuple(table, group, value)
     )):
-        group.taken += 1
+        group.folded_count += 1
         return
     mr_store32(table.log.data + table.log_size, group - <Group*>table.groups.data)
     mr_copy(table.log.data + table.log_size + 4, value, pair.value_size)
     table.log_size += 4 + pair.value_size
-    group.logged += pair.value_size
+    group.deferred_bytes += pair.value_size
 
 
 cdef const uint8_t* first_present_value(Sink batch) noexcept nogil:
@@ -236,19 +243,19 @@ cdef inline void release_rest(Region* region, size_t used) noexcept nogil:
 
 
 @cython.final
-cdef class Table:
+cdef class GroupTable:
     def __cinit__(self, size_t capacity, Fold fold, SortBuffer out not None):
-        self.capacity = min(capacity, <size_t>MOST_BYTES)
-        self.most_groups = self.capacity // (sizeof(Group) + 2 * SLOTS_PER_GROUP * sizeof(uint32_t))
+        self.capacity = min(capacity, <size_t>MAX_TABLE_BYTES)
+        self.max_groups = self.capacity // (sizeof(Group) + 2 * SLOTS_PER_GROUP * sizeof(uint32_t))
         self.fold = fold
-        self.shortcut = COUNT_NONES if fold is None else fold.shortcut
+        self.inline_fold = COUNT_REPEATS if fold is None else fold.shortcut
         self.out = out
         self.seed = [int.from_bytes(urandom(8)), int.from_bytes(urandom(8))]
         # A table that is not yet full takes one more batch.
-        cdef size_t groups = self.most_groups + 2 * BATCH_PAIRS
+        cdef size_t groups = self.max_groups + 2 * BATCH_PAIRS
         map_region(&self.slots, 2 * SLOTS_PER_GROUP * sizeof(uint32_t) * groups)
         map_region(&self.groups, sizeof(Group) * groups)
-        if self.shortcut == ADD:
+        if self.inline_fold == ADD:
             map_region(&self.sums, self.capacity + 2 * BATCH_ROOM)
         map_region(&self.long_keys, self.capacity + 2 * BATCH_ROOM)
         map_region(&self.log, self.capacity + 2 * BATCH_ROOM)
@@ -272,26 +279,26 @@ cdef class Table:
         return (
             self.count * (sizeof(Group) + 8 * self.width) + self.slot_count * sizeof(uint32_t) + self.long_keys_size
             + self.spellings.size + 2 * self.log_size > self.capacity
-            or self.count > self.most_groups
-            or self.log_size > LOG_FLOOR + LOG_PER_GROUP * self.count  # few keys: stay in the cache
-            or self.pairs >= <uint64_t>1 << 31
+            or self.count > self.max_groups
+            or self.log_size > LOG_FLOOR + LOG_PER_GROUP * self.count
+            or self.pairs >= <uint64_t>1 << 31  # A group's counts have only 32 bits.
         )
 
     cdef void choose_kind(self, const uint8_t* value) noexcept nogil:
-        self.width = width_of(value) if self.shortcut == ADD else 0
+        self.width = int_tuple_width(value) if self.inline_fold == ADD else 0
         self.kind = TUPLES if self.width else INTS
-        if value[0] == FLOAT and self.shortcut != COUNT_NONES and self.shortcut != COUNT_ALL:
-            self.kind, self.width = FLOATS, self.shortcut == ADD
+        if value[0] == FLOAT and self.inline_fold != COUNT_REPEATS and self.inline_fold != COUNT_ALL:
+            self.kind, self.width = FLOATS, self.inline_fold == ADD
 
     cdef int resize(self, size_t slot_count) except -1 nogil:
         cdef uint32_t* slots = <uint32_t*>self.slots.data
         cdef const Group* groups = <Group*>self.groups.data
-        cdef uint64_t[64] codes
+        cdef uint64_t[RESIZE_STEP] codes
         cdef size_t first = 0, count, i, at, mask = slot_count - 1
         memset(slots, 0, slot_count * sizeof(uint32_t))
         self.slot_count = slot_count
         while first < self.count:
-            count = min(self.count - first, <size_t>64)
+            count = min(self.count - first, <size_t>RESIZE_STEP)
             for i in range(count):
                 if groups[first + i].high >= LONG_KEY:
                     codes[i] = groups[first + i].low
@@ -302,12 +309,17 @@ cdef class Table:
                 at = codes[i] & mask
                 while slots[at]:
                     at = (at + 1) & mask
-                slots[at] = mark_of(codes[i]) | (first + i + 1)
+                slots[at] = fingerprint_of(codes[i]) | (first + i + 1)
             first += count
         return 0
 
     cdef int add(self, Sink batch) except -1 nogil:
-        # A pipeline: each step prefetches what the next needs, and works on a pair that is some places further on.
+        # A pipeline hides the cache misses. Each pair takes four steps, PREFETCH_DISTANCE turns of the loop apart:
+        # 1. Hash the key, and prefetch its slot.
+        # 2. Find the slot with the key's fingerprint, and prefetch the group that it names.
+        # 3. If the key is long, prefetch that group's key.
+        # 4. Find or make the group, and fold or defer the value.
+        # Steps 2 and 3 are only guesses, since earlier pairs may add groups meanwhile. Step 4 does not rely on them.
         if (self.count + BATCH_PAIRS) * SLOTS_PER_GROUP > self.slot_count:
             self.resize(2 * self.slot_count)
         if not self.count:
@@ -317,7 +329,7 @@ cdef class Table:
         cdef Group* groups = <Group*>self.groups.data
         cdef const uint8_t* data = batch.data.data
         cdef const Pair* pairs = batch.pairs
-        cdef size_t count = batch.pending, mask = self.slot_count - 1, step, i
+        cdef size_t count = batch.pending, mask = self.slot_count - 1, turn, i
         cdef Probe probe
         self.pairs += count
         if self.count < CACHED_GROUPS:
@@ -325,38 +337,41 @@ cdef class Table:
                 start_probe(&probe, data + pairs[i].start, pairs[i].key_size, self.seed, mask)
                 add_value(self, group_for(self, &probe, data, &pairs[i], slots, mask, groups), data, &pairs[i])
             return 0
-        for step in range(count + 3 * DISTANCE):
-            if step < count:
-                start_probe(&probes[step], data + pairs[step].start, pairs[step].key_size, self.seed, mask)
-                mr_prefetch(&slots[probes[step].at])
-            i = step - DISTANCE  # wraps round before the first pair
+        for turn in range(count + 3 * PREFETCH_DISTANCE):
+            if turn < count:
+                start_probe(&probes[turn], data + pairs[turn].start, pairs[turn].key_size, self.seed, mask)
+                mr_prefetch(&slots[probes[turn].at])
+            i = turn - PREFETCH_DISTANCE  # The index wraps round until the first pair comes to this step.
             if i < count:
                 find_candidate(&probes[i], slots, mask, groups)
                 if self.width:
                     mr_prefetch(sums_of(self, slots[probes[i].at] & INDEX_MASK) - 1)
-            i -= DISTANCE
+            i -= PREFETCH_DISTANCE
             if i < count and probes[i].high == LONG_KEY:
                 prefetch_long_key(&probes[i], slots, groups, self.long_keys.data)
-            i -= DISTANCE
+            i -= PREFETCH_DISTANCE
             if i < count:
                 add_value(self, group_for(self, &probes[i], data, &pairs[i], slots, mask, groups), data, &pairs[i])
         return 0
 
-    cdef void gather(self) noexcept nogil:
-        # A counting sort of the log. Afterwards a group's `logged` is where its values end in `gathered`.
+    cdef void sort_log(self) noexcept nogil:
+        # This is a counting sort, so each group's values keep their order.
+        # 1. Turn each group's `deferred_bytes` into the offset in `gathered` at which its values start.
+        # 2. Copy each entry's value to its group's offset, and move that on.
+        # Afterwards a group's `deferred_bytes` is the offset at which its values end.
         cdef Group* groups = <Group*>self.groups.data
         cdef const uint8_t* entry = self.log.data
         cdef const uint8_t* end = entry + self.log_size
-        cdef (const uint8_t*)[GATHERED + 1] entries
-        cdef uint32_t[GATHERED] places
+        cdef (const uint8_t*)[SORT_STEP + 1] entries
+        cdef uint32_t[SORT_STEP] offsets
         cdef uint32_t start = 0
         cdef size_t i, count, size
         cdef Group* group
         for i in range(self.count):
-            start, groups[i].logged = start + groups[i].logged, start
+            start, groups[i].deferred_bytes = start + groups[i].deferred_bytes, start
         while entry < end:
             count = 0
-            while count < GATHERED and entry < end:
+            while count < SORT_STEP and entry < end:
                 mr_prefetch(&groups[mr_load32(entry)])
                 entries[count] = entry
                 entry = skip_value(entry + 4)
@@ -364,17 +379,18 @@ cdef class Table:
             entries[count] = entry
             for i in range(count):
                 group = &groups[mr_load32(entries[i])]
-                places[i] = group.logged
-                group.logged += entries[i + 1] - entries[i] - 4
-                mr_prefetch(self.gathered.data + places[i])
+                offsets[i] = group.deferred_bytes
+                group.deferred_bytes += entries[i + 1] - entries[i] - 4
+                mr_prefetch(self.gathered.data + offsets[i])
             for i in range(count):
                 size = entries[i + 1] - entries[i] - 4
                 if size == 1:
-                    self.gathered.data[places[i]] = entries[i][4]
+                    self.gathered.data[offsets[i]] = entries[i][4]
                 else:
-                    memcpy(self.gathered.data + places[i], entries[i] + 4, size)
+                    memcpy(self.gathered.data + offsets[i], entries[i] + 4, size)
 
     cdef int flush(self, bint last) except -1 nogil:
+        # The groups leave in the order in which they came. Each gives its folded values and then its deferred ones.
         cdef Group* groups = <Group*>self.groups.data
         cdef const uint8_t* spelling = self.spellings.data
         cdef const uint8_t* values = self.gathered.data
@@ -383,14 +399,14 @@ cdef class Table:
         cdef size_t i, size, spelled = 0
         cdef size_t long_keys_done = 0
         if self.log_size:
-            self.gather()
+            self.sort_log()
         if last:
             release_rest(&self.slots, 0)
             release_rest(&self.log, 0)
         for i in range(self.count):
             if i % 4096 == 0:
                 self.out.meter.check()
-            if last and i % 65536 == 65535:  # so that the sort buffer grows into the pages that the table gives up
+            if last and i % 65536 == 65535:  # The sort buffer can then grow by as much as the table gives up.
                 release_pages(self.groups.data, <uint8_t*>&groups[i])
                 release_pages(self.long_keys.data, self.long_keys.data + long_keys_done)
                 release_pages(self.gathered.data, <uint8_t*>values)
@@ -406,32 +422,33 @@ cdef class Table:
                 spelled += 8 + segment.key.spelling_size
 
             self.folded.size = 0
-            if groups[i].taken and self.shortcut != COUNT_NONES and self.shortcut != COUNT_ALL:
-                self.put_taken(i)
-            segment.values, segment.values_size, segment.count = self.folded.data, self.folded.size, groups[i].taken
-            size = self.gathered.data + groups[i].logged - values
-            if self.shortcut == COUNT_NONES and groups[i].taken and groups[i].number != NONE:
+            if groups[i].folded_count and self.inline_fold != COUNT_REPEATS and self.inline_fold != COUNT_ALL:
+                self.put_inline_result(i)
+            segment.values, segment.values_size = self.folded.data, self.folded.size
+            segment.count = groups[i].folded_count
+            size = self.gathered.data + groups[i].deferred_bytes - values
+            if self.inline_fold == COUNT_REPEATS and groups[i].folded_count and groups[i].number != NONE:
                 self.put_repeats(&segment, groups[i].number)
-                self.put_logged(&segment, values, size)
+                self.put_deferred(&segment, values, size)
             elif not size:
                 self.out.add(&segment)
             elif self.fold is None:
-                self.put_logged(&segment, values, size)
+                self.put_deferred(&segment, values, size)
             else:
                 self.put_folded(&segment, values, size)
             values += size
 
         if last:
             return 0
-        size = FIRST_SLOTS  # the next fill is likely to be as large
+        size = FIRST_SLOTS  # The next fill is likely to be as large as this one.
         while size < SLOTS_PER_GROUP * self.count:
             size *= 2
         self.release_excess()
         self.count = self.long_keys_size = self.log_size = self.spellings.size = self.pairs = 0
         return self.resize(size)
 
-    cdef inline int put_taken(self, size_t index) except -1 nogil:
-        # Appends to `folded` the partial values that the shortcut has made.
+    cdef inline int put_inline_result(self, size_t index) except -1 nogil:
+        # Appends to `folded` the partial values that the inline fold has made.
         cdef int64_t number = (<Group*>self.groups.data)[index].number
         cdef const int64_t* sums = sums_of(self, index)
         cdef size_t field
@@ -455,7 +472,7 @@ cdef class Table:
         release_rest(&self.gathered, self.log_size)
 
     cdef int put_repeats(self, Segment* segment, uint8_t value) except -1 nogil:
-        # Spells out `segment.count` times one small int, and leaves that count at 0.
+        # Writes one small int `segment.count` times, and leaves that count at 0.
         cdef size_t left = segment.count, limit = max(<size_t>SEGMENT_BYTES, segment.key.size)
         segment.values = <uint8_t*>memset(reserve(&self.folded, min(left, limit)), value, min(left, limit))
         while left:
@@ -465,8 +482,8 @@ cdef class Table:
         segment.count = 0
         return 0
 
-    cdef int put_logged(self, Segment* segment, const uint8_t* values, size_t size) except -1 nogil:
-        # `segment` comes with what the shortcut took in.
+    cdef int put_deferred(self, Segment* segment, const uint8_t* values, size_t size) except -1 nogil:
+        # Cuts the deferred values into segments. `segment` comes with the values that were counted in place.
         cdef const uint8_t* end = values + size
         cdef size_t limit = max(<size_t>SEGMENT_BYTES, segment.key.size)
         if segment.count:
@@ -481,6 +498,7 @@ cdef class Table:
         return 0
 
     cdef int put_folded(self, Segment* segment, const uint8_t* values, size_t size) except -1 nogil:
+        # Folds the deferred values onto the partial values that `segment` comes with. A lone value needs no fold.
         if not segment.count and skip_value(values) == values + size:
             segment.values, segment.values_size, segment.count = values, size, 1
             return self.out.add(segment)

@@ -15,13 +15,13 @@ from os import urandom
 from engine.errors import blame
 
 cdef enum:
-    RECENT_KEYS = 4096  # pairs of them
+    RECENT_BUCKETS = 4096  # Each remembers the hashes of its last two keys.
 
 cdef uint64_t ONES = 0x0101010101010101
 
 
 cdef inline bint needs_no_escape(const uint8_t* key, size_t size) noexcept nogil:
-    # Whether none of up to 16 bytes is 0 or 1. For words this is cheaper than the call that would find out.
+    # Returns whether none of up to 16 bytes is 0 or 1. For words this is cheaper than the call that would find out.
     cdef size_t head = min(size, <size_t>8)
     cdef uint64_t low = mr_load64(key) | ~mr_low_bytes(head), high = mr_load64(key + 8) | ~mr_low_bytes(size - head)
     return not (((low - 2 * ONES) & ~low) | ((high - 2 * ONES) & ~high)) & (0x80 * ONES)
@@ -35,11 +35,11 @@ cdef class ValueRanking:
 @cython.final
 cdef class ValueSorter(Sink):
     cdef Sink collector
-    cdef object function  # or None, to sort by the value itself
-    cdef ValueRanking ranking  # or None
+    cdef object function  # It is None to sort by the value itself.
+    cdef ValueRanking ranking  # It may be None.
     cdef Buffer sort_value
     cdef uint64_t[2] seed
-    cdef uint64_t[2 * RECENT_KEYS] recent
+    cdef uint64_t[2 * RECENT_BUCKETS] recent
 
     def __init__(self, meter, Sink collector not None, function, ValueRanking ranking=None):
         self.ranking = ranking
@@ -51,7 +51,7 @@ cdef class ValueSorter(Sink):
         free_buffer(&self.sort_value)
 
     cpdef int put(self, key, value) except -1:
-        # Handled at once, so that a value that cannot be sorted is blamed on its own record.
+        # The pair is handled at once, so that a value that cannot be sorted is blamed on its own record.
         Sink.put(self, key, value)
         if self.pending > 1:
             return self.drain()
@@ -97,8 +97,9 @@ cdef class ValueSorter(Sink):
         return self.emit(&key, value if sort_key == NULL else sort_key, value)
 
     cdef inline bint is_new(self, const Key* key) noexcept nogil:
+        # It may take a key for new again, which costs only one more empty pair.
         cdef uint64_t code = mr_hash_bytes(key.data, key.size, self.seed)
-        cdef uint64_t* known = self.recent + 2 * (code % RECENT_KEYS)
+        cdef uint64_t* known = self.recent + 2 * (code % RECENT_BUCKETS)
         if (known[0] == code) | (known[1] == code):
             return False
         known[0], known[1] = code, known[0]

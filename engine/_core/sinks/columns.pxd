@@ -7,39 +7,40 @@ from engine._core.sinks.sink cimport Sink
 
 
 cpdef enum Kind:
-    INTS     # int64_t
-    FLOATS   # double
-    STRS     # Cell, of UTF-8 in which surrogates pass
-    BYTESES  # Cell
-    BOOLS    # uint8_t
-    NONES    # no items
-    OBJECTS  # no items: its owner has them, as Python objects
-    TUPLES   # no items: the next `width` columns, each with those that it has in turn, are its fields
+    INTS  # Each item is an int64_t.
+    FLOATS  # Each is a double.
+    STRS  # Each is a Cell of UTF-8 in which surrogates pass.
+    BYTESES  # Each is a Cell of bytes.
+    BOOLS  # Each is a uint8_t.
+    NONES  # There are no items.
+    OBJECTS  # There are no items here. The column's owner has them, as Python objects.
+    TUPLES  # There are no items. The fields are the next `width` columns, each followed by its own fields.
 
 
 cdef struct Column:
     Kind kind
     const void* items
-    const uint8_t* missing  # not zero for each item that is None; or NULL
-    const uint8_t* text     # that the cells are in; it has slack
-    size_t width
-    size_t step             # 1, or 0 if the first item stands for all
+    const uint8_t* missing  # It has a byte for each item, which is not zero if the item is None. It is NULL if none is.
+    const uint8_t* text  # The cells lie in this text, which has slack.
+    size_t width  # Only TUPLES have one.
+    size_t step  # It is 1, or 0 if the first item stands for all.
 
 
 cdef struct Columns:
-    # Some rows of a table. They last for one call.
-    const Column* columns  # one of TUPLES lies before them
+    # These are `count` rows of a table, in `width` columns. They last for one call.
+    const Column* columns  # columns[-1] is a TUPLES column that stands for the whole row.
     size_t width
-    const int64_t* offsets
+    const int64_t* offsets  # Each row starts here in its file.
     size_t count
 
 
 cdef class ColumnSink(Sink):
-    # A sink with two more ways in, for tables. Each row stands for the pair (offset, list) or (offset, tuple).
+    # This sink has two more ways in, for tables. Each row stands for the pair (offset, list) or (offset, tuple).
     cdef bint takes_objects
 
-    cdef int take_rows(self, const Block* block, bint is_text) except -1 nogil  # 0 if it wants them by put()
-    # `objects` is None unless `takes_objects`. It has for each column None, or by row what stands in for its items.
+    cdef int take_rows(self, const Block* block, bint is_text) except -1 nogil  # It returns 0 to get them by put().
+    # `objects` is None unless `takes_objects`. For each column it has None, or a dict from a row's index to the object
+    # that stands in for that item.
     cdef int take_columns(self, const Columns* rows, list objects) except -1 nogil
 
 
@@ -62,5 +63,5 @@ cdef inline Cell cell_in(const Column* column, size_t row) noexcept nogil:
 
 # Puts `count` pairs into `out`. No column is of OBJECTS.
 cdef int put_columns(Sink out, const Column* keys, const Column* values, size_t count) except -1 nogil
-cdef object item_of(const Column* column, size_t row)  # of INTS, FLOATS, STRS or BYTESES
+cdef object item_of(const Column* column, size_t row)  # The column is of INTS, FLOATS, STRS or BYTESES.
 cdef object text_of(const uint8_t* text, size_t size, bint is_text)

@@ -13,9 +13,9 @@ from engine._core.sinks.cells cimport Block, Cell
 from engine._core.sinks.sink cimport BATCH_BYTES, BATCH_PAIRS, MAX_PAIR_BYTES, Pair, Sink, end_pairs, refuse_pair
 
 cdef enum:
-    ITEM_ROOM = 14  # for any value or key, besides the bytes of a text
-    SMALL_ROOM = 6
-    COPY_OVERRUN = 32
+    ITEM_ROOM = 14  # No value or key takes more, besides the bytes of a text.
+    SMALL_ROOM = 6  # No bool, None or tuple's header takes more.
+    COPY_OVERRUN = 32  # mr_copy may write this far past a text's end.
 
 cdef enum Form:
     VALUE
@@ -47,7 +47,7 @@ cdef object item_of(const Column* column, size_t row):
 
 
 cdef size_t extent(const Column* column) noexcept nogil:
-    # How many columns make up the one at `column`.
+    # Returns how many columns make up the one at `column`, with its fields and theirs.
     cdef size_t count = 0, left = 1
     while left:
         left += (column[count].width if column[count].kind == TUPLES else 0) - 1
@@ -64,7 +64,7 @@ cdef inline bint holds_text(const Column* column) noexcept nogil:
 
 
 cdef size_t room_for(const Column* column, const Column* end, size_t first, size_t count, Form form) noexcept nogil:
-    # How much any of those rows can write, with what a copy of text may write past its end.
+    # Returns the most that one of those rows can write, with what a copy of text may write past its end.
     cdef size_t row, longest, room = 0, overrun = 0
     while column < end:
         room += SMALL_ROOM if column.kind in (BOOLS, NONES, TUPLES) else ITEM_ROOM
@@ -72,7 +72,7 @@ cdef size_t room_for(const Column* column, const Column* end, size_t first, size
             longest, overrun = 0, COPY_OVERRUN
             for row in range(first, first + count):
                 longest = max(longest, <size_t>cell_in(column, row * column.step).size)
-            room += 2 * longest if form == KEY_FIELD else longest  # for its escapes
+            room += 2 * longest if form == KEY_FIELD else longest  # Every byte of a nested text may need an escape.
         column += 1
     return room + overrun
 
@@ -137,15 +137,15 @@ cdef int put_items(
     return 0
 
 
-cdef inline void put_mark(uint8_t mark, size_t count, uint8_t** ends) noexcept nogil:
+cdef inline void put_byte_in_each(uint8_t byte, size_t count, uint8_t** ends) noexcept nogil:
     cdef size_t i
     for i in range(count):
-        ends[i][0] = mark
+        ends[i][0] = byte
         ends[i] += 1
 
 
 cdef bint is_plain_key(const Column* keys, const Column* end) noexcept nogil:
-    # Whether it is an integer, a text or a flat tuple of these, which never need a spelling.
+    # Returns whether the key is an integer, a text or a flat tuple of these, which never need a spelling.
     keys += keys.kind == TUPLES
     while keys < end and (keys.kind == INTS or holds_text(keys)):
         keys += 1
@@ -153,7 +153,10 @@ cdef bint is_plain_key(const Column* keys, const Column* end) noexcept nogil:
 
 
 cdef int put_columns(Sink out, const Column* keys, const Column* values, size_t count) except -1 nogil:
-    # A column at a time, into rows that lie `stride` apart, so that no row waits for the size of the one before.
+    # Pairs are written a column at a time, so that no row waits for the size of the one before.
+    # 1. Choose a `stride` that any of the next rows fits in. ends[i] tracks how far row i has been written.
+    # 2. Write the keys. One that may need a spelling is first encoded as a value, unless it is a float.
+    # 3. Write each column of the values. The gaps that remain between the pairs are never read.
     cdef const Column* keys_end = keys + extent(keys)
     cdef const Column* values_end = values + extent(values)
     cdef bint plain = is_plain_key(keys, keys_end)
@@ -177,9 +180,9 @@ cdef int put_columns(Sink out, const Column* keys, const Column* values, size_t 
             for i in range(rows):
                 ends[i] = base + i * stride
             if keys.kind == TUPLES:
-                put_mark(KEY_TUPLE, rows, ends)
+                put_byte_in_each(KEY_TUPLE, rows, ends)
                 put_items(keys + 1, keys_end, KEY_FIELD, first, rows, ends)
-                put_mark(0, rows, ends)
+                put_byte_in_each(0, rows, ends)
             else:
                 put_items(keys, keys_end, KEY, first, rows, ends)
             for i in range(rows):

@@ -66,7 +66,7 @@ cdef class Relay(Sink):
 
 
 def linked(sinks):
-    """One sink for several, each of which feeds the next. It closes them in that order."""
+    """Return one sink that stands for several, each of which feeds the next. It closes them in that order."""
 
     def close(received):
         for sink in sinks:

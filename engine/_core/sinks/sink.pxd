@@ -1,5 +1,5 @@
-# A sink is anything that pairs go into: a mapper, the collector, a writer. Every stage of a task is one, so any
-# of them can feed any other. One thread uses a sink at a time.
+# A sink is anything that pairs go into: a mapper, the collector, a writer. Every step of a task is one, so any of them
+# can feed any other. One thread uses a sink at a time.
 #
 # There are three ways in, and a sink keeps the order in which they are used:
 #   put()           Python objects;
@@ -21,41 +21,41 @@ cdef enum:
 
 
 cdef struct Pair:
-    uint32_t start  # in the sink's `data`, where its key, spelling and value lie back to back; gaps may part pairs
+    uint32_t start  # The key, spelling and value lie back to back from here in the sink's `data`. Gaps may part pairs.
     uint32_t key_size
     uint32_t spelling_size
     uint32_t value_size
 
 
 cdef struct Span:
-    uint32_t start
+    uint32_t start  # The record starts here in the `data` of its Records.
     uint32_t size
-    int64_t offset  # in the file
+    int64_t offset  # It starts here in its file.
 
 
 cdef struct Records:
-    # Borrowed from a scanner until it next advances. The spans ascend, and `data` has slack.
+    # A block of records is borrowed from a scanner until that next advances. The spans ascend, and `data` has slack.
     const uint8_t* data
     Span* spans
     size_t count
-    bint is_text     # str, as UTF-8 in which surrogates pass; otherwise bytes
-    bint blank_gaps  # white space, and nothing else, lies between neighbouring records
+    bint is_text  # The records are str, as UTF-8 in which surrogates pass. Otherwise they are bytes.
+    bint blank_gaps  # White space, and nothing else, lies between neighbouring records.
 
 
 cdef class Sink:
-    cdef Buffer data                 # owned
-    cdef Buffer scratch              # owned; for any use within one call
+    cdef Buffer data  # It holds the bytes of the batch. The sink owns it.
+    cdef Buffer scratch  # The sink owns it too. It is free for any use within one call.
     cdef Pair[BATCH_PAIRS] pairs
-    cdef int64_t* offsets            # NULL, or where it wants the offset of each pair's record; see note_offset()
-    cdef size_t pending              # pairs in the batch
-    cdef readonly uint64_t received  # pairs so far, without the pending ones
+    cdef int64_t* offsets  # It is NULL unless the sink wants the offset of each pair's record; see note_offset().
+    cdef size_t pending  # The batch has this many pairs. It is drained when it has BATCH_PAIRS, or BATCH_BYTES.
+    cdef readonly uint64_t received  # This many pairs have come so far, not counting the pending ones.
     cdef readonly Meter meter
-    cdef Phase phase                 # what the time in consume() counts as
+    cdef Phase phase  # The time in consume() counts as this phase.
 
     cpdef int put(self, key, value) except -1
     cdef int take_records(self, const Records* records) except -1 nogil
-    cdef int consume(self) except -1 nogil  # handles the pending pairs, which are gone afterwards
-    cdef int drain(self) except -1 nogil    # consume() and empty the batch
+    cdef int consume(self) except -1 nogil  # It handles the pending pairs, which are gone afterwards.
+    cdef int drain(self) except -1 nogil  # It calls consume() and empties the batch.
 
 
 cdef class WritingSink(Sink):
@@ -69,7 +69,8 @@ cdef class ObjectSink(WritingSink):
 
 
 cdef object record_text(const Records* records, size_t index)
-cdef int write_batch(WritingSink sink, size_t first) except -1 nogil  # write() for the pending pairs from there on
+# It calls write() for the pending pairs from `first` on.
+cdef int write_batch(WritingSink sink, size_t first) except -1 nogil
 cdef int refuse_pair(Sink sink, size_t start) except -1 nogil
 
 
@@ -89,7 +90,7 @@ cdef inline void note_offset(Sink sink, int64_t offset) noexcept nogil:
 
 
 cdef inline int end_pairs(Sink sink, size_t count) except -1 nogil:
-    # For a caller that has itself filled that many more of `pairs`.
+    # Ends `count` pairs, for which the caller has itself filled `pairs`.
     sink.pending += count
     if sink.pending == BATCH_PAIRS or sink.data.size >= BATCH_BYTES:
         return sink.drain()

@@ -18,15 +18,15 @@ cdef extern from "sixteen.h" nogil:
 
 cdef enum:
     MOST_DEPTH = 32
-    MOST_DIGITS = 600  # Python may be set to refuse an integer with a few more
+    MOST_DIGITS = 600  # Python may be set to refuse an integer with a few more.
     QUOTE = 0x22
     BACKSLASH = 0x5c
 
-ctypedef const uint8_t* Position  # the skip functions give the one after what they pass, or NULL
+ctypedef const uint8_t* Position  # A skip function returns the position after what it passes, or NULL.
 
 
 cdef enum Wanted:
-    # In the order of NATIVE_TYPES in engine/formats/json/input.py.
+    # These are in the order of NATIVE_TYPES in engine/formats/json/input.py.
     ANYTHING
     STRING
     INTEGER
@@ -35,10 +35,10 @@ cdef enum Wanted:
 
 
 cdef struct Field:
-    const uint8_t* name   # with slack
+    const uint8_t* name  # It has slack.
     size_t name_size
     Wanted wanted
-    const uint8_t* start  # of its value in the line under way, or NULL
+    const uint8_t* start  # Its value starts here in the line under way. It is NULL if there is none.
     const uint8_t* end
 
 
@@ -47,32 +47,32 @@ cdef enum:
 
 
 cdef struct Name:
-    # The text from a name's first quote to its colon.
+    # This is the text from a name's first quote to its colon.
     uint8_t[32] text
-    uint32_t bits  # one for each byte of that; none if nothing is known
+    uint32_t bits  # It has a bit for each byte of that text, and none if nothing is known.
     uint32_t size
-    Field* field   # that has this name, or NULL
+    Field* field  # It is NULL unless a wanted field has this name.
 
 
 cdef struct Picker:
     # All zero bytes are valid, but for `fields`, which it borrows.
     Field* fields
     size_t count
-    size_t names_passed          # in the line under way
-    Name[KNOWN_NAMES] names      # as the last lines had them, in their order, since the next is likely to repeat them
+    size_t names_passed  # The line under way has had this many names.
+    Name[KNOWN_NAMES] names  # These are the last lines' names in order, which the next is likely to repeat.
 
 
 # These return 0 if they give up.
 cdef int pick_fields(Buffer* out, const uint8_t* line, size_t size, Picker* picker) except -1 nogil
 cdef int put_json(Buffer* out, const uint8_t* value) except -1 nogil
-cdef int put_string(Buffer* out, const uint8_t* text, size_t size) except -1 nogil  # of a STR
+cdef int put_string(Buffer* out, const uint8_t* text, size_t size) except -1 nogil  # The text is a STR's body.
 
 # Passes an array or an object. At depth 0 it notes where the fields are.
 cdef Position skip_items(Position p, Position end, int depth, Picker* picker) noexcept nogil
 
 
 cdef inline Position find_special(Position p, Position end, uint8_t other) noexcept nogil:
-    # The first quote, backslash, control character or `other`; at or past `end` if there is none.
+    # Finds the first quote, backslash, control character or `other`. With none, the result is at or past `end`.
     cdef uint32_t hits
     while p < end:
         hits = mr_controls_or(p, QUOTE, BACKSLASH, other) | mr_controls_or(p + 16, QUOTE, BACKSLASH, other) << 16

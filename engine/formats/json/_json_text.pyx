@@ -11,8 +11,8 @@ from engine._core.codec.values cimport (
 
 
 cdef enum:
-    MOST_INTEGER_DIGITS = 18
-    MOST_EXACT_DIGITS = 15  # such a number and its power of ten are doubles, so one division rounds rightly
+    MAX_INTEGER_DIGITS = 18
+    MAX_EXACT_DIGITS = 15  # Such a number and its power of ten are doubles, so one division rounds correctly.
     SURROGATE_LEAD = 0xed
 
 
@@ -23,7 +23,7 @@ cdef Position learn_name(Position p, Position end, Picker* picker, Name* known) 
     if p >= end or p[0] != QUOTE:
         return NULL
     p = find_special(p + 1, end, QUOTE)
-    if p >= end or p[0] != QUOTE:  # with an escape, a name could be a field's in another spelling
+    if p >= end or p[0] != QUOTE:  # With an escape, a name could be a wanted field's in disguise.
         return NULL
     size, known.field, known.bits = p - start - 1, NULL, 0
     for i in range(picker.count):
@@ -129,14 +129,14 @@ cdef inline int put_number(Buffer* out, Position p, Position end, Wanted wanted)
     while p < end:
         if p[0] == ord("."):
             scale = 1
-        elif is_digit(p[0]) and digits < MOST_INTEGER_DIGITS:
+        elif is_digit(p[0]) and digits < MAX_INTEGER_DIGITS:
             number, scale, digits = 10 * number + (p[0] - ord("0")), 10 * scale, digits + 1
         else:
             return 0
         p += 1
     if not scale and wanted != REAL:
         put_int(out, sign * number)
-    elif wanted != INTEGER and digits <= MOST_EXACT_DIGITS and (number or sign > 0):
+    elif wanted != INTEGER and digits <= MAX_EXACT_DIGITS and (number or sign > 0):
         put_float(out, <double>(sign * number) / <double>max(scale, <int64_t>1))
     else:
         return 0
@@ -172,7 +172,7 @@ cdef int put_json(Buffer* out, const uint8_t* value) except -1 nogil:
 
 
 cdef int put_string(Buffer* out, const uint8_t* p, size_t size) except -1 nogil:
-    cdef const char* short_forms = 'b\bf\fn\nr\rt\t""\\\\'  # a letter, and then the byte that it stands for
+    cdef const char* short_forms = 'b\bf\fn\nr\rt\t""\\\\'  # Each letter is followed by the byte that it stands for.
     cdef const char* digits = "0123456789abcdef"
     cdef Position special, end = p + size
     cdef int i

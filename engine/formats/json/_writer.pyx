@@ -11,16 +11,16 @@ from engine.formats.json._json_text cimport put_json, put_string
 
 cdef enum:
     WRITE_SIZE = 256 << 10
-    MOST_DEPTH = 32
+    MAX_DEPTH = 32
 
 
 cdef bint is_ordinary(value, int depth) except -1:
-    # Whether it is surely free of NaN, of infinities, of sets, whose order varies, and of keys that could share a name.
+    # Returns whether it is surely free of NaN, infinities, sets (whose order varies) and keys that could share a name.
     if type(value) is str or type(value) is int or value is None or type(value) is bool or type(value) is bytes:
         return True
     if type(value) is float:
         return isfinite(<double>value)
-    if depth == MOST_DEPTH:
+    if depth == MAX_DEPTH:
         return False
     if type(value) is dict:
         key_type = None

@@ -2,10 +2,10 @@
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcmp, memcpy, memmove, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from engine._core.base.kernels cimport mr_bits_double, mr_utf8_prefix
-from engine._core.base.memory cimport Buffer, append, append_byte, clear, free_buffer, reserve
+from engine._core.base.memory cimport Buffer, append, append_byte, clear, drop_front, free_buffer, reserve
 from engine._core.base.meter cimport READING, USER_CODE, Meter, Phase
 from engine._core.codec.keys cimport put_value_as_key
 from engine._core.codec.values cimport (
@@ -15,8 +15,8 @@ from engine._core.scan.intake cimport read_stream
 from engine._core.sinks.sink cimport ObjectSink, Sink, end_pair
 from engine.formats.sequence._text_forms cimport put_text_form
 from engine.formats.sequence._writables cimport (
-    BOOLEAN, DOUBLE, MARKER_SIZE, NOTHING, RAW_BYTES, SINGLE, SYNC_SIZE, TEXT, VINT, VLONG, Kind, fixed_size, signed_at,
-    vint_at, vint_size,
+    BOOLEAN, DOUBLE, MARKER_SIZE, NOTHING, RAW_BYTES, SINGLE, SYNC_SIZE, TEXT, VINT, VLONG, WritableKind, fixed_size,
+    signed_at, vint_at, vint_size,
 )
 
 from engine.errors import InputError
@@ -26,11 +26,11 @@ cdef extern from "string.h" nogil:
     void* memmem(const void* text, size_t size, const void* wanted, size_t wanted_size)
 
 cdef enum:
-    FIRST_READ = 4 << 10
-    LONGEST_READ = 256 << 10
+    FIRST_READ_SIZE = 4 << 10
+    MAX_READ_SIZE = 256 << 10
 
 cdef enum:
-    # The buffers of a block, in their order.
+    # These are the buffers of a block, in the order in which the file has them.
     KEY_SIZES
     KEYS
     VALUE_SIZES
@@ -38,8 +38,8 @@ cdef enum:
     BLOCK_BUFFERS
 
 
-cdef struct Slice:
-    const uint8_t* data  # borrowed from a Buffer, so it has slack
+cdef struct ByteView:
+    const uint8_t* data  # It is borrowed from a Buffer, so it has slack.
     size_t size
 
 
@@ -52,12 +52,12 @@ cdef class ByteReader:
     cdef Meter meter
     cdef Buffer buffer
     cdef size_t at, read_size
-    cdef int64_t base  # the offset of the buffer's first byte
-    cdef int64_t mark  # of the header, record or block under way, for errors
+    cdef int64_t base  # The buffer's first byte has this offset in the file.
+    cdef int64_t item_offset  # The header, record or block under way starts here. Errors name it.
 
     def __init__(self, Meter meter not None, stream, str path not None):
         self.meter, self.stream, self.path = meter, stream, path
-        self.read_size = FIRST_READ
+        self.read_size = FIRST_READ_SIZE
 
     def __dealloc__(self):
         free_buffer(&self.buffer)
@@ -74,16 +74,14 @@ cdef class ByteReader:
 
     cdef int fill(self, size_t size) except -1 with gil:
         # The buffer grows only as bytes arrive, whatever `size` claims.
-        self.buffer.size -= self.at
-        if self.at:
-            memmove(self.buffer.data, self.buffer.data + self.at, self.buffer.size)
+        drop_front(&self.buffer, self.at)
         self.base += self.at
         self.at = 0
         while self.buffer.size < size:
             self.meter.check()
             if not read_stream(self.stream, &self.buffer, self.read_size):
                 return 0
-            self.read_size = min(4 * self.read_size, <size_t>LONGEST_READ)
+            self.read_size = min(4 * self.read_size, <size_t>MAX_READ_SIZE)
         return 1
 
     cdef inline const uint8_t* take(self, size_t size) except NULL nogil:
@@ -101,7 +99,8 @@ cdef class ByteReader:
         raise self.damaged(what.decode())
 
     def damaged(self, what):
-        return InputError(f"the SequenceFile is damaged or cut short at byte {self.mark:,}: {what}", path=self.path)
+        where = f"at byte {self.item_offset:,}"
+        return InputError(f"the SequenceFile is damaged or cut short {where}: {what}", path=self.path)
 
     def peek(self, size_t size):
         """Up to `size` bytes, which stay to be read."""
@@ -142,18 +141,18 @@ cdef class SequenceScanner:
     cdef ByteReader source
     cdef Meter meter
     cdef object decompress, decode, float_text
-    cdef Kind key_kind, value_kind
+    cdef WritableKind key_kind, value_kind
     cdef bint in_blocks, compressed, is_utf8, as_text, keeps_bytes, serialized, finished
     cdef uint8_t text_tag
     cdef uint8_t[MARKER_SIZE] marker
     cdef int64_t end, longest
-    cdef Buffer[BLOCK_BUFFERS] plain
-    cdef Slice[BLOCK_BUFFERS] unread  # of `plain`
-    cdef int64_t left                 # records in the block
-    cdef Slice key, value             # as the file has them
-    cdef Buffer pair                  # both in the value codec
+    cdef Buffer[BLOCK_BUFFERS] plain  # These are the current block's buffers, decompressed.
+    cdef ByteView[BLOCK_BUFFERS] unread  # These are the parts of `plain` that have not been read.
+    cdef int64_t left  # The block has this many unread records.
+    cdef ByteView key, value  # These are the current record's sides, as the file has them.
+    cdef Buffer pair  # It holds both sides as encoded values. The second starts at `value_start`.
     cdef size_t value_start
-    cdef Buffer text                  # one of them in text form
+    cdef Buffer text  # It holds one side in text form.
 
     def __init__(
         self, ByteReader source not None, int key_kind, int value_kind, bytes sync not None, bint in_blocks,
@@ -163,7 +162,7 @@ cdef class SequenceScanner:
         if len(sync) != SYNC_SIZE or not (TEXT <= key_kind <= DOUBLE and TEXT <= value_kind <= DOUBLE):
             raise ValueError("the sync bytes or a kind are wrong")
         self.source, self.meter = source, source.meter
-        self.key_kind, self.value_kind = <Kind>key_kind, <Kind>value_kind
+        self.key_kind, self.value_kind = <WritableKind>key_kind, <WritableKind>value_kind
         self.decompress, self.decode, self.float_text = decompress, decode, float_text
         self.in_blocks, self.compressed = in_blocks, decompress is not None
         self.is_utf8, self.as_text = is_utf8, float_text is not None
@@ -190,7 +189,7 @@ cdef class SequenceScanner:
 
     cdef int refuse(self) except -1 with gil:
         raise InputError(
-            f"the record or block at byte {self.source.mark:,} claims more than {self.longest:,} bytes; "
+            f"the record or block at byte {self.source.item_offset:,} claims more than {self.longest:,} bytes; "
             "the file is damaged, or the format needs a larger max_record_size=",
             path=self.source.path,
         )
@@ -199,12 +198,12 @@ cdef class SequenceScanner:
         # Returns 0 if the records after it are another split's.
         if memcmp(self.source.take(MARKER_SIZE), self.marker, MARKER_SIZE):
             self.source.fail("a sync marker is wrong")
-        return self.source.mark < self.end
+        return self.source.item_offset < self.end
 
     cdef int next_record(self) except -1 nogil:
         cdef size_t size
         while True:
-            self.source.mark = self.source.offset()
+            self.source.item_offset = self.source.offset()
             if not self.source.has(1):
                 return 0
             size = signed_at(self.source.take(4), 4)
@@ -218,20 +217,20 @@ cdef class SequenceScanner:
         if self.key.size > size:
             self.source.fail("a key is longer than its record")
         self.key.data = self.source.take(size)
-        self.value = Slice(self.key.data + self.key.size, size - self.key.size)
+        self.value = ByteView(self.key.data + self.key.size, size - self.key.size)
         if self.compressed:
             self.expand(self.value, VALUES)
             self.value = self.unread[VALUES]
         return 1
 
-    cdef int expand(self, Slice stored, int which) except -1 with gil:
+    cdef int expand(self, ByteView stored, int which) except -1 with gil:
         cdef Buffer* plain = &self.plain[which]
         compressed = PyBytes_FromStringAndSize(<const char*>stored.data, stored.size)
         cdef bytes data = self.decompress(compressed, self.longest)
         clear(plain)
         reserve(plain, self.checked(len(data)))
         append(plain, PyBytes_AS_STRING(data), len(data))
-        self.unread[which] = Slice(plain.data, plain.size)
+        self.unread[which] = ByteView(plain.data, plain.size)
         return 0
 
     cdef int next_block(self) except -1 nogil:
@@ -240,7 +239,7 @@ cdef class SequenceScanner:
         for i in range(BLOCK_BUFFERS):
             if self.unread[i].size:
                 self.source.fail("a block holds more than its records")
-        self.source.mark = self.source.offset()
+        self.source.item_offset = self.source.offset()
         if not self.source.has(1) or not self.pass_marker():
             return 0
         self.left = self.source.take_vint()
@@ -248,16 +247,16 @@ cdef class SequenceScanner:
             self.source.fail("a block's count of records is negative")
         for i in range(BLOCK_BUFFERS):
             size = self.checked(self.source.take_vint())
-            self.expand(Slice(self.source.take(size), size), i)
+            self.expand(ByteView(self.source.take(size), size), i)
         return 1
 
-    cdef inline int next_in_block(self, Slice* sizes, Slice* items, Slice* item) except -1 nogil:
+    cdef inline int next_in_block(self, ByteView* sizes, ByteView* items, ByteView* item) except -1 nogil:
         cdef size_t width = vint_size(sizes.data[0]) if sizes.size else 1
         if width > sizes.size or <uint64_t>vint_at(sizes.data) > items.size:
             self.source.fail("a block holds less than its records")
-        item[0] = Slice(items.data, vint_at(sizes.data))
-        sizes[0] = Slice(sizes.data + width, sizes.size - width)
-        items[0] = Slice(items.data + item.size, items.size - item.size)
+        item[0] = ByteView(items.data, vint_at(sizes.data))
+        sizes[0] = ByteView(sizes.data + width, sizes.size - width)
+        items[0] = ByteView(items.data + item.size, items.size - item.size)
         return 0
 
     cdef int next_stored(self) except -1 nogil:
@@ -272,7 +271,7 @@ cdef class SequenceScanner:
         return 1
 
     cdef int advance(self) except -1 nogil:
-        # Puts the next record into `pair`; 0 at the end.
+        # Puts the next record into `pair`. Returns 0 at the end.
         while not self.finished and self.next_stored():
             clear(&self.pair)
             if self.convert(self.key_kind, self.key):
@@ -282,7 +281,7 @@ cdef class SequenceScanner:
         self.finished = True
         return 0
 
-    cdef int convert(self, Kind kind, Slice stored) except -1 nogil:
+    cdef int convert(self, WritableKind kind, ByteView stored) except -1 nogil:
         # Returns 0 if the record is passed over.
         cdef size_t head, start = self.pair.size
         cdef int64_t number = 0
@@ -324,7 +323,7 @@ cdef class SequenceScanner:
         return 1
 
     cdef int put_decoded(self, const uint8_t* text, size_t size) except -1 with gil:
-        cdef bytes data = self.decode(PyBytes_FromStringAndSize(<const char*>text, size), self.source.mark)
+        cdef bytes data = self.decode(PyBytes_FromStringAndSize(<const char*>text, size), self.source.item_offset)
         if data is None:
             return 0
         put_bytes(&self.pair, STR, PyBytes_AS_STRING(data), len(data))
@@ -359,7 +358,7 @@ cdef class SequenceScanner:
         return decode_value(self.pair.data), decode_value(self.pair.data + self.value_start)
 
 
-cdef inline double as_float(Kind kind, int64_t bits) noexcept nogil:
+cdef inline double as_float(WritableKind kind, int64_t bits) noexcept nogil:
     cdef int32_t low = <int32_t>bits
     cdef float single
     if kind == DOUBLE:

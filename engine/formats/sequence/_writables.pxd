@@ -5,8 +5,8 @@ from libc.stdint cimport int8_t, int64_t, uint8_t, uint64_t
 from engine._core.base.memory cimport Buffer, append_byte, reserve
 
 
-cdef enum Kind:
-    # In the order of CLASSES in engine/formats/sequence/writables.py.
+cdef enum WritableKind:
+    # These are in the order of CLASSES in engine/formats/sequence/writables.py.
     TEXT
     RAW_BYTES
     NOTHING
@@ -23,11 +23,11 @@ cdef enum Kind:
 
 cdef enum:
     SYNC_SIZE = 16
-    MARKER_SIZE = 20  # an int32 of -1, and the file's sync bytes
+    MARKER_SIZE = 20  # A marker is an int32 of -1, and then the file's sync bytes.
 
 
-cdef inline size_t fixed_size(Kind kind) noexcept nogil:
-    # Of a kind that is neither text, bytes nor a vint.
+cdef inline size_t fixed_size(WritableKind kind) noexcept nogil:
+    # Returns the size of a kind that is neither text, bytes nor a vint.
     if kind == LONG or kind == DOUBLE:
         return 8
     if kind == INT or kind == SINGLE:

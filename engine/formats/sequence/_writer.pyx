@@ -15,8 +15,8 @@ from engine._core.codec.values cimport (
 )
 from engine._core.sinks.sink cimport Sink, key_at, value_at
 from engine.formats.sequence._writables cimport (
-    BOOLEAN, BYTE, DOUBLE, LONG, NOTHING, RAW_BYTES, SINGLE, SYNC_SIZE, TEXT, UNDECIDED, VINT, VLONG, Kind, fixed_size,
-    put_big_endian, put_vint,
+    BOOLEAN, BYTE, DOUBLE, LONG, NOTHING, RAW_BYTES, SINGLE, SYNC_SIZE, TEXT, UNDECIDED, VINT, VLONG, WritableKind,
+    fixed_size, put_big_endian, put_vint,
 )
 
 cdef enum:
@@ -40,13 +40,13 @@ cdef class SequenceWriter(Sink):
 
     cdef object write, header, compress, blocks, plain, misfit
     cdef bytes marker
-    cdef Kind[2] kinds
+    cdef WritableKind[2] kinds
     cdef bint started, compressed
     cdef size_t block_size
-    cdef Buffer[2] items  # the keys and the values of the block, or of the one record
-    cdef Buffer[2] sizes  # theirs, as vints
-    cdef size_t count     # of records in the block
-    cdef size_t unsynced  # bytes since the last marker
+    cdef Buffer[2] items  # These hold the keys and the values of the block, or of the one record.
+    cdef Buffer[2] sizes  # These hold the size of each of those, as a vint.
+    cdef size_t count  # The block has this many records.
+    cdef size_t unsynced  # This many bytes were written since the last marker.
     cdef Buffer out
 
     def __init__(
@@ -58,8 +58,8 @@ cdef class SequenceWriter(Sink):
         self.phase = WRITING
         self.write, self.header, self.compress, self.plain, self.misfit = write, header, compress, plain, misfit
         self.marker = b"\xff\xff\xff\xff" + sync
-        self.kinds[KEY] = UNDECIDED if key_kind is None else <Kind><int>key_kind
-        self.kinds[VALUE] = UNDECIDED if value_kind is None else <Kind><int>value_kind
+        self.kinds[KEY] = UNDECIDED if key_kind is None else <WritableKind><int>key_kind
+        self.kinds[VALUE] = UNDECIDED if value_kind is None else <WritableKind><int>value_kind
         self.compressed, self.block_size, self.blocks = compress is not None, block_size, blocks
 
     def __dealloc__(self):
@@ -124,7 +124,7 @@ cdef class SequenceWriter(Sink):
         return self.move_out(&self.items[VALUE])
 
     cdef int end_block(self) except -1 with gil:
-        send_out(self.write, &self.out)  # the header
+        send_out(self.write, &self.out)  # The file's header may still be waiting here.
         self.put_marker()
         put_vint(&self.out, self.count)
         self.count = 0
@@ -168,7 +168,7 @@ cdef inline int put_python_bytes(Buffer* out, bytes data) except -1:
     return append(out, PyBytes_AS_STRING(data), len(data))
 
 
-cdef inline Kind kind_for(uint8_t tag) noexcept nogil:
+cdef inline WritableKind kind_for(uint8_t tag) noexcept nogil:
     if is_int(tag):
         return LONG
     if tag <= TRUE:
@@ -180,13 +180,13 @@ cdef inline bint has_surrogate(const uint8_t* text, size_t size) noexcept nogil:
     return mr_find_any(text, size, 0xed, 0xed, 0xed, 0xed) < size and mr_utf8_prefix(text, size) < size
 
 
-cdef int put_writable(Buffer* out, Kind* chosen, const uint8_t* value) except -1 nogil:
+cdef int put_writable(Buffer* out, WritableKind* chosen, const uint8_t* value) except -1 nogil:
     # Returns 0, and appends nothing, if the value does not fit.
     cdef uint8_t tag = value[0]
     cdef size_t size
     if chosen[0] == UNDECIDED:
         chosen[0] = kind_for(tag)
-    cdef Kind kind = chosen[0]
+    cdef WritableKind kind = chosen[0]
     if kind <= RAW_BYTES and (tag == BYTES or (tag == STR and kind == TEXT)):
         value = body_at(value, &size)
         if tag == STR and has_surrogate(value, size):
@@ -211,7 +211,7 @@ cdef int put_writable(Buffer* out, Kind* chosen, const uint8_t* value) except -1
     return kind == NOTHING and tag == NONE
 
 
-cdef inline int put_integer(Buffer* out, Kind kind, int64_t number) except -1 nogil:
+cdef inline int put_integer(Buffer* out, WritableKind kind, int64_t number) except -1 nogil:
     cdef size_t size = 4 if kind == VINT else 8 if kind == VLONG else fixed_size(kind)
     if (~number if number < 0 else number) >> (8 * size - 1):
         return 0
@@ -222,7 +222,7 @@ cdef inline int put_integer(Buffer* out, Kind kind, int64_t number) except -1 no
     return 1
 
 
-cdef inline int put_real(Buffer* out, Kind kind, double number) except -1 nogil:
+cdef inline int put_real(Buffer* out, WritableKind kind, double number) except -1 nogil:
     cdef float single
     cdef uint32_t bits
     if kind == DOUBLE:

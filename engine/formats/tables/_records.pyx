@@ -24,6 +24,7 @@ cdef extern from "numbers.h" nogil:
     bint mr_parse_float(const uint8_t* text, size_t size, double* number)
 
 cdef enum:
+    # An item's *state* is 0 once it is parsed, or else one of these.
     MISSING = 1
     FOR_PYTHON = 2
 
@@ -36,7 +37,7 @@ cdef class ListRecords:
     cdef Meter meter
     cdef size_t handed
     cdef bint bare_lines
-    cdef ColumnSink column_sink  # the sink that is being fed, if it is one
+    cdef ColumnSink column_sink  # This is the sink that is being fed, if that is a ColumnSink. Otherwise it is None.
 
     def __cinit__(self, RowScanner rows not None, *args):
         self.rows, self.block, self.meter = rows, &rows.block, rows.meter
@@ -122,26 +123,26 @@ cdef class ListRecords:
         return self.meter.offset, self.record(self.handed - 1)
 
 
-cdef struct Source:
-    # Of one column.
-    size_t field
-    const uint8_t* words  # that mean None, each after its size in one byte
-    const uint8_t* words_end
-    bint words_first      # one of them might also parse
-    bint spaced           # a space after the separator is no part of the field
-    bint doubts_points    # a point before three digits may mark thousands, which Python is to judge
+cdef struct ColumnSource:
+    # This says where one column's items come from, and how they are read.
+    size_t field  # The items are each row's field of this index.
+    const uint8_t* null_texts  # These texts mean None. Each follows its size, which is one byte.
+    const uint8_t* null_texts_end
+    bint words_first  # One of those texts might also parse, so they are tried first.
+    bint spaced  # A space after the separator is no part of the field.
+    bint doubts_points  # A point before three digits may mark thousands, which Python is to judge.
 
 
-cdef inline bint is_word(const Source* source, const uint8_t* text, size_t size) noexcept nogil:
-    cdef const uint8_t* word = source.words
-    while word < source.words_end:
-        if word[0] == size and memcmp(word + 1, text, size) == 0:
+cdef inline bint is_null_text(const ColumnSource* source, const uint8_t* text, size_t size) noexcept nogil:
+    cdef const uint8_t* null_text = source.null_texts
+    while null_text < source.null_texts_end:
+        if null_text[0] == size and memcmp(null_text + 1, text, size) == 0:
             return True
-        word += 1 + word[0]
+        null_text += 1 + null_text[0]
     return False
 
 
-cdef inline Cell field_in(const Block* block, size_t row, const Source* source) noexcept nogil:
+cdef inline Cell field_in(const Block* block, size_t row, const ColumnSource* source) noexcept nogil:
     cdef Cell cell = cell_at(block, &block.rows[row], source.field)
     if source.spaced and cell.size and block.text[cell.start] == ord(" "):
         cell = Cell(cell.start + 1, cell.size - 1)
@@ -150,13 +151,15 @@ cdef inline Cell field_in(const Block* block, size_t row, const Source* source) 
     return cell
 
 
-cdef uint8_t parse_item(const Block* block, size_t row, const Source* source, Kind kind, int64_t* item) noexcept nogil:
+cdef uint8_t parse_item(
+    const Block* block, size_t row, const ColumnSource* source, Kind kind, int64_t* item
+) noexcept nogil:
     # Returns the item's state.
     cdef Cell cell = field_in(block, row, source)
     cdef const uint8_t* text = block.text + cell.start
-    if not (source.words_first and is_word(source, text, cell.size)):
+    if not (source.words_first and is_null_text(source, text, cell.size)):
         if kind == INTS:
-            if cell.size > 2 and memcmp(text + cell.size - 2, b".0", 2) == 0:  # as pandas writes an int
+            if cell.size > 2 and memcmp(text + cell.size - 2, b".0", 2) == 0:  # This is how pandas writes an int.
                 if ord("0") <= text[cell.size - 3] <= ord("9") and mr_parse_int(text, cell.size - 2, item):
                     return 0
             elif mr_parse_int(text, cell.size, item):
@@ -169,11 +172,11 @@ cdef uint8_t parse_item(const Block* block, size_t row, const Source* source, Ki
             (<Cell*>item)[0] = cell
             return 0
     item[0] = 0
-    return MISSING if is_word(source, text, cell.size) else FOR_PYTHON
+    return MISSING if is_null_text(source, text, cell.size) else FOR_PYTHON
 
 
 cdef uint8_t parse_column(
-    const Block* block, const Source* source, Kind kind, int64_t* items, uint8_t* states
+    const Block* block, const ColumnSource* source, Kind kind, int64_t* items, uint8_t* states
 ) noexcept nogil:
     # Returns the union of the states.
     memset(states, 0, block.count)
@@ -187,7 +190,7 @@ cdef uint8_t parse_column(
 
 
 cdef inline uint8_t parse_each(
-    const Block* block, const Source* source, Kind usual, Kind kind, int64_t* items, uint8_t* states
+    const Block* block, const ColumnSource* source, Kind usual, Kind kind, int64_t* items, uint8_t* states
 ) noexcept nogil:
     # Unquoted items of the `usual` kind stay in this loop. That is a constant, so each kind has a loop of its own.
     cdef const Row* rows = block.rows
@@ -215,7 +218,7 @@ cdef inline uint8_t parse_each(
 
 @cython.final
 cdef class TupleRecords(ListRecords):
-    """(offset, tuple) for each row. Each of `columns` has a Source's fields, the `kind`, and the `missing` words.
+    """(offset, tuple) for each row. Each of `columns` has a ColumnSource's fields, a `kind`, and `missing` texts.
 
     What does not parse natively goes to `rules.convert(column's place, field)`. If that raises, so does, or passes over
     the row, `rules.bad_value(offset, row, place, field, error)`. The scanner's sieve has to take out each row that
@@ -223,32 +226,34 @@ cdef class TupleRecords(ListRecords):
     """
 
     cdef object rules
-    cdef list words, objects
+    cdef list null_texts  # It keeps alive the bytes that the sources point to.
+    cdef list objects  # It is as ColumnSink.take_columns() takes it.
     cdef size_t width
     cdef Buffer source_store, column_store, items, states
-    cdef Source* sources
-    cdef Column* columns  # after one of TUPLES
-    cdef bint has_objects  # some of the block's items are in `objects`
+    cdef ColumnSource* sources
+    # There is one for each wanted column. columns[-1] is a TUPLES column that stands for the whole row.
+    cdef Column* columns
+    cdef bint has_objects  # Some of the block's items are in `objects`.
 
     def __init__(self, rows, columns, rules):
-        cdef Source source
+        cdef ColumnSource source
         cdef Column column = tuple_of(len(columns))
-        cdef bytes words
-        self.rules, self.words = rules, []
+        cdef bytes null_texts
+        self.rules, self.null_texts = rules, []
         append(&self.column_store, &column, sizeof(Column))
         for given in columns:
-            words = b"".join([bytes([len(word)]) + word for word in given.missing])
-            self.words.append(words)
-            source = Source(
-                given.field, words, <const uint8_t*>words + len(words), given.words_first, given.spaced,
+            null_texts = b"".join([bytes([len(null_text)]) + null_text for null_text in given.missing])
+            self.null_texts.append(null_texts)
+            source = ColumnSource(
+                given.field, null_texts, <const uint8_t*>null_texts + len(null_texts), given.words_first, given.spaced,
                 given.doubts_points,
             )
             column = column_of(given.kind, NULL)
-            append(&self.source_store, &source, sizeof(Source))
+            append(&self.source_store, &source, sizeof(ColumnSource))
             append(&self.column_store, &column, sizeof(Column))
             if self.rows.sieve is None or source.field >= self.rows.sieve.narrowest:
                 raise ValueError("a row could lack a column")
-        self.sources, self.columns = <Source*>self.source_store.data, <Column*>self.column_store.data + 1
+        self.sources, self.columns = <ColumnSource*>self.source_store.data, <Column*>self.column_store.data + 1
         self.width = len(columns)
 
     def __dealloc__(self):
@@ -298,7 +303,7 @@ cdef class TupleRecords(ListRecords):
             for i in range(self.width):
                 items[i * count + kept], states[i * count + kept] = items[i * count + row], states[i * count + row]
                 if objects[i] is not None:
-                    (<dict>objects[i]).pop(kept, None)  # of a bad row
+                    (<dict>objects[i]).pop(kept, None)  # A bad row may have left one here.
                 if states[i * count + kept] != FOR_PYTHON:
                     continue
                 cell = field_in(block, row, &self.sources[i])

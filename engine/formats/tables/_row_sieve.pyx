@@ -41,9 +41,9 @@ cdef class RowSieve(Sieve):
     cdef readonly size_t empty_rows
     cdef Meter meter
     cdef object keeps, shape
-    cdef size_t named, header_width, usual_width  # all 0 with no header
+    cdef size_t named, header_width, usual_width  # All three are 0 if the table has no header.
     cdef bint drops_empty, drops_blank, drops_bom, spaced, doubts_quotes
-    cdef Buffer names, prefixes  # of Word, which point into `shape`
+    cdef Buffer names, prefixes  # Each holds Words, which point into `shape`.
     cdef Buffer scratch
     # Bit n of entry b is set if a row needs a closer look when its first field has n bytes, modulo 64, and starts
     # with the byte b. A leading minus does not count as the start, so that only a ruler has b == "-".
@@ -81,6 +81,10 @@ cdef class RowSieve(Sieve):
         free_buffer(&self.scratch)
 
     cdef int sift(self, Block* block, const Scan* scan) except -1 nogil:
+        # 1. Pass over the rows that show by their width and first field that they are data (skip_plain_rows).
+        # 2. Look closely at the next row, in native code (is_data), and ask Python only if that leaves doubt.
+        # 3. Close the gaps that dropped rows leave.
+        # The file's first and closing rows, and rows with signs of stray quotes, always take step 2.
         cdef size_t first, at = 0, kept = 0, plain_end = block.count
         cdef size_t swallowing = self.next_swallowing_row(block, 0, scan)
         if scan.signs.misquoted or self.usual_width < self.narrowest and self.header_width:
@@ -110,15 +114,18 @@ cdef class RowSieve(Sieve):
         cdef const Row* last = block.rows + end
         cdef const uint8_t* text = block.text
         cdef const uint32_t* ends = block.ends
-        cdef uint32_t least = self.usual_width if self.header_width else self.narrowest
-        cdef uint32_t leeway = 0 if self.header_width else UINT32_MAX - least
+        cdef uint32_t min_width = self.usual_width if self.header_width else self.narrowest
+        cdef uint32_t leeway = 0 if self.header_width else UINT32_MAX - min_width
+        # This many last fields must be empty.
         cdef size_t padding = self.usual_width - min(self.usual_width, self.header_width)
+        cdef const uint32_t* last_end
         cdef uint8_t byte
-        while row < last and row.width - least <= leeway:
+        while row < last and row.width - min_width <= leeway:
             byte = text[row.start + (text[row.start] == ord("-"))]
             if self.suspect_sizes[byte] >> ((ends[row.first] - row.start) & 63) & 1:
                 break
-            if padding and ends[row.first + least - 1] - ends[row.first + least - 1 - padding] != padding * block.gap:
+            last_end = ends + row.first + min_width - 1
+            if padding and last_end[0] - (last_end - padding)[0] != padding * block.gap:
                 break
             row += 1
         return row - block.rows
@@ -126,7 +133,7 @@ cdef class RowSieve(Sieve):
     cdef size_t next_swallowing_row(self, const Block* block, size_t at, const Scan* scan) noexcept nogil:
         # Two stray quotes can make one proper field of all that lies between them. Returns the block's count if no
         # row from `at` on may be one of those.
-        if not self.doubts_quotes or scan.signs.most_separators + 1 < max(self.usual_width, self.narrowest, <size_t>2):
+        if not self.doubts_quotes or scan.signs.max_separators + 1 < max(self.usual_width, self.narrowest, <size_t>2):
             return block.count
         while at < block.count and not is_made_of_rows(block, &block.rows[at], scan.dialect.separator[0]):
             at += 1
@@ -167,7 +174,7 @@ cdef class RowSieve(Sieve):
         return row.width <= self.header_width and is_blank_from(block, row, self.named, quote)
 
     cdef bint looks_unlike_data(self, const Block* block, const Row* row, uint8_t quote) noexcept nogil:
-        # Whether it starts like a comment, a ruler or a header.
+        # Returns whether the row starts like a comment, a ruler or a header.
         cdef Cell whole = Cell(row.start, row_size(block, row))
         cdef size_t i
         for i in range(self.prefixes.size // sizeof(Word)):
@@ -223,7 +230,8 @@ cdef class RowSieve(Sieve):
 
 
 cdef bint is_made_of_rows(const Block* block, const Row* row, uint8_t separator) noexcept nogil:
-    # Whether it has several lines, and each that is not empty would be as wide as the row if quotes meant nothing.
+    # Returns whether the row has several lines, of which each that is not empty would be as wide as the row if quotes
+    # meant nothing.
     cdef const uint8_t* text = block.text + row.start
     cdef size_t at, width = 1, size = row_size(block, row)
     if row.width < 2 or mr_find_any(text, size, LF, CR, LF, CR) == size:

@@ -1,9 +1,8 @@
 """Lines as pairs, cut at a separator."""
 cimport cython
 from libc.stdint cimport uint8_t
-from libc.string cimport memcmp
 
-from engine._core.base.kernels cimport mr_find_any
+from engine._core.base.kernels cimport mr_find_separator
 from engine._core.base.meter cimport READING, USER_CODE, Phase
 from engine._core.codec.keys cimport KEY_BYTES, KEY_STR, put_text_key
 from engine._core.codec.values cimport BYTES, STR, append_padded, put_header
@@ -18,15 +17,15 @@ cdef class KeyValueScanner(Scanner):
 
     cdef Scanner lines
     cdef bytes separator
-    cdef const uint8_t* mark
-    cdef size_t mark_size
+    cdef const uint8_t* separator_data
+    cdef size_t separator_size
 
     def __init__(self, meter, Scanner lines not None, bytes separator not None):
         if not separator:
             raise ValueError("the separator is empty")
         self.lines, self.position = lines, lines.position
         self.separator = separator
-        self.mark, self.mark_size = separator, len(separator)
+        self.separator_data, self.separator_size = separator, len(separator)
 
     cdef int advance(self) except -1 nogil:
         cdef int more = self.lines.advance()
@@ -36,15 +35,7 @@ cdef class KeyValueScanner(Scanner):
         return more
 
     cdef inline size_t key_size(self, const uint8_t* line, size_t size) noexcept nogil:
-        cdef size_t at = 0
-        cdef uint8_t first = self.mark[0]
-        while True:
-            at += mr_find_any(line + at, size - at, first, first, first, first)
-            if at + self.mark_size > size:
-                return size
-            if self.mark_size == 1 or memcmp(line + at, self.mark, self.mark_size) == 0:
-                return at
-            at += 1
+        return mr_find_separator(line, size, self.separator_data, self.separator_size)
 
     cdef int put_block(self, Sink sink) except -1 nogil:
         cdef const Records* lines = &self.records
@@ -53,7 +44,7 @@ cdef class KeyValueScanner(Scanner):
         for i in range(lines.count):
             line, size = lines.data + lines.spans[i].start, lines.spans[i].size
             key_size = self.key_size(line, size)
-            value_start = min(key_size + self.mark_size, size)
+            value_start = min(key_size + self.separator_size, size)
             start = sink.data.size
             put_text_key(&sink.data, KEY_STR if lines.is_text else KEY_BYTES, line, key_size)
             put_header(&sink.data, STR if lines.is_text else BYTES, size - value_start)
@@ -67,7 +58,7 @@ cdef class KeyValueScanner(Scanner):
         cdef Span span = self.records.spans[self.handed]
         cdef const uint8_t* line = self.records.data + span.start
         cdef size_t key_size = self.key_size(line, span.size)
-        cdef size_t value_start = min(key_size + self.mark_size, <size_t>span.size)
+        cdef size_t value_start = min(key_size + self.separator_size, <size_t>span.size)
         self.handed += 1
         self.meter.offset = span.offset
         cdef bint is_text = self.records.is_text
@@ -75,7 +66,7 @@ cdef class KeyValueScanner(Scanner):
 
     def feed(self, Sink sink not None):
         cdef Phase outer = self.meter.enter(READING)
-        if isinstance(sink, ObjectSink):  # one at a time, so that a mapper's failure has its line
+        if isinstance(sink, ObjectSink):  # Pairs go one at a time, so that a mapper's failure has its line.
             while self.advance():
                 self.meter.enter(USER_CODE)
                 while self.handed < self.records.count:

@@ -14,11 +14,11 @@ from engine._core.sinks.sink cimport Sink, Span
 
 
 cdef struct File:
-    const char* path  # borrowed while the files are read
+    const char* path  # It is borrowed while the files are read.
     Stamp stamp
-    int64_t start     # in the joined text
+    int64_t start  # The file's text lies from `start` to `end` in the joined text.
     int64_t end
-    int64_t dropped   # bytes of a byte order mark, which count in the offsets of all lines but the first
+    int64_t dropped  # A byte order mark of this size was dropped. It counts in the offsets of all lines but the first.
 
 
 @cython.final
@@ -29,15 +29,15 @@ cdef class JoinedFiles(Scanner):
     After `scan`, this scanner gives the lines with their own files' offsets, and no block spans two files.
     """
 
-    cdef readonly size_t count  # of files that were read
-    cdef Buffer table           # of File
+    cdef readonly size_t count  # This many files were read.
+    cdef Buffer files  # It has a File for each path that was given.
     cdef Buffer text
     cdef bint is_text, is_utf8, drops_bom
     cdef Scanner lines
     cdef Sink sink
     cdef object begin_file
-    cdef size_t begun           # files
-    cdef size_t taken           # records of the block of `lines`
+    cdef size_t begun  # `begin_file` has been called up to this many files.
+    cdef size_t taken  # This many records of the current block of `lines` have been given.
 
     def __init__(self, meter, list files not None, encoding, bint drops_bom):
         cdef File file
@@ -46,14 +46,14 @@ cdef class JoinedFiles(Scanner):
         for path, version in files:
             file.path, file.stamp = PyBytes_AS_STRING(<bytes?>path), stamp_of(version)
             file.start = file.end = file.dropped = 0
-            append(&self.table, &file, sizeof(File))
+            append(&self.files, &file, sizeof(File))
         with nogil:
-            while self.count < total and self.load(<File*>self.table.data + self.count):
+            while self.count < total and self.load(<File*>self.files.data + self.count):
                 self.meter.check()
                 self.count += 1
 
     def __dealloc__(self):
-        free_buffer(&self.table)
+        free_buffer(&self.files)
         free_buffer(&self.text)
 
     cdef int load(self, File* file) except -1 nogil:
@@ -82,7 +82,7 @@ cdef class JoinedFiles(Scanner):
 
     def stop_at(self, is_unusual, int64_t start_size):
         """Give up the first file for whose first `start_size` bytes `is_unusual` is true, and all after it."""
-        cdef const File* files = <const File*>self.table.data
+        cdef const File* files = <const File*>self.files.data
         cdef size_t i
         cdef int64_t size
         for i in range(self.count):
@@ -106,7 +106,7 @@ cdef class JoinedFiles(Scanner):
             if not self.lines.advance():
                 self.lines.records.count = 0
                 return 0
-        cdef const File* files = <const File*>self.table.data
+        cdef const File* files = <const File*>self.files.data
         cdef Span* spans = self.lines.records.spans + self.taken
         cdef size_t count = 0, index = max(self.begun, <size_t>1) - 1
         while index + 1 < self.count and spans[0].offset >= files[index].end:

@@ -38,15 +38,15 @@ cdef class TextWriter(Sink):
 
     cdef object write
     cdef bytes separator
-    cdef const uint8_t* mark
-    cdef size_t mark_size
+    cdef const uint8_t* separator_data
+    cdef size_t separator_size
     cdef bint raw
-    cdef str advice          # what to do about a refused field
+    cdef str advice  # It tells the user what to do about a refused field.
     cdef Buffer out
-    cdef size_t fields       # of the line under way
-    cdef size_t field_start  # in `out`, of its latest field
-    cdef bint must_be_last   # that field holds the separator
-    cdef bint searches_fields  # the separator could be inside a number, or begin in a field and end after it
+    cdef size_t fields  # The line under way has this many so far.
+    cdef size_t field_start  # Its latest field starts here in `out`.
+    cdef bint must_be_last  # That field holds the separator, so no other may follow it.
+    cdef bint searches_fields  # The separator could be inside a number, or begin in a field and end after it.
     cdef bint formats_in_python
     cdef str errors
     cdef Buffer missing_key  # The value that stands for a None key. Empty if there is none.
@@ -67,7 +67,7 @@ cdef class TextWriter(Sink):
         self.phase = WRITING
         self.write = write
         self.separator = separator
-        self.mark, self.mark_size = separator, len(separator)
+        self.separator_data, self.separator_size = separator, len(separator)
         self.raw = raw
         self.searches_fields = not raw and (len(separator) > 1 or separator.isalnum() or b"" < separator in b"+-.")
         self.advice = advice or "use JsonLinesOutputFormat(), or TextOutputFormat(raw=True) to write it as it is"
@@ -81,7 +81,7 @@ cdef class TextWriter(Sink):
 
         With `may_have_heading`, a first line is left alone if it has as many columns as the lines with keys.
         """
-        self.aligns = not self.raw and self.mark_size and not set(self.separator) & set(b"\r\n")
+        self.aligns = not self.raw and self.separator_size and not set(self.separator) & set(b"\r\n")
         self.may_have_heading = may_have_heading
 
     cpdef int put(self, key, value) except -1:
@@ -106,7 +106,7 @@ cdef class TextWriter(Sink):
         return self.put_lines()
 
     cdef int put_lines_with_gil(self) except -1 with gil:
-        # Taken once for the batch, since the last one needed it.
+        # The GIL is taken once for the whole batch, since the last batch needed it.
         self.formats_in_python = False
         return self.put_lines()
 
@@ -156,7 +156,8 @@ cdef class TextWriter(Sink):
         # The last line in `out` is the first with a key, so all the lines before it lack theirs.
         cdef list lines = PyBytes_FromStringAndSize(<const char*>self.out.data, self.out.size).splitlines(True)
         cdef bytes keyed = lines.pop(), text = b"", gap = self.separator * key_fields
-        cdef bytes short_gap = gap[self.mark_size:] if self.fields == key_fields else gap  # Keys alone have no values.
+        # A line of a key alone has no separator for a value.
+        cdef bytes short_gap = gap[self.separator_size:] if self.fields == key_fields else gap
         self.aligns, self.key_fields, self.keyed_width = False, key_fields, keyed.count(self.separator) + 1
         if self.may_have_heading and lines and lines[0].count(self.separator) + 1 == self.keyed_width:
             text = lines.pop(0)
@@ -177,20 +178,20 @@ cdef class TextWriter(Sink):
         if self.fields:
             if self.must_be_last or (self.searches_fields and self.has_early_separator()):
                 return self.refuse("the separator")
-            if self.mark_size == 1:
-                append_byte(&self.out, self.mark[0])
+            if self.separator_size == 1:
+                append_byte(&self.out, self.separator_data[0])
             else:
-                append(&self.out, self.mark, self.mark_size)
+                append(&self.out, self.separator_data, self.separator_size)
         self.fields += 1
         self.field_start = self.out.size
         return 0
 
     cdef int has_early_separator(self) except -1 nogil:
-        # Whether a reader would find the separator before the one that is about to end the field.
+        # Returns whether a reader would find the separator before the one that is about to end the field.
         cdef size_t at, end = self.out.size
-        memcpy(reserve(&self.out, self.mark_size), self.mark, self.mark_size)
+        memcpy(reserve(&self.out, self.separator_size), self.separator_data, self.separator_size)
         for at in range(self.field_start, end):
-            if self.out.data[at] == self.mark[0] and memcmp(self.out.data + at, self.mark, self.mark_size) == 0:
+            if self.out.data[at] == self.separator_data[0] and self.is_separator(self.out.data + at):
                 return True
         return False
 
@@ -228,15 +229,18 @@ cdef class TextWriter(Sink):
         append_padded(&self.out, text, size)
         if self.raw and not is_str:
             return 0
-        cdef uint8_t first = self.mark[0] if self.mark_size else ord("\n")
+        cdef uint8_t first = self.separator_data[0] if self.separator_size else ord("\n")
         if mr_likely(mr_find_any(text, size, ord("\n"), ord("\r"), first, SURROGATE_LEAD) == size):
             return 0
         return self.check_text(text, size, is_str)
 
+    cdef inline bint is_separator(self, const uint8_t* text) noexcept nogil:
+        return self.separator_size and memcmp(text, self.separator_data, self.separator_size) == 0
+
     cdef int check_text(self, const uint8_t* text, size_t size, bint is_str) except -1 nogil:
         cdef size_t at = 0
         cdef bint escaped = False
-        cdef uint8_t first = self.mark[0] if self.mark_size else ord("\n")
+        cdef uint8_t first = self.separator_data[0] if self.separator_size else ord("\n")
         while True:
             at += mr_find_any(text + at, size - at, ord("\n"), ord("\r"), first, SURROGATE_LEAD)
             if at == size:
@@ -245,7 +249,7 @@ cdef class TextWriter(Sink):
             if not self.raw:
                 if text[at] == ord("\n") or text[at] == ord("\r"):
                     return self.refuse("a line break")
-                if 0 < self.mark_size <= size - at and memcmp(text + at, self.mark, self.mark_size) == 0:
+                if self.separator_size <= size - at and self.is_separator(text + at):
                     self.must_be_last = True
             at += 1
 

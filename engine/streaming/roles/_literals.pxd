@@ -10,6 +10,6 @@ from engine._core.base.memory cimport Buffer
 
 
 cdef int put_field(Buffer* out, const uint8_t* value) except -1 nogil
-cdef int put_text_field(Buffer* out, const uint8_t* text, size_t size) except -1 nogil  # of a str; needs slack
+cdef int put_text_field(Buffer* out, const uint8_t* text, size_t size) except -1 nogil  # The text needs slack.
 # Appends the field's value. The text is not trusted, and needs slack. A malformed field raises an Exception.
 cdef int parse_field(Buffer* out, const uint8_t* text, size_t size) except -1 nogil

@@ -1,32 +1,26 @@
-from cpython.bytes cimport PyBytes_AS_STRING
 from libc.stdint cimport int64_t, uint8_t
-from libc.string cimport memcmp, memmove, strlen
+from libc.string cimport memcmp, strlen
 
 from engine._core.base.digits cimport spell_int, spell_usual_float
-from engine._core.base.kernels cimport MR_MAX_VARINT, MR_SLACK, mr_load64, mr_put_varint, mr_utf8_prefix
-from engine._core.base.memory cimport Buffer, append, append_byte, reserve
+from engine._core.base.kernels cimport MR_SLACK, mr_load64, mr_utf8_prefix
+from engine._core.base.memory cimport Buffer, append_byte
 from engine._core.codec.values cimport (
     AS_VALUE, BYTES, DATE, DATETIME, DECIMAL, DESCENDING, DICT, FALSE, FLAT, FLOAT, LIST, MAX_NESTING, NONE, PICKLE,
-    STR, TRUE, TUPLE, append_padded, body_at, decode_text, decode_value, encode_value, float_at, int_at, is_int,
-    put_bytes, put_float, put_int, put_word, skip_value,
+    STR, TRUE, TUPLE, append_padded, body_at, close_body, decode_text, decode_value, encode_value, float_at, int_at,
+    is_int, open_body, put_bytes, put_float, put_int, put_word, skip_value,
 )
-from engine.formats.sequence._text_forms cimport put_hex, put_string
+from engine.formats.sequence._text_forms cimport put_hex, put_str, put_string
 
 cdef enum:
     SURROGATE_LEAD = 0xed
-    SHORT_DIGITS = 18   # always fit in 64 bits
-    PICKLE_HEAD = 11    # the protocol and the frame, before the first opcode
+    SHORT_DIGITS = 18  # Any number of that many digits fits in 64 bits.
+    PICKLE_HEAD = 11  # The protocol and the frame take this many bytes before a pickle's first opcode.
     PICKLE_LONG1 = 0x8a
     PICKLE_LONG4 = 0x8b
 
 
-cdef int put_python_text(Buffer* out, str text) except -1:
-    cdef bytes data = text.encode()
-    return append(out, PyBytes_AS_STRING(data), len(data))
-
-
 cdef inline bint is_integer(const uint8_t* text, size_t size) noexcept nogil:
-    # Whether str() of some int gives this text.
+    # Returns whether str() of some int gives this text.
     cdef size_t i, first = size > 1 and text[0] == ord("-")
     if not size or (text[first] == ord("0") and size > 1):
         return False
@@ -81,17 +75,17 @@ cdef int put_large_integer(Buffer* out, const uint8_t* value) except -1 nogil:
 
 
 cdef int put_if_integer(Buffer* out, const uint8_t* value) except -1 with gil:
-    from decimal import Decimal  # str() refuses very long integers
+    from decimal import Decimal  # str() refuses very long integers.
 
     number = decode_value(value)
     if type(number) is not int:
         return 0
-    put_python_text(out, str(Decimal(number)))
+    put_str(out, str(Decimal(number)))
     return 1
 
 
 cdef int put_repr(Buffer* out, double number) except -1 with gil:
-    return put_python_text(out, repr(number))
+    return put_str(out, repr(number))
 
 
 cdef int put_as_pickle(Buffer* out, const uint8_t* value) except -1 with gil:
@@ -158,7 +152,7 @@ cdef struct Parser:
     Buffer* out
     const uint8_t* at
     const uint8_t* end
-    bint in_doubt  # only decoding can tell whether the value is sound
+    bint in_doubt  # Only decoding can tell whether the value is sound.
 
 
 cdef int refuse(const char* reason) except -1 with gil:
@@ -177,7 +171,7 @@ cdef inline int parse_integer(Buffer* out, const uint8_t* text, size_t size) exc
 
 
 cdef int parse_large_integer(Buffer* out, const uint8_t* text, size_t size) except -1 with gil:
-    from decimal import Decimal  # int() refuses very long text
+    from decimal import Decimal  # int() refuses very long text.
 
     return encode_value(out, int(Decimal(decode_text(text, size))), AS_VALUE)
 
@@ -197,18 +191,6 @@ cdef inline bint takes(Parser* parser, uint8_t byte) noexcept nogil:
     return True
 
 
-cdef int insert_header(Buffer* out, size_t start, uint8_t tag, size_t count) except -1 nogil:
-    # Before the items or bytes that were appended from `start` on.
-    cdef uint8_t[1 + MR_MAX_VARINT] header
-    header[0] = tag
-    cdef size_t size = mr_put_varint(header + 1, count) - header
-    reserve(out, size)
-    memmove(out.data + start + size, out.data + start, out.size - start)
-    memmove(out.data + start, header, size)
-    out.size += size
-    return 0
-
-
 cdef inline int hex_digit(uint8_t byte) except -1 nogil:
     if <uint8_t>(byte - ord("0")) < 10:
         return byte - ord("0")
@@ -219,7 +201,7 @@ cdef inline int hex_digit(uint8_t byte) except -1 nogil:
 
 cdef int parse_quoted(Parser* parser, uint8_t tag) except -1 nogil:
     cdef Buffer* out = parser.out
-    cdef size_t start = out.size, size
+    cdef size_t start = open_body(out, tag), size
     while not takes(parser, ord('"')):
         if parser.end - parser.at < 2:
             return refuse("a quote is not closed")
@@ -234,11 +216,11 @@ cdef int parse_quoted(Parser* parser, uint8_t tag) except -1 nogil:
     size = out.size - start
     if tag > BYTES or (tag == STR and mr_utf8_prefix(out.data + start, size) < size):
         parser.in_doubt = True
-    return insert_header(out, start, tag, size)
+    return close_body(out, start, size)
 
 
 cdef int parse_items(Parser* parser, uint8_t tag, int depth) except -1 nogil:
-    cdef size_t start = parser.out.size, count = 0
+    cdef size_t start = open_body(parser.out, tag), count = 0
     while not takes(parser, closer_of(tag)):
         if count and not takes(parser, ord(",")):
             return refuse("a bracket is not closed")
@@ -249,7 +231,7 @@ cdef int parse_items(Parser* parser, uint8_t tag, int depth) except -1 nogil:
             parse_literal(parser, depth + 1)
         count += 1
     parser.in_doubt |= tag == DICT
-    return insert_header(parser.out, start, tag, count)
+    return close_body(parser.out, start, count)
 
 
 cdef int parse_day(Parser* parser, uint8_t tag, const uint8_t* digits, size_t size) except -1 nogil:

@@ -102,8 +102,8 @@ cdef class TypedLineSegments(Segments):
     cdef Scanner lines
     cdef str path
     cdef bint sorted, ended
-    cdef size_t taken      # lines of the scanner's block
-    cdef uint64_t number   # of the line that is being read
+    cdef size_t taken  # This many lines of the scanner's block have been read.
+    cdef uint64_t line_number
     cdef Buffer first_field, key, values, scratch
 
     def __init__(self, meter, Scanner lines not None, str path, bint sorted):
@@ -134,7 +134,7 @@ cdef class TypedLineSegments(Segments):
             raise InputError(
                 f"the line is not one that `mrengine task map` writes ({describe(error)})",
                 path=self.path,
-                line=self.number,
+                line=self.line_number,
                 record=(<const char*>self.lines.records.data + span.start)[:min(span.size, 1000u)],
             ) from error
         return 1
@@ -151,7 +151,7 @@ cdef class TypedLineSegments(Segments):
                 key_size = mr_find_any(line, size, TAB, TAB, TAB, TAB)
             elif size <= key_size or not mr_equal(line, self.first_field.data, key_size + 1):
                 break
-            self.number += 1
+            self.line_number += 1
             if key_size == size:
                 raise ValueError("it has no tab")
             value_end = key_size + 1 + mr_find_any(line + key_size + 1, size - key_size - 1, TAB, TAB, TAB, TAB)
@@ -169,7 +169,7 @@ cdef class TypedLineSegments(Segments):
                 raise InputError(
                     "the lines are not in byte order, so a key's values may be apart; sort them with `LC_ALL=C sort`",
                     path=self.path,
-                    line=self.number,
+                    line=self.line_number,
                 )
         self.first_field.size = self.scratch.size = self.key.size = 0
         append_padded(&self.first_field, line, key_size + 1)
