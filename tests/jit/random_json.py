@@ -18,6 +18,7 @@ USES = [
     *["yield 12, [each[{name}] for each in {x}]", "yield 13, [k for k, _ in {x}.items()]", "yield 14, {x} + 1"],
     *["yield 15, sum(1 for each in {x} if each)", "yield 16, {x}.pop({name}, 0)", "{x}.append(5)", "{x}[{name}] = 1"],
     *["other = {x}", "other = {x} if {y} else other", "event = {x} if offset % 2 else None"],
+    *["yield 18, (type({x}) is dict, type({y}) == list)", "yield 19, ({name} in {x}.keys(), list({y}.keys()))"],
     "yield 17, json.dumps([{x}], separators=(',', ':'))",
 ]
 

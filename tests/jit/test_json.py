@@ -53,7 +53,7 @@ def parsed(line):
 
 def tolerant(offset, line):
     event = parsed(line)
-    if isinstance(event, dict) and event:
+    if isinstance(event, dict) and type(event) is dict and event and "n" in event.keys():  # noqa: SIM118
         yield event.get("n"), (event.get("user") or {}).get("name")
     else:
         yield "bad", 1

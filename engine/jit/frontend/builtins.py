@@ -23,6 +23,7 @@ from engine.jit.frontend.iteration import (
     unpack,
 )
 from engine.jit.frontend.operators import binary, call_python, compare, get_item, set_item, truth, unary
+from engine.jit.frontend.pruned import Pruned
 from engine.jit.frontend.symbols import UNKNOWN, Body, Callee, Data, Indexed, Lazy, Symbol, Tuple, View
 from engine.jit.frontend.types import (
     ABSENT,
@@ -163,6 +164,11 @@ def _isinstance(flow: Flow, source: Symbol, classes: Symbol, /) -> Symbol:
         lambda: call_python(flow, isinstance, [data, classes], gives=Type(BOOL)),
         lambda: flow.boolean(flow.has_kind(assume(data, ~OBJECT), kinds)),
     )
+
+
+@compiles(type)
+def _type(flow: Flow, source: Symbol, /) -> Symbol:
+    return source.get_type() if isinstance(source, Pruned) else call_python(flow, type, [source])
 
 
 @compiles(list)

@@ -328,10 +328,10 @@ def _is(flow: Flow, left: Symbol, right: Symbol) -> Condition:
 
 
 def _contains(flow: Flow, container: Symbol, item: Symbol) -> Condition:
-    if isinstance(container, Pruned) and (found := container.contains(item)):
-        return truth(flow, found)
     if isinstance(container, View) and container.part == 0:
         container = container.table
+    if isinstance(container, Pruned) and (found := container.contains(item)):
+        return truth(flow, found)
     if isinstance(container, Tuple) and all(
         isinstance(each, Data) and _is_short_literal(each) for each in container.items
     ):

@@ -31,6 +31,9 @@ class Pruned(Data, ABC):
     def truth(self) -> Condition: ...
 
     @abstractmethod
+    def get_type(self) -> Symbol: ...
+
+    @abstractmethod
     def get_item(self, index: Symbol) -> Symbol | None: ...
 
     @abstractmethod

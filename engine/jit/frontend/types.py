@@ -85,6 +85,6 @@ def type_of_sample(value: object, depth: int = 0) -> Type:
         return ANY
     if type(value) is tuple and len(value) <= _MAX_FIELDS:
         return tuple_type([type_of_sample(field, depth + 1).or_none() for field in value])
-    if type(value) in (list, dict):  # It is native if it was stored, and an OBJECT if a reader made it.
+    if type(value) in (list, dict, set):  # It is native if it was stored, and an OBJECT if a reader made it.
         return Type(KIND_OF_CLASS[type(value)] | OBJECT)
     return Type(kind_of(value))

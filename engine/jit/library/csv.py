@@ -6,6 +6,7 @@ import io
 from functools import partial
 from typing import Any
 
+from engine.jit import purity
 from engine.jit.frontend.builtins import COMPILED
 from engine.jit.frontend.flow import Flow, integer
 from engine.jit.frontend.iteration import as_indexed, collect, for_each, lazy, start_iterating
@@ -90,4 +91,10 @@ def _string_io(flow: Flow, initial_value: Symbol) -> Symbol:
     return lazy(flow, lambda body: flow.when(truth(flow, text), lambda: body(text)))
 
 
-COMPILED.update({id(csv.reader): _reader, id(csv.DictReader): _dict_reader, id(io.StringIO): _string_io})
+for _function, _name, _emitter in (
+    (csv.reader, ("_csv", "reader"), _reader),
+    (csv.DictReader, ("csv", "DictReader"), _dict_reader),
+    (io.StringIO, ("_io", "StringIO"), _string_io),
+):
+    if purity.library_name(_function) == _name:  # A program may have put its own there.
+        COMPILED[id(_function)] = _emitter

@@ -13,7 +13,7 @@ from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, assume
 from engine.jit.frontend.ir import VALUE_BYTES, Condition
 from engine.jit.frontend.libraries import operate
 from engine.jit.frontend.pruned import Pruned
-from engine.jit.frontend.symbols import UNKNOWN, Data, Indexed, Symbol
+from engine.jit.frontend.symbols import UNKNOWN, Data, Indexed, Symbol, View
 from engine.jit.frontend.types import ABSENT, ANY, DICT, INTS, KIND_OF_CLASS, LIST, NONE, NUMBERS, STR, Type
 from engine.jit.library import _json_dumps, _json_loads
 
@@ -87,6 +87,18 @@ class Parsed(Pruned):
         )
         return operators.truth(flow, is_true)
 
+    def get_type(self) -> Symbol:
+        flow = self._flow
+
+        def among(classes: tuple[type, ...]) -> Symbol:
+            if not classes:
+                return operators.call_python(flow, type, [self.bare])
+            cls, *others = classes
+            is_one = self._is_pruned_object() if cls is dict else flow.has_kind(self, KIND_OF_CLASS[cls])
+            return flow.choose(is_one, lambda: flow.literal_object(cls), lambda: among(tuple(others)))
+
+        return among((dict, list, str, int))
+
     def get_item(self, index: Symbol) -> Symbol | None:
         flow = self._flow
         if isinstance(index, Data) and index.type.is_only(INTS) and not self.selection.is_whole:
@@ -134,6 +146,8 @@ class Parsed(Pruned):
         flow = self._flow
         if _kinds_with(name) == STR and self.check_method(name):
             return methods.call_method(flow, assume(self.bare, STR), name, arguments, named)
+        if name == "keys" and not (arguments or named) and self.check_method(name):
+            return View(self, 0)
         if name != "get" or named or not 1 <= len(arguments) <= 2 or (wanted := self._name(arguments[0])) is None:
             return None
         place, selection = self.selection.member(wanted)

@@ -7,11 +7,12 @@ cimport engine._core.codec.times as times
 cimport engine._core.codec.values as stored
 from engine._core.base.kernels cimport mr_load64, mr_store32
 from engine._core.base.memory cimport Buffer, append_byte, at_hand
-from engine._core.codec.containers cimport FEW_ITEMS
+from engine._core.codec.containers cimport FEW_ITEMS, SET as STORED_SET
 
 from .bridge cimport failure, from_object, to_object
 from .moments cimport from_time, to_time
-from .tables cimport look_up, new_table, store
+from .set_order cimport put_in_python_order
+from .tables cimport list_entries, look_up, new_table, store
 from .tagged cimport (
     ABSENT, BOOL, BYTES, DATE, DATETIME, DICT, FLOAT, INT, LIST, MAX_DEPTH, NARROW, NONE, SET, STR, TUPLE, ZONED, Frame,
     Table, Value, absent, allocate, boolean, count_of, float_of, give_up, has_failed, integer, is_int, is_sequence,
@@ -24,7 +25,7 @@ cdef enum:
 
 
 cdef enum Holding:
-    # Which lists and dicts a value may have in it; see containers.pxd.
+    # Which lists, dicts and sets a value may have in it; see containers.pxd.
     NO_CONTAINERS
     FEW_CONTAINERS  # None within a long one.
     ANY_CONTAINERS
@@ -52,7 +53,9 @@ cdef inline bint put_scalar(Buffer* out, Value value) noexcept:
     return True
 
 
-cdef uint8_t* put_value(uint8_t* to, const uint8_t* end, Value value, Holding holding, int depth) noexcept:
+cdef uint8_t* put_value(
+    Frame* frame, uint8_t* to, const uint8_t* end, Value value, Holding holding, int depth
+) noexcept:
     # Returns the position after the value; NULL if it does not fit or holds more than it may.
     cdef Buffer out = at_hand(to)
     cdef const Value* items
@@ -64,14 +67,16 @@ cdef uint8_t* put_value(uint8_t* to, const uint8_t* end, Value value, Holding ho
     if tag_of(value) != TUPLE:
         if is_time(value):
             return put_time(to, value)
-        if holding == NO_CONTAINERS or not (tag_of(value) == LIST or tag_of(value) == DICT):
+        if holding == NO_CONTAINERS or not LIST <= tag_of(value) <= SET:
             return NULL
+        if tag_of(value) == SET:
+            return put_set(frame, to, end, value, depth)
         if holding == FEW_CONTAINERS and is_long(value):
             holding = NO_CONTAINERS
         if tag_of(value) == DICT:
             if (<const Table*>value.word).flavor:
                 return NULL
-            return put_dict(to, end, <const Table*>value.word, holding, depth)
+            return put_dict(frame, to, end, <const Table*>value.word, holding, depth)
     stored.put_header(&out, stored.TUPLE if tag_of(value) == TUPLE else stored.LIST, count_of(value))
     to, items = to + out.size, items_of(value)
     for i in range(count_of(value)):
@@ -80,7 +85,7 @@ cdef uint8_t* put_value(uint8_t* to, const uint8_t* end, Value value, Holding ho
             stored.put_int(&out, <int64_t>items[i].word)
             to += out.size
         else:
-            to = put_value(to, end, items[i], holding, depth + 1)
+            to = put_value(frame, to, end, items[i], holding, depth + 1)
             if to == NULL:
                 break
     return to
@@ -95,21 +100,43 @@ cdef uint8_t* put_time(uint8_t* to, Value time) noexcept:
     return times.store_time(to + out.size, to_time(time))
 
 
-cdef uint8_t* put_dict(uint8_t* to, const uint8_t* end, const Table* table, Holding holding, int depth) noexcept:
+cdef uint8_t* put_dict(
+    Frame* frame, uint8_t* to, const uint8_t* end, const Table* table, Holding holding, int depth
+) noexcept:
     cdef Buffer out = at_hand(to)
     cdef size_t i
     stored.put_header(&out, stored.DICT, table.count)
     to += out.size
     for i in range(table.used):
         if to != NULL and tag_of(table.entries[i].key) != ABSENT:
-            to = put_value(to, end, table.entries[i].key, holding, depth + 1)
-            to = to if to == NULL else put_value(to, end, table.entries[i].value, holding, depth + 1)
+            to = put_value(frame, to, end, table.entries[i].key, holding, depth + 1)
+            to = to if to == NULL else put_value(frame, to, end, table.entries[i].value, holding, depth + 1)
     return to
 
 
+cdef uint8_t* put_set(Frame* frame, uint8_t* to, const uint8_t* end, Value members, int depth) noexcept:
+    cdef Value items = list_entries(frame, members, 0)
+    cdef Buffer out = at_hand(to)
+    cdef size_t start = stored.open_body(&out, STORED_SET)
+    cdef int64_t i
+    if has_failed(items):
+        return NULL
+    if count_of(items) > 1 and ((<const Table*>members.word).flavor or not put_in_python_order(frame, items)):
+        return NULL
+    to += start
+    for i in range(count_of(items)):
+        to = put_value(frame, to, end, items_of(items)[i], NO_CONTAINERS, depth + 1)
+        if to == NULL or end - to < ITEM_ROOM:
+            return NULL
+    out.size = to - out.data
+    stored.close_body(&out, start, out.size - start)
+    return out.data + out.size
+
+
 cdef inline bint is_long(Value value) noexcept:
+    # A Counter or a defaultdict counts as long, since it is pickled whole.
     if tag_of(value) == DICT:
-        return (<const Table*>value.word).count > FEW_ITEMS
+        return (<const Table*>value.word).count > FEW_ITEMS or (<const Table*>value.word).flavor
     return tag_of(value) == LIST and count_of(value) > FEW_ITEMS
 
 
@@ -118,7 +145,7 @@ cdef bint may_share(Frame* frame, Value value, Value seen, int depth) noexcept:
     # of the addresses so far.
     cdef const Table* table = <const Table*>value.word
     cdef int64_t i
-    if not (is_sequence(value) or tag_of(value) == DICT):
+    if not TUPLE <= tag_of(value) <= SET:
         return False
     if tag_of(seen) == ABSENT and is_long(value):
         seen = new_table(frame, integer(SET), absent())
@@ -129,6 +156,8 @@ cdef bint may_share(Frame* frame, Value value, Value seen, int depth) noexcept:
             return True
         if has_failed(store(frame, seen, integer(value.word), none())):
             return True
+    if tag_of(value) == SET:
+        return False
     for i in range(count_of(value) if is_sequence(value) else <int64_t>table.used):
         if is_sequence(value) or tag_of(table.entries[i].key) != ABSENT:
             if may_share(frame, items_of(value)[i] if is_sequence(value) else table.entries[i].value, seen, depth + 1):
@@ -196,7 +225,7 @@ cdef uint8_t* put_other(Frame* frame, uint8_t* to, Value value, size_t* key_size
     if key_size == NULL:
         if may_share(frame, value, absent(), 0):
             return NULL
-        after = put_value(to, end, value, ANY_CONTAINERS, 0)
+        after = put_value(frame, to, end, value, ANY_CONTAINERS, 0)
         if after != NULL:
             return after
     scratch.size = 0
@@ -205,7 +234,7 @@ cdef uint8_t* put_other(Frame* frame, uint8_t* to, Value value, size_t* key_size
             frame.python_calls += 1
             stored.encode_value(scratch, to_object(value), stored.AS_VALUE)
         else:
-            if put_value(to, end, value, NO_CONTAINERS, 0) == NULL:
+            if put_value(frame, to, end, value, NO_CONTAINERS, 0) == NULL:
                 frame.python_calls += 1
                 stored.encode_value(scratch, to_object(value), stored.AS_KEY)
                 if scratch.size > <size_t>(end - to):
@@ -269,7 +298,7 @@ cdef Value emit(Frame* frame, Value key, Value value) noexcept:
         if after == NULL:
             return give_up()
     else:
-        after = put_value(value_start, end, value, FEW_CONTAINERS, 0)
+        after = put_value(frame, value_start, end, value, FEW_CONTAINERS, 0)
         if after == NULL:
             after = put_other(frame, value_start, value, NULL)
             if after == NULL:
@@ -339,6 +368,18 @@ cdef Value decode_in_python(Frame* frame, const uint8_t** position) noexcept:
         return failure(frame, error)
 
 
+cdef Value decode_set(Frame* frame, const uint8_t** position, int depth) noexcept:
+    cdef size_t size
+    cdef const uint8_t* p = stored.body_at(position[0], &size)
+    cdef Value item, made = new_table(frame, integer(SET), absent())
+    position[0] = p + size
+    while p < position[0] and not has_failed(made):
+        item = decode(frame, &p, depth + 1)
+        if has_failed(item) or has_failed(store(frame, made, item, none())):
+            return give_up()
+    return made
+
+
 cdef Value decode(Frame* frame, const uint8_t** position, int depth) noexcept:
     cdef const uint8_t* p = position[0]
     cdef uint8_t tag = p[0]
@@ -364,6 +405,8 @@ cdef Value decode(Frame* frame, const uint8_t** position, int depth) noexcept:
         if count == times.TIME_BYTES and tag_of(made) != ABSENT:
             position[0] = p + count
             return made
+    if tag == STORED_SET:
+        return decode_set(frame, position, depth)
     if depth > MAX_DEPTH or not (tag == stored.TUPLE or tag == stored.LIST or tag == stored.DICT):
         return decode_in_python(frame, position)
     position[0] = stored.body_at(p, &count)
