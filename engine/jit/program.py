@@ -7,10 +7,6 @@ if TYPE_CHECKING:
     from engine.jit.bindings import Bindings
 
 
-class Samples(list[Any]):
-    """Several keys or values, whose types a program is to cover."""
-
-
 class Mapping(NamedTuple):
     """One Python function of a job, as the interpreter calls it."""
 

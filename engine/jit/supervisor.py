@@ -14,7 +14,7 @@ from engine.jit.frontend.source import Sources
 from engine.jit.frontend.translation import translate
 from engine.jit.frontend.types import ANY, NONE, Type, tuple_type, type_of_sample, union
 from engine.jit.policy import JitPlan, Role, When
-from engine.jit.program import Mapping, Program, Samples
+from engine.jit.program import Mapping, Program
 from engine.jit.race import Race
 from engine.jit.runtime import (
     bridge,
@@ -31,6 +31,7 @@ from engine.jit.runtime import (
 )
 from engine.jit.runtime.executable import Executable
 from engine.jit.runtime.machine import COUNTER_LIMIT, FIRST_SITE, OTHER_TYPES, Machine, Workspace
+from engine.jit.runtime.samples import Samples
 
 _MAX_TRANSLATIONS = 8
 _REDUCER_MEMORY = 4  # Times a mapper's, since the map task's buffers are gone by then.

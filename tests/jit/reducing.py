@@ -32,7 +32,14 @@ def groups_of(pairs, meter):
 
 def run(reducer, pairs, role, compiler=None, held_bytes=0):
     context, events, returns, machine = NotingContext(), [], Counter(), None
-    out = CallingSink(context.meter, lambda key, value: events.append(ascii((key, value))))
+
+    def write(key, value):
+        if value == "refused":
+            events.clear()  # A job that fails keeps no output.
+            raise ValueError("the writer refuses it")
+        events.append(ascii((key, value)))
+
+    out = CallingSink(context.meter, write)
     mapping = Mapping(reducer, context if reducer.__code__.co_argcount == 3 else None)
     groups = groups_of(pairs, context.meter)
 

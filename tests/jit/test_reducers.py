@@ -4,9 +4,10 @@ from collections import deque
 
 import pytest
 
-from engine.jit.policy import Role
+from engine.jit.policy import JitPlan, Role, When
+from engine.jit.supervisor import Compiler
 from tests.jit.comparison import load
-from tests.jit.reducing import compare, compare_random
+from tests.jit.reducing import compare, compare_random, run
 
 NUMBERS = [(n % 5, n) for n in range(100)]
 ROWS = [(f"k{n % 5}", (n, n / 7, f"é{n % 3}")) for n in range(100)]
@@ -67,6 +68,22 @@ def test_a_key_with_more_values_and_pairs_than_can_be_held(last, compiled_keys):
     lines = ["top = ''", "for n, name in values:", "    top = max(top, name[5:])", "    yield top, n + 1"]
     compiled, _ = compare(reducer_of(*lines), pairs, memory=1 << 18, held_bytes=10_000)
     assert compiled == compiled_keys
+
+
+@pytest.mark.parametrize("count", [3, 40_000])
+def test_a_pair_that_the_writer_refuses_is_blamed_on_its_key(count):
+    pairs = [(n, "fine") for n in range(700)] + [(520, "refused")] + [(520, "fine")] * count
+    assert compare(reducer_of("for value in values:", "    yield key, value"), pairs)[0] >= 512
+
+
+def test_state_is_taken_back_with_its_key():
+    source = "seen = []\ndef reducer(key, values):\n    seen.append(key)\n    yield len(seen), sum(values) * 2**60\n"
+    pairs = [(n, 8 if n == 3 else 1) for n in range(6)]
+    results = [
+        run(load(source, "<state>")["reducer"], pairs, Role.REDUCER, compiler)
+        for compiler in (None, Compiler(JitPlan(When.ALWAYS, {}, 1 << 20), Role.REDUCER))
+    ]
+    assert (results[1][0], results[1][1]) == (results[0][0], 5)
 
 
 def test_a_list_that_does_not_fit_is_left_to_the_interpreter():

@@ -18,7 +18,7 @@ from .output cimport decode
 from .records cimport Source, load_key
 from .tagged cimport Frame, Value, has_failed, integer
 
-from engine.jit.program import Samples
+from engine.jit.runtime.samples import Samples
 
 cpdef enum:
     IS_DESCENDING = 1

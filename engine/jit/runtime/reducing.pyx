@@ -24,8 +24,8 @@ from .tagged cimport (
     sized,
 )
 
-from engine.jit.program import Samples
 from engine.jit.runtime.machine import REVIEW_RECORDS
+from engine.jit.runtime.samples import Samples
 
 cpdef enum:
     MAX_FIELDS = 16  # Of a tuple that is read without being built.
