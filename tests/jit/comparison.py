@@ -1,6 +1,7 @@
 """Runs mappers with and without the compiler, with no job around them, and compares all that they do.
 
-`python -m tests.jit.comparison FIRST COUNT` tries that many random programs.
+`python -m tests.jit.comparison FIRST COUNT` tries that many random programs. With `--quick` LLVM does not optimize
+them, which takes less than half the time.
 """
 
 import linecache
@@ -10,6 +11,8 @@ import warnings
 from collections import Counter
 from functools import cache
 from unittest.mock import patch
+
+from llvmlite import binding
 
 from engine._core.calls.mapping import PythonMapper, RecordLoop
 from engine._core.sinks.sink import CallingSink, Sink
@@ -109,6 +112,18 @@ def load_again(prelude):
     return prelude | {"STOP": set(prelude["STOP"]), "NAMES": list(prelude["NAMES"]), "RATES": rates}
 
 
+def compile_quickly(code, machine):
+    with binding.parse_assembly(code, binding.create_context()) as module:
+        module.triple = machine.triple
+        module.verify()
+        return llvm._link(_quick_machine(machine.triple).emit_object(module))
+
+
+@cache
+def _quick_machine(triple):
+    return binding.Target.from_triple(triple).create_target_machine(opt=0, reloc="pic", codemodel="small")
+
+
 class Endless(BaseException):
     pass
 
@@ -118,7 +133,9 @@ def _time_is_up(*_):
 
 
 if __name__ == "__main__":
-    first, count = map(int, sys.argv[1:])
+    first, count = map(int, sys.argv[1:3])
+    if "--quick" in sys.argv:
+        llvm.compile_function = compile_quickly
     totals = Counter()
     signal.signal(signal.SIGVTALRM, _time_is_up)
     for seed in range(first, first + count):
