@@ -17,7 +17,7 @@ _IN_REGISTERS = ABSENT | NONE | NUMBERS
 _FREES, _NEVER_FREES = "each turn over the values frees its memory", "no turn over the values frees its memory"
 _TAKING_NO_MEMORY = {"emit", "compare", "truth", "length", *reducing.OPERATIONS}
 _READING = {*_TAKING_NO_MEMORY, *numbers.OPERATIONS, *texts.OPERATIONS}
-_READING |= {"copy_as", "contains", "get", "get_item", "get_slice", "concatenate", "multiply", "join"}
+_READING |= {"copy_as", "contains", "get", "get_item", "get_slice", "concatenate", "multiply", "add_counters", "join"}
 
 
 class Values(Lazy):

@@ -146,8 +146,7 @@ cdef class KeyBatch(Source):
         if self.interruption is not None:
             if not is_refusal(self.interruption):
                 raise self.interruption
-            out.discard()  # The job has failed, and the interpreter finds the pair to blame.
-            self.passed_early = 0
+            self.passed_early = 0  # The job has failed, and the interpreter finds the pair to blame.
         replay.values, replay.left = self.values, self.keys[self.first + index].count
         replay.segment = Segment(self.key_at(index), self.values_at(index), 0, 0)
         if self.passed_early:
@@ -337,6 +336,7 @@ cdef Value pass_early(Frame* frame, Value values, Value _) noexcept:
         batch.out.drain()
     except BaseException as error:
         batch.interruption = error
+        batch.out.discard()
         return give_up()
     return none()
 
