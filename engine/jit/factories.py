@@ -1,6 +1,7 @@
 """Which factories of a `defaultdict` compiled code may call, since they only make a new, constant value."""
 
 import ast
+import builtins
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from types import CodeType, FunctionType
@@ -30,7 +31,7 @@ def is_plain_factory(factory: object) -> bool:
         return any(factory is cls for cls in CLASSES)
     names, seen = _names_in(factory.__code__), factory.__globals__
     return names is not None and all(
-        name in _NAMED and seen.get(name, factory.__builtins__.get(name)) is _NAMED[name] for name in names
+        name in _NAMED and seen.get(name, getattr(builtins, name, None)) is _NAMED[name] for name in names
     )
 
 

@@ -63,6 +63,13 @@ def test_a_closure_shares_its_cell():
     assert compare(make_mappers, list(enumerate(LINES)), in_batches=True)[0] == 3 * len(USUAL)
 
 
+def test_a_dict_may_outgrow_its_native_copy():
+    source = source_of("c = Counter()", "c[word] += 1; c['all'] += 1; out = c[word], c['all'], len(c)")
+    source = source.replace("yield int(number) * 2, out", "if number == '1': yield 0, out")
+    lines = [f"{'key' * 9}{n % 9000} {n % 19_997}" for n in range(20_000)]
+    assert compare(lambda: [load(source, "<state>")["mapper"]], list(enumerate(lines)), in_batches=True)[0] == 20_000
+
+
 def test_variables_that_are_also_reached_as_a_dict_are_left_to_the_interpreter():
     source = source_of("total = 0; names = globals()", "global total; total += 1; out = names['total']")
     assert compare(lambda: [load(source, "<state>")["mapper"]], list(enumerate(LINES)), in_batches=True)[0] == 0

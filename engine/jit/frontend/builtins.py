@@ -277,7 +277,11 @@ def _zip(flow: Flow, first: Symbol, /, *others: Symbol) -> Symbol:
             if driver:
                 pull_earlier()
 
-        flow.walk(lambda: pull_earlier() or for_each(flow, sources[driver], zipped), end)
+        def zip_all() -> None:
+            pull_earlier()
+            for_each(flow, sources[driver], zipped)
+
+        flow.walk(zip_all, end)
         flow.arrive(end)
 
     return lazy(flow, run, pull if all(source.step for source in sources) else None)

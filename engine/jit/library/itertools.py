@@ -88,7 +88,11 @@ def _product(flow: Flow, *iterables: Symbol, repeat: Symbol | None = None) -> Sy
 
 @compiles(itertools.chain)
 def _chain(flow: Flow, *iterables: Symbol) -> Symbol:
-    return lazy(flow, lambda body: [for_each(flow, each, body) for each in iterables])
+    def run(body: Body) -> None:
+        for iterable in iterables:
+            for_each(flow, iterable, body)
+
+    return lazy(flow, run)
 
 
 @compiles(vars(itertools.chain)["from_iterable"])

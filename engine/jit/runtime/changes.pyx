@@ -95,6 +95,7 @@ cdef Value put_entry(Frame* frame, Value table, Value key, Value value) noexcept
     cdef Draft* draft = draft_to_change(frame, table)
     if draft == NULL or not (note(frame, &draft.stored, key, value) and note_step(frame, draft, key, True)):
         return give_up()
+    frame.python_calls += 1
     spoil(&draft.copies, tag_of(before) == ABSENT)
     draft.count += tag_of(before) == ABSENT
     return none()

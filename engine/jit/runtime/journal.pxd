@@ -24,10 +24,11 @@ cdef struct Mirror:
     Table* table        # Or NULL.
     size_t lookups      # In the original.
     bint is_ahead       # It has numbers that the original lacks.
+    bint is_partial     # The memory ran out, so the original may have keys that it lacks.
 
 
 cdef struct Copy:
-    # A list of a container's entries that a loop is reading. A change of the container spoils it, and the loop gives up.
+    # A list of a container's entries that a loop is reading. A change spoils it, and the loop then gives up.
     List* items
     bint has_values
     Copy* next

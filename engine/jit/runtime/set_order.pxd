@@ -2,4 +2,4 @@
 from .tagged cimport Frame, Value
 
 
-cdef bint put_in_python_order(Frame* frame, Value items) noexcept  # A LIST of what was added one by one. False: give up.
+cdef bint put_in_python_order(Frame* frame, Value items) noexcept  # Of a LIST, added one by one. False: give up.

@@ -4,7 +4,7 @@ from cpython.object cimport PyObject, PyObject_GenericGetAttr, PyObject_GenericS
 from libc.stdint cimport int64_t, uint64_t
 
 from .bridge cimport failure, from_object, guard_objects_of, new_container, to_object
-from .journal cimport MAX_MIRRORS, MAX_VARIABLES, Draft, Journal, Mirror, Mirrors, Undo, Variable, bucket_of, mirror_of
+from .journal cimport MAX_MIRRORS, MAX_VARIABLES, Draft, Journal, Mirror, Mirrors, Variable, bucket_of, mirror_of
 from .tables cimport NEVER, forget_mirrors, is_python_table, remove, store
 from .tagged cimport (
     ABSENT, DICT, FLOAT, LIST, MAX_DEPTH, OBJECT, SET, TUPLE, Entry, Frame, Table, Value, absent, count_of, give_up,
@@ -80,7 +80,7 @@ cdef Value load_variable(Frame* frame, Variable* variable) noexcept:
         found = held_by(variable)
         if is_python_table(found) and mirrors.count < MAX_MIRRORS and mirror_of(frame, <PyObject*>found) == NULL:
             (<list>mirrors.kept).append(found)
-            mirrors.each[mirrors.count] = Mirror(<PyObject*>found, NULL, 0, False)
+            mirrors.each[mirrors.count] = Mirror(<PyObject*>found, NULL, 0, False, False)
             mirrors.count += 1
     except BaseException as error:
         failure(frame, error)
@@ -200,19 +200,19 @@ cdef int change_list(Draft* draft, list original, list steps, Py_ssize_t start, 
 
 
 cdef bint change_mirror(Frame* frame, Mirror* mirror, object key, object value) noexcept:
+    # Returns false if the mirror can no longer be trusted.
     cdef Mirrors* mirrors = <Mirrors*>frame.mirrors
     cdef Frame lasting = frame[0]
     cdef Value before, after, table = make(DICT, <uint64_t>mirror.table)
     lasting.top, lasting.end = mirrors.top, mirrors.memory.data + mirrors.memory.capacity
     lasting.kept = mirrors.kept
-    cdef Value native_key = from_object(&lasting, key)
-    before = remove(&lasting, table, native_key)
+    before = remove(frame, table, from_object(frame, key))
     mirrors.replaced += tag_of(before) == OBJECT or tag_of(before) == TUPLE
     if value is REMOVED or has_failed(before):
         return not has_failed(before)
-    after = from_object(&lasting, value)
-    if has_failed(after) or has_failed(store(&lasting, table, native_key, after)):
-        return False
+    after = give_up() if mirror.is_partial and tag_of(before) == ABSENT else from_object(&lasting, value)
+    if has_failed(after) or has_failed(store(&lasting, table, from_object(&lasting, key), after)):
+        mirror.is_partial = True  # The keys that came first are mostly the frequent ones, and they stay quick.
     mirrors.top = lasting.top
     return True
 

@@ -152,7 +152,7 @@ cdef void forget_mirrors(Mirrors* mirrors) noexcept:
     cdef size_t i
     mirrors.count, mirrors.replaced = mirrors.of_constants, 0
     for i in range(mirrors.count):
-        mirrors.each[i].table, mirrors.each[i].lookups, mirrors.each[i].is_ahead = NULL, 0, False
+        mirrors.each[i] = Mirror(mirrors.each[i].original, NULL, 0, False, False)
     mirrors.top = mirrors.memory.data
     if <list>mirrors.kept:
         (<list>mirrors.kept).clear()
@@ -202,7 +202,7 @@ cdef Value look_up_original(Frame* frame, PyObject* original, Value key) noexcep
     cdef Value found
     if mirror != NULL and mirror.table != NULL:
         found = value_in(mirror.table, key)
-        if not has_failed(found) or mirror.is_ahead:
+        if mirror.is_ahead if has_failed(found) else tag_of(found) != ABSENT or not mirror.is_partial:
             return found
     return look_up_in_python(frame, mirror, <object>original, key)
 
