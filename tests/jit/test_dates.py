@@ -48,6 +48,7 @@ def new_york(monkeypatch):
         "d + GAP, (d - GAP, GAP + d, d - START, (d - START).days, (d - START).seconds, (d - START).total_seconds())",
         "d.date() - timedelta(d.weekday()), (d.date() + -1 * GAP, d.date() - GAP)",
         "d.isocalendar()[1], (d.isocalendar().year, d.date().isocalendar().weekday, d.timetuple()[2])",
+        "d.isocalendar()[:2], datetime(*d.timetuple()[:6])",
         "(d - START) // GAP, (d - START) / GAP",
         "d < START, (d == START, d == d.date(), d != None, bool(d), bool(d - d), sorted([d, START]), max(d, START))",
         "{d: 1, START: 2}[d], (d.date() in {START.date()}, {d - d: 3}.get(timedelta(0)))",
@@ -152,7 +153,7 @@ def test_timestamps(new_york):
 
 
 def test_a_struct_time_is_built_where_it_is_needed(new_york):
-    body = 't = time.gmtime(int(line))\nyield t[2], (t, t.tm_zone, time.strftime("%Z %z", time.gmtime(int(line))))'
+    body = 't = time.gmtime(int(line))\nyield t[-3:], (t, t.tm_zone, time.strftime("%Z %z", time.gmtime(int(line))))'
     check(body, SECONDS, is_native=False)
     check(body.replace("gmtime", "localtime"), [*SECONDS, "1699164000", "1699160400"], is_native=False)
 

@@ -26,6 +26,7 @@ def mappers(body):
     [
         ("urlparse(line).hostname, (urlsplit(line).port, urlparse(line), urlparse(line).path)", URLS, ["//[", "//a:b"]),
         ("unquote(line, errors='ignore'), (quote(line, safe=''), parse_qsl(line, True))", URLS, ["\udc80"]),
+        ("urlsplit(line)[1:3], urlsplit(line)._replace(query='').geturl()", URLS, []),
         ("os.path.splitext(line)[1], os.path.join('a', os.path.basename(line))", URLS, []),
         (
             "hashlib.md5(line.encode()).hexdigest(), hashlib.new('sha1', line.encode('utf-8')).digest()",

@@ -385,10 +385,13 @@ def get_item(flow: Flow, container: Symbol, index: Symbol) -> Symbol:
 def get_slice(flow: Flow, container: Symbol, bounds: list[Data]) -> Symbol:
     code = flow.code
     start, stop, step = bounds
-    if isinstance(container, Tuple) and all(b.type.is_only(NONE | INT) and isinstance(b.word, int) for b in bounds):
+    if all(bound.type.is_only(NONE | INT) and isinstance(bound.word, int) for bound in bounds):
         literals: list[Any] = [None if bound.type.kinds == NONE else bound.word for bound in bounds]
-        flow.fail_unless(literals[2] != 0, ValueError)
-        return Tuple(container.items[slice(*literals)])
+        if isinstance(container, Tuple):
+            flow.fail_unless(literals[2] != 0, ValueError)
+            return Tuple(container.items[slice(*literals)])
+        if isinstance(container, StandIn) and (found := container.get_slice(flow, slice(*literals))):
+            return found
     if isinstance(container, Fields) and step.type.kinds == NONE and {start.type.kinds, stop.type.kinds} <= {NONE, INT}:
         count = container.count()
 
@@ -406,7 +409,7 @@ def get_slice(flow: Flow, container: Symbol, bounds: list[Data]) -> Symbol:
         size = at_least(0, code.calculate("sub", clamped(stop, count), first))
         return Fields(container.site, container.type, size, lambda i: container.item(code.calculate("add", i, first)))
     data = readable(flow, container) if isinstance(container, Fields) else flow.data(container)
-    kinds = data.type.kinds & (SIZED | LIST) | LIST * bool(data.type.kinds & OBJECT)
+    kinds = data.type.kinds & (SIZED | LIST) | (LIST | TUPLE) * bool(data.type.kinds & OBJECT)
     gives = Type(kinds, None if data.type.kinds & OBJECT else data.type.item) if kinds else ANY
     return flow.operate_surely("get_slice", data, flow.tuple_on_stack(bounds), gives=gives)
 

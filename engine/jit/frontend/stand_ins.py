@@ -24,6 +24,10 @@ class StandIn(Symbol, ABC):
     @abstractmethod
     def get_item(self, flow: Flow, index: Symbol) -> Symbol: ...
 
+    def get_slice(self, flow: Flow, bounds: slice) -> Symbol | None:
+        """The bounds are constants."""
+        return None
+
     @abstractmethod
     def attribute(self, flow: Flow, name: str, only_checks: bool) -> Symbol | None: ...
 

@@ -8,7 +8,7 @@ from engine.jit.frontend.flow import Flow, integer
 from engine.jit.frontend.libraries import operate
 from engine.jit.frontend.operators import call_python, get_item
 from engine.jit.frontend.stand_ins import StandIn
-from engine.jit.frontend.symbols import Data, Symbol
+from engine.jit.frontend.symbols import Data, Symbol, Tuple
 from engine.jit.frontend.types import INT, OBJECT, Type
 from engine.jit.library import _dates
 
@@ -33,6 +33,12 @@ class _TimeTuple(StandIn):
         if isinstance(place, int) and 0 <= place < len(self.parts):
             return self._read(flow, list(self.parts.values())[place])
         return get_item(flow, self.as_data(flow), index)
+
+    def get_slice(self, flow: Flow, bounds: slice) -> Symbol | None:
+        parts = list(self.parts.values())
+        if bounds.step is not None or bounds.stop is None or not 0 <= (bounds.start or 0) <= bounds.stop <= len(parts):
+            return None
+        return Tuple([self._read(flow, part) for part in parts[bounds]])
 
     def attribute(self, flow: Flow, name: str, only_checks: bool) -> Symbol | None:
         return self._read(flow, self.parts[name]) if name in self.parts else None

@@ -13,9 +13,9 @@ from .tables cimport (
 )
 from .texts cimport characters_between, count_characters, find_text, join_texts
 from .tagged cimport (
-    ABSENT, BYTES, DICT, LIST, NARROW, NONE, SET, STR, TUPLE, UNORDERED, Frame, List, Table, Value, absent, allocate,
-    are_texts, boolean, copy_sequence, count_of, give_up, has_failed, integer, is_int, is_sequence, is_text, items_of,
-    make_room, new_sequence, none, part_of, push, raised, size_of, sized, tag_of, text_of,
+    ABSENT, BYTES, DICT, LIST, NARROW, NONE, OBJECT, SET, STR, TUPLE, UNORDERED, Frame, List, Table, Value, absent,
+    allocate, are_texts, boolean, copy_sequence, count_of, give_up, has_failed, integer, is_int, is_sequence, is_text,
+    items_of, make_room, new_sequence, none, part_of, push, raised, size_of, sized, tag_of, text_of,
 )
 
 
@@ -161,6 +161,8 @@ cdef Value get_slice(Frame* frame, Value source, Value bounds) noexcept:
             return give_up()
     if is_python_list(source):
         source = as_list(frame, source, absent())
+    elif tag_of(source) == OBJECT and isinstance(<object><PyObject*>source.word, tuple):
+        source = by_function(frame, "tuple", source, absent(), absent())
     if not (is_text(source) or is_sequence(source)) or not step or not -INT64_MAX // 2 < step < INT64_MAX // 2:
         return give_up()
     count = <int64_t>count_characters(source) if is_text(source) else count_of(source)
