@@ -64,7 +64,7 @@ _PYTHON_OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Invert: operator.invert,
 }
 _CHECKED = {ast.Add: "sadd", ast.Sub: "ssub", ast.Mult: "smul"}
-_OF_TABLES = {ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor", ast.Sub: "sub"}
+_OF_TABLES: dict[type, str] = {ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor", ast.Sub: "sub"}
 _BITWISE = {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor"}
 _OF_FLOATS = {ast.Add: "fadd", ast.Sub: "fsub", ast.Mult: "fmul", ast.Div: "fdiv"}
 # In the order of Py_LT to Py_GE, with LLVM's predicates for integers and for floats.
