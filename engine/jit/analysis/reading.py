@@ -11,6 +11,7 @@ from engine.jit.frontend.source import Outline, Sources
 from engine.jit.runtime.lookups import CELL, GLOBAL, INHERITED, MISSING, OWN, look_up
 
 _MAX_CALL_DEPTH = 4
+_PLAIN_ACCESS = object.__getattribute__
 _LOOKS_AT_FRAMES = {"eval", "exec", "globals", "locals", "vars", "_getframe", "currentframe"}
 
 
@@ -103,7 +104,7 @@ class Reading:
         """What a module or `self` now has under that name, or MISSING."""
         if isinstance(owner, ModuleType):
             return look_up(OWN, owner, name)
-        if owner is not self.instance or type(owner).__getattribute__ is not object.__getattribute__:
+        if owner is not self.instance or look_up(INHERITED, type(owner), "__getattribute__") is not _PLAIN_ACCESS:
             return MISSING
         inherited, own = look_up(INHERITED, type(owner), name), look_up(OWN, owner, name)
         if own is not MISSING:
