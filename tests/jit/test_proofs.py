@@ -124,6 +124,12 @@ def test_which_uses_of_the_values_fold(mapper, reducer, fold):
     assert (use and str(use)) == fold
 
 
+def test_values_are_followed_into_a_method():
+    source = "class Adding(Reducer):\n def add(s, v): return sum(v)\n def reduce(s, k, v, c): yield k, s.add(v)\n"
+    proofs = proofs_of(functions("yield line, 1", SUM)[0], load(PRELUDE + source, "<adding>")["Adding"]())
+    assert (str(proofs.use), proofs.why_not_parallel) == ("sum", "")
+
+
 def test_hooks_combiners_and_sorted_values_count_against_a_fold():
     mapper, reducer = functions("yield line, 1", SUM)
     _, doubling = functions("yield line, 1", "yield key, 2 * sum(values)")

@@ -6,6 +6,7 @@ the mappers can give nothing but integers: a float that came first would make th
 
 import ast
 from collections.abc import Sequence
+from types import FunctionType, MethodType
 
 from engine.jit.analysis.reading import Reading
 from engine.jit.analysis.uses import Use
@@ -50,7 +51,7 @@ def _use_at(reading: Reading, values: ast.Name) -> Use | None:
                 return Use(callee.__name__) if all(each.arg == "default" for each in named) else None
             if reading.is_call(parent, list) or reading.is_call(parent, tuple):
                 return _use_of_list(reading, parent)
-            if reading.is_call(parent, callee, len(arguments)) and hasattr(callee, "__code__"):
+            if type(callee) in (FunctionType, MethodType) and not any(type(each) is ast.Starred for each in arguments):
                 return use_of(reading.called(callee), arguments.index(values))
     return None
 
