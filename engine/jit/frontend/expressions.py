@@ -7,7 +7,7 @@ from copy import copy
 from functools import partial
 from typing import Any, NoReturn, Self
 
-from engine.jit.frontend import formatting, named_tuples, operators
+from engine.jit.frontend import formatting, operators
 from engine.jit.frontend.containers import add_to_set, new_table, update
 from engine.jit.frontend.flow import NONE_VALUE, Flow
 from engine.jit.frontend.ir import Condition
@@ -251,7 +251,7 @@ class Expressions(ABC):
         if isinstance(owner, Known):
             return self.names.attribute(owner, name)
         if isinstance(owner, NamedFields):
-            return named_tuples.attribute(self.flow, self.names, owner, name)
+            return self.names.field(owner, name)
         if self._surely_has(owner, name) and callable(getattr(_class_of(owner), name)):
             return Callee(lambda arguments, named: call_method(self.flow, owner, name, arguments, named))
         read = partial(self._read_attribute, owner, name, only_checks=False)

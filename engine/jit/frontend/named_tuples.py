@@ -1,6 +1,6 @@
 """Named tuples. The fields of one stay apart, and Python's object is made only where it is kept or given away."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from engine.jit import purity
 from engine.jit.frontend.containers import new_table
@@ -9,10 +9,6 @@ from engine.jit.frontend.iteration import readable, unpack
 from engine.jit.frontend.operators import set_item
 from engine.jit.frontend.symbols import Callee, Known, NamedFields, Symbol, Tuple
 from engine.jit.frontend.types import DICT, OBJECT, Type, kind_of
-from engine.jit.runtime.lookups import FIELD, INHERITED
-
-if TYPE_CHECKING:
-    from engine.jit.frontend.names import Names
 
 
 def _of_fields(flow: Flow, cls: Known, items: list[Symbol]) -> NamedFields:
@@ -54,9 +50,9 @@ def class_attribute(flow: Flow, cls: Known, name: str) -> Symbol | None:
     )
 
 
-def attribute(flow: Flow, names: "Names", owner: NamedFields, name: str) -> Symbol:
-    binding = names.bindings.follow(INHERITED, owner.cls.binding, name)
-    found, fields = names.bindings.objects[binding], dict(zip(owner.cls.live._fields, owner.fields.items, strict=True))
+def attribute(flow: Flow, owner: NamedFields, name: str, found: object) -> Symbol | None:
+    """`found` is what the class has of that name. None if it is neither a field nor one of the library's methods."""
+    fields = dict(zip(owner.cls.live._fields, owner.fields.items, strict=True))
 
     def replace(arguments: list[Symbol], named: dict[str, Symbol]) -> Symbol:
         flow.require(not arguments and named.keys() <= fields.keys())
@@ -73,6 +69,4 @@ def attribute(flow: Flow, names: "Names", owner: NamedFields, name: str) -> Symb
         return fields[name]
     if name in ("_replace", "_asdict"):
         return Callee(replace if name == "_replace" else as_dict)
-    if type(found) is property and isinstance(getter := names.look_up(FIELD, binding, "fget"), Callee):
-        return getter.call([owner], {})
-    return names.member(binding, name, owner, owner.cls.binding)
+    return None

@@ -27,7 +27,7 @@ from engine.jit.frontend.libraries import load_part_for
 from engine.jit.frontend.methods import call_method
 from engine.jit.frontend.operators import call_python
 from engine.jit.frontend.pure_calls import call_pure
-from engine.jit.frontend.symbols import Call, Callee, Data, Known, Symbol, Tuple
+from engine.jit.frontend.symbols import Call, Callee, Data, Known, NamedFields, Symbol, Tuple
 from engine.jit.frontend.types import ANY, KIND_OF_CLASS, OBJECT, Type, kind_of, type_of_sample
 from engine.jit.runtime.lookups import FIELD, INHERITED, ITEM, MISSING, OWN, TYPE, look_up
 
@@ -94,6 +94,15 @@ class Names:
         if found is MISSING or (bindings.objects[own] is not MISSING and not hasattr(type(found), "__set__")):
             return self.symbol(own, name)
         return self.member(inherited, name, owner, cls)
+
+    def field(self, owner: NamedFields, name: str) -> Symbol:
+        """`owner.name`, for a named tuple."""
+        binding = self.bindings.follow(INHERITED, owner.cls.binding, name)
+        found = self.bindings.objects[binding]
+        if type(found) is property:
+            return self._as_callee(self.look_up(FIELD, binding, "fget")).call([owner], {})
+        symbol = named_tuples.attribute(self._flow, owner, name, found)
+        return symbol or self.member(binding, name, owner, owner.cls.binding)
 
     def _holder(self, owner: Known, inherited: object) -> int | None:
         """What an attribute lies in, given what the class has of that name. None if it has a descriptor."""
