@@ -16,7 +16,15 @@ def import_quickly(name: str) -> ModuleType:
     try:
         return import_module(name)
     finally:
+        _age_all_objects()
         gc.enable()
+
+
+def _age_all_objects() -> None:
+    """Move all objects to the oldest generation at once, which spares them a search in each of the younger ones."""
+    if not gc.get_freeze_count():  # What the program has frozen has to stay so.
+        gc.freeze()
+        gc.unfreeze()
 
 
 def exports(package: str, modules: dict[str, str]) -> tuple[Callable[[str], object], list[str]]:

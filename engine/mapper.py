@@ -1,5 +1,7 @@
 """Mappers: classes, functions, native steps, and chains of them."""
 
+from __future__ import annotations  # The types of the overloads are slow to evaluate.
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeAlias, TypeVar, overload

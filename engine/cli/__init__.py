@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from functools import partial
 
 import engine
 from engine._core.base.system import keep_freed_buffers
@@ -29,6 +30,19 @@ COMMANDS = {
     "jobs": "list, show or stop jobs",
     "ui": "serve the web pages of running and finished jobs",
 }
+_USAGE_WIDTH = 78
+
+
+class _CommandParser(argparse.ArgumentParser):
+    """Asks for the terminal's width only to show help, since argparse imports shutil and its codecs for that."""
+
+    def __init__(self, command: str, description: str | None) -> None:
+        formatter = partial(argparse.HelpFormatter, width=_USAGE_WIDTH)
+        super().__init__(f"mrengine {command}", description=description, formatter_class=formatter, allow_abbrev=False)
+
+    def format_help(self) -> str:
+        self.formatter_class = argparse.HelpFormatter
+        return super().format_help()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -47,7 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         keep_freed_buffers()
         if hasattr(module, "main"):
             return int(module.main(argv[1:]))
-        parser = argparse.ArgumentParser(prog=f"mrengine {argv[0]}", description=module.__doc__, allow_abbrev=False)
+        parser = _CommandParser(argv[0], module.__doc__)
         module.configure(parser)
         return int(module.run(parser.parse_intermixed_args(argv[1:])) or 0)
     except (EngineError, BrokenPipeError) as error:

@@ -7,7 +7,6 @@ import os
 import re
 import time
 from collections.abc import Collection, Iterable
-from heapq import nlargest
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -170,7 +169,7 @@ def _times(attempts: Iterable[AttemptState]) -> dict[str, float]:
 
 def _partitions(state: StageState) -> "list[PartitionRecord]":
     sizes = state.partition_sizes()
-    largest = nlargest(KEPT_PARTITIONS, range(len(sizes.bytes)), key=sizes.bytes.__getitem__)
+    largest = sorted(range(len(sizes.bytes)), key=sizes.bytes.__getitem__, reverse=True)[:KEPT_PARTITIONS]
     return [{"number": n, "bytes": sizes.bytes[n], "records": sizes.records[n]} for n in sorted(largest)]
 
 

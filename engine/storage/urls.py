@@ -8,13 +8,14 @@ from engine.errors import JobError
 
 T = TypeVar("T")
 
-_SCHEME = re.compile(r"(\w+::)*[a-zA-Z][a-zA-Z0-9+.-]+://")
+# These patterns are compiled when they are first used, since most jobs have no URL.
+_SCHEME = r"(\w+::)*[a-zA-Z][a-zA-Z0-9+.-]+://"
 # A password may hold a slash, as many S3 keys do. Only a port tells `host:80/a@b` from that.
-_USER = re.compile(r"([^/?]*|[^/:@]*:(?!\d+/)[^@]*)@")
-_USER_OF_A_BUCKET = re.compile(r"([^/?]*|[^/:@]*:[^@]*)@")
-_OPTIONS = re.compile(r"\?(?=\w+=)")
+_USER = r"([^/?]*|[^/:@]*:(?!\d+/)[^@]*)@"
+_USER_OF_A_BUCKET = r"([^/?]*|[^/:@]*:[^@]*)@"
+_OPTIONS = r"\?(?=\w+=)"
 # This matches what pathlib makes of a URL, perhaps after a folder.
-_FLATTENED = re.compile(r"(?:^|[/\s])([a-zA-Z][a-zA-Z0-9+.-]+):(?=/)")
+_FLATTENED = r"(?:^|[/\s])([a-zA-Z][a-zA-Z0-9+.-]+):(?=/)"
 
 S3 = ("s3", "s3a")
 WEB = ("http", "https")
@@ -30,7 +31,7 @@ class PrivateUrl(str):
 
 
 def is_url(path: object) -> bool:
-    return isinstance(path, str) and "://" in path and _SCHEME.match(path) is not None
+    return isinstance(path, str) and "://" in path and re.match(_SCHEME, path) is not None
 
 
 def scheme_of(url: str) -> str:
@@ -51,10 +52,10 @@ def parsed(given: str) -> str:
     if scheme == "file":
         return _local_path(rest)
     user = ""
-    match = (_USER_OF_A_BUCKET if scheme in BUCKETS else _USER).match(rest)
+    match = re.match(_USER_OF_A_BUCKET if scheme in BUCKETS else _USER, rest)
     if match and (":" in match[1] or scheme not in _AZURE):  # On Azure, `container@account` is the host and no login.
         user, rest = match[1], rest[match.end() :]
-    rest, *query = rest.split("?", 1) if scheme in WEB else _OPTIONS.split(rest, maxsplit=1)
+    rest, *query = rest.split("?", 1) if scheme in WEB else re.split(_OPTIONS, rest, maxsplit=1)
     return _private(f"{scheme}://{rest}", user, "".join(query))
 
 
@@ -69,9 +70,9 @@ def parsed_path(given: T) -> T | str:
 
 def _refuse_flattened_url(path: str) -> None:
     """Refuse a URL that has lost a slash. As a local path it would show its credentials in messages and names."""
-    for match in _FLATTENED.finditer(path) if ":/" in path else ():
+    for match in re.finditer(_FLATTENED, path) if ":/" in path else ():
         scheme, rest = match[1], path[match.end() :]
-        is_like_url = scheme.lower() in (*BUCKETS, *WEB, "hdfs", "webhdfs") or "@" in rest or _OPTIONS.search(rest)
+        is_like_url = scheme.lower() in (*BUCKETS, *WEB, "hdfs", "webhdfs") or "@" in rest or re.search(_OPTIONS, rest)
         if is_like_url and not os.path.lexists(os.path.expanduser(path[: match.end()])):
             raise JobError(f"a URL must be text that starts with {scheme}://; pathlib.Path drops one of those slashes")
 

@@ -1,11 +1,36 @@
-from cpython.datetime cimport (
-    PyDateTime_CheckExact, PyDate_CheckExact, PyDelta_CheckExact, date_day, date_month, date_new, date_year,
-    datetime_fold, datetime_hour, datetime_microsecond, datetime_minute, datetime_new, datetime_second, datetime_tzinfo,
-    import_datetime, timedelta_days, timedelta_microseconds, timedelta_new, timedelta_seconds,
-)
-from cpython.object cimport Py_TYPE
+from cpython.object cimport Py_TYPE, PyObject, PyTypeObject
+from cpython.pycapsule cimport PyCapsule_Import
 from libc.stdint cimport int64_t
 from libc.string cimport strncmp
+
+
+# Cython's own declarations, in cpython.datetime, would import datetime as soon as this module is loaded.
+cdef extern from "datetime.h":
+    ctypedef struct PyDateTime_CAPI:
+        PyTypeObject* DateTimeType
+        object (*DateTime_FromDateAndTimeAndFold)(int, int, int, int, int, int, int, object, int, PyTypeObject*)
+
+    PyDateTime_CAPI* PyDateTimeAPI
+    const char* PyDateTime_CAPSULE_NAME
+
+    bint PyDate_CheckExact(object value)
+    bint PyDateTime_CheckExact(object value)
+    bint PyDelta_CheckExact(object value)
+    object date_new "PyDate_FromDate"(int year, int month, int day)
+    object timedelta_new "PyDelta_FromDSU"(int days, int seconds, int microseconds)
+    int date_year "PyDateTime_GET_YEAR"(object value)
+    int date_month "PyDateTime_GET_MONTH"(object value)
+    int date_day "PyDateTime_GET_DAY"(object value)
+    int datetime_hour "PyDateTime_DATE_GET_HOUR"(object value)
+    int datetime_minute "PyDateTime_DATE_GET_MINUTE"(object value)
+    int datetime_second "PyDateTime_DATE_GET_SECOND"(object value)
+    int datetime_microsecond "PyDateTime_DATE_GET_MICROSECOND"(object value)
+    int datetime_fold "PyDateTime_DATE_GET_FOLD"(object value)
+    PyObject* datetime_tzinfo "PyDateTime_DATE_GET_TZINFO"(object value)  # The reference is borrowed.
+    int timedelta_days "PyDateTime_DELTA_GET_DAYS"(object span)
+    int timedelta_seconds "PyDateTime_DELTA_GET_SECONDS"(object span)
+    int timedelta_microseconds "PyDateTime_DELTA_GET_MICROSECONDS"(object span)
+
 
 cdef object zones = None
 cdef object latest_zone = None  # The zone without a label that was last taken apart or made, and its offset.
@@ -15,10 +40,10 @@ cdef object labelled_zone = None, latest_label = None  # Likewise for one with a
 
 cdef int load() except -1:
     # This waits for the first use, because many jobs never import datetime.
-    global zones
+    global zones, PyDateTimeAPI
     from engine._core.codec import zones as module
 
-    import_datetime()
+    PyDateTimeAPI = <PyDateTime_CAPI*>PyCapsule_Import(PyDateTime_CAPSULE_NAME, 0)
     zones = module
     return 0
 
@@ -41,7 +66,7 @@ cdef bytes take_apart(object value, Time* time):
         time.count = (ordinal_of(date_year(value), date_month(value), date_day(value)) - 1) * DAY + (
             datetime_hour(value) * 3600 + datetime_minute(value) * 60 + datetime_second(value)
         ) * SECOND + datetime_microsecond(value)
-        zone = datetime_tzinfo(value)
+        zone = <object>datetime_tzinfo(value)
         if zone is not None:
             return take_zone_apart(value, zone, time)
         if not datetime_fold(value):
@@ -91,6 +116,7 @@ cdef object put_together(Time time, bytes label):
         zone, fold = zones.zone_and_fold(time.extra, label)
         if label is None:
             latest_zone, latest_offset = zone, time.extra
-    return datetime_new(
-        day.year, day.month, day.day, seconds // 3600, seconds // 60 % 60, seconds % 60, time.count % SECOND, zone, fold
+    return PyDateTimeAPI.DateTime_FromDateAndTimeAndFold(
+        day.year, day.month, day.day, seconds // 3600, seconds // 60 % 60, seconds % 60, time.count % SECOND,
+        zone, fold, PyDateTimeAPI.DateTimeType,
     )
