@@ -62,6 +62,8 @@ class StagePlan(NamedTuple):
     files: dict[str, Path] = {}  # noqa: RUF012
     folders: Folders = Folders()
     working_folder: str = ""
+    seeds: dict[str, bytes] = {}  # noqa: RUF012
+    """For each module of random functions that the job's code calls, a seed from the script's own generator."""
 
     @property
     def native_map(self) -> bool:

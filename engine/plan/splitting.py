@@ -3,7 +3,7 @@
 It lists files and may look at their starts, but reads no records. Nothing here depends on the machine.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from engine.errors import EngineError, blame
@@ -12,13 +12,18 @@ from engine.formats.file_split import FileSplit, StreamChunk
 from engine.formats.input import InputFormat
 from engine.plan.plan import StagePlan
 
-SplitGroup = list[tuple[int, Any]]
-"""Splits, each with the number of its source."""
-
 _WANTED_SPLITS = 64
 _MIN_SPLIT, _SHORT_SPLIT, _USUAL_SPLIT, MAX_SPLIT = 256 << 10, 6 << 20, 32 << 20, 64 << 20
 _USUAL_COMPRESSION = 4
 _COST_OF_A_FILE = 1024
+
+
+class SplitGroup(list[tuple[int, Any]]):
+    """Splits, each with the number of its source. Its `place` in the input tells it from a group of equal splits."""
+
+    def __init__(self, entries: Iterable[tuple[int, Any]], *place: int) -> None:
+        super().__init__(entries)
+        self.place = place
 
 
 class Stream(NamedTuple):
@@ -27,6 +32,8 @@ class Stream(NamedTuple):
     source: int
     split: FileSplit
     cutter: Cutter | None
+    number: int = 0
+    """Its place among the input's groups and streams."""
 
 
 SplitSequence = list[SplitGroup | Stream]
@@ -111,13 +118,13 @@ def split_inputs(plan: StagePlan, paths_of_sources: Sequence[list[Any]], split_s
         for split, split_weight in zip(splits[index], weights[index], strict=True):
             cost = split_weight + _COST_OF_A_FILE
             if stream := _as_stream(index, format, split, large):
-                work.append(stream)
+                work.append(stream._replace(number=len(work)))
                 room = 0
             elif may_group and format.packs_splits and cost <= room and isinstance(work[-1], list):
                 work[-1].append((index, split))
                 room -= cost
             else:
-                work.append([(index, split)])
+                work.append(SplitGroup([(index, split)], len(work)))
                 room = size - cost if format.packs_splits else 0
     piped = any(isinstance(item, Stream) and item.split.file_size is None for item in work)
     total = sum(map(sum, weights))

@@ -29,6 +29,7 @@ from engine.runtime.output.destination import Destination, JobOutput, OutputFold
 from engine.runtime.output.skipped import SKIPPED, in_order_with_lines, json_lines, skipped_notice
 from engine.runtime.runner import Runner, StageRun
 from engine.runtime.state import JobState, StageState
+from engine.runtime.tasks.seeds import draw_seeds
 from engine.runtime.tasks.side_files import place_side_files
 from engine.runtime.tasks.task import Skipped
 from engine.runtime.workers.launcher import Launcher
@@ -61,6 +62,7 @@ class JobRun:
         self.plan = self._planned()
         self.stages += [OUTPUT_STAGE] * (len(self.plan.stages) - len(stages))
         self.state.stages = [StageState(stage.title, internal=stage is OUTPUT_STAGE) for stage in self.stages]
+        self._seeds: list[dict[str, bytes]] = [{} for _ in self.stages]
         self._skipped: list[Skipped] = []
         self._output_tasks: list[OutputTask] = []
         definitions = b"" if self.plan.native else pickled(self._users_objects(), definitions=True)
@@ -76,6 +78,8 @@ class JobRun:
 
     def prepare_workers(self, in_background: bool) -> None:
         """Take the script as it is now. Call this in the caller's thread, before the job starts any other."""
+        if modules := self._launcher.random_modules():
+            self._seeds = [draw_seeds(modules) for _ in self.stages]
         if self.settings.runner is not None:
             self._launcher.script_state()
         elif self._launcher.is_needed:
@@ -171,6 +175,7 @@ class JobRun:
                     files=side_files[number],
                     folders=Folders(scratch, parts.root, destination.root),
                     working_folder=working_folder(),
+                    seeds=self._seeds[number],
                 )
                 if is_llvm_wanted(plan) and self.settings.runner is None:
                     from engine.jit.backend.processes import started_ahead
@@ -214,6 +219,8 @@ class JobRun:
             folder.append(SKIPPED, json_lines(self._skipped))
         destination.close_file()
         self.state.check()
+        if folder is not None and isinstance(self.format, TextOutputFormat):
+            self.format.align_keyless_lines(self._output_tasks, folder.folder)
         try:
             self.format.commit(self._output_tasks)
         except EngineError:

@@ -5,6 +5,7 @@ from copy import copy
 from typing import NamedTuple
 
 from engine.formats.output import OutputTask
+from engine.formats.text.output import TextOutputFormat, keep_for_aligning
 from engine.plan.describe import is_overridden
 from engine.plan.plan import StagePlan
 from engine.plan.settings import Settings
@@ -41,11 +42,12 @@ class StageRun(NamedTuple):
         plan = self.plan
         self.skipped.extend(outcome.skipped)
         is_final = self.parts is self.extras
+        # A copy lacks the task's meter and streams, which would add up over many partitions.
+        tasks = (copy(task) for task in outcome.output_tasks if is_final or not task.name.startswith("part-"))
         if is_overridden(plan.extras_format, "commit"):
-            # A copy lacks the task's meter and streams, which would add up over many partitions.
-            self.output_tasks.extend(
-                [copy(task) for task in outcome.output_tasks if is_final or not task.name.startswith("part-")]
-            )
+            self.output_tasks.extend(tasks)
+        elif isinstance(plan.extras_format, TextOutputFormat):
+            keep_for_aligning(self.output_tasks, tasks)
         for kind, destination, format in [
             ("parts", self.parts, plan.output_format),
             ("extras", self.extras, plan.extras_format),

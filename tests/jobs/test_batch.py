@@ -233,6 +233,19 @@ def test_values_to_numpy(values, dtype):
     assert list(Job(None, reducer, input_format=ListFormat(records, 1)).run("x", workers=0)) == [(dtype, values)]
 
 
+def test_a_missing_integer_is_never_zero_in_to_numpy():
+    def reducer(key, values):
+        column = values.to_numpy()
+        yield str(np.asarray(column).tolist()), (int(column.min()), float(column.mean()))
+
+    records = ListFormat([(0, 4), (0, None), (0, 2)], 1)
+    assert list(Job(None, reducer, input_format=records).run("x", workers=0)) == [("[4.0, nan, 2.0]", (2, 3.0))]
+    _, values = Job(input_format=records).run("x", workers=0).to_numpy()
+    assert str(np.array(values).tolist()) == "[4.0, nan, 2.0]"
+    with pytest.raises(IndexError):
+        np.arange(5)[values]
+
+
 def test_values_that_are_no_numbers_are_refused():
     job = Job(None, lambda key, values: [(key, values.to_numpy())], input_format=ListFormat([(0, 1), (0, "2")]))
     with pytest.raises(TaskError, match="needs numbers"):

@@ -168,6 +168,46 @@ def test_only_seeded_generators_repeat(printed, write, place):
     assert printed(source, place) == [4] * 7 + [1] * 3
 
 
+def test_the_scripts_seed_gives_the_same_numbers_everywhere(printed):
+    source = """
+        import random, numpy
+        from random import gauss
+
+        def draws():
+            rows = results(lambda line: (random.random(), gauss(0, 1), float(numpy.random.rand())))
+            job = Job(None, lambda key, values: [(key, random.random())], partitions=2)
+            reduced = job.run("in.txt", workers=0 if sys.argv[1] == "caller" else 2, attempts=1)
+            return [number for row in rows for number in row] + [number for _, number in reduced]
+
+        runs = []
+        for seed in (1, None, 1, 2):
+            if seed:
+                random.seed(seed), numpy.random.seed(seed)
+            runs.append(draws())
+        before = random.getstate()
+        results(len)
+        print((runs, random.getstate() == before, random.random()))
+    """
+    outcome, *others = (printed(source, place) for place in ["caller", "fork", "beside a thread"])
+    (first, following, again, other), is_left_alone, _ = outcome
+    assert others == [outcome] * 2
+    assert first == again
+    assert len({*first, *following, *other}) == 3 * 16
+    assert is_left_alone
+
+
+def test_a_script_that_hashes_too_is_refused_where_workers_are_no_forks(printed):
+    source = """
+        wanted = {hash(text) for text in ("2", "3")}
+        try:
+            print(results(lambda line: hash(line) in wanted))
+        except JobError as error:
+            print(["script.py:" in str(error), "PYTHONHASHSEED" in str(error)])
+    """
+    assert printed(source, "caller") == [False, True, True, False]
+    assert printed(source, "beside a thread") == [True, True]
+
+
 def test_new_interpreters_share_a_hash_seed_with_small_jobs_too(printed):
     source = """
         small = Job(lambda offset, line: [(hash("text"), None)]).run("in.txt")

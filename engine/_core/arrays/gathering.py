@@ -79,7 +79,7 @@ def columns_of(items: list[Any] | memoryview | tuple[Any, ...]) -> Any:
     if isinstance(items, tuple):
         return tuple(map(columns_of, items))
     width = _tuple_width(items)
-    return tuple(columns_of([item[i] for item in items]) for i in range(width)) if width else array_of(items)
+    return tuple(columns_of([item[i] for item in items]) for i in range(width)) if width else guarded(array_of(items))
 
 
 def plain_array(items: list[Any]) -> NDArray[Any]:
@@ -92,7 +92,7 @@ def plain_array(items: list[Any]) -> NDArray[Any]:
     return array
 
 
-def values_array(items: list[Any]) -> NDArray[Any]:
+def values_array(items: list[Any]) -> Any:
     """Return an array of the numbers. If the items are tuples of numbers, it has a row for each."""
     from numbers import Number
 
@@ -101,4 +101,4 @@ def values_array(items: list[Any]) -> NDArray[Any]:
     for kind in set(map(type, flat)):
         if not issubclass(kind, Number | np.bool_ | None):
             raise TypeError(f"to_numpy() needs numbers, or tuples of as many numbers each; one is a {kind.__name__}")
-    return array_of(flat).reshape((len(items), width) if width else -1)
+    return guarded(array_of(flat).reshape((len(items), width) if width else -1))

@@ -37,6 +37,18 @@ def _shared_generator(module: str) -> object:
     return import_module(module).random.__self__
 
 
+def touched_random_modules() -> list[str]:
+    """Return those of `random` and `numpy.random` whose shared generator may have been given a seed."""
+    touched = []
+    if random := sys.modules.get("random"):
+        shared = random.random.__self__
+        if shared.getstate()[1][-1] != _STATE_WORDS or not _is_unseeded_twister(shared):
+            touched.append("random")
+    if (numpy_random := sys.modules.get("numpy.random")) and not _has_system_entropy(numpy_random.get_bit_generator()):
+        touched.append("numpy.random")
+    return touched
+
+
 def live_bit_generators() -> list[Any]:
     """Return NumPy's bit generators. The search writes to every object, so in a fork it would copy all their pages."""
     if (numpy_random := sys.modules.get("numpy.random")) is None:

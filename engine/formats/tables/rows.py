@@ -25,7 +25,7 @@ from engine.formats.tables.likeness import (
     width_without_padding,
 )
 
-_AS_DATA = "give the columns by index, with skip_lines= in index of the header"
+_AS_DATA = "give the columns by index, with skip_lines= in place of the header"
 
 
 class RowShape(NamedTuple):

@@ -52,7 +52,7 @@ cdef class TextWriter(Sink):
     cdef Buffer missing_key  # The value that stands for a None key. Empty if there is none.
     cdef bint aligns         # It waits for the first line with a key, to align the others with it.
     cdef bint may_have_heading
-    cdef size_t key_fields   # How many fields the first key had. 0 until a line has one.
+    cdef readonly size_t key_fields  # How many fields the first key had. 0 until a line has one.
     cdef readonly size_t keyed_width    # How many columns the first line with a key has. 0 until there is one.
     cdef readonly size_t heading_width  # The same for a first line that has no key, if it may be a heading.
     cdef readonly bint wrote_keyless    # Other lines with no key were written out before any line had one.

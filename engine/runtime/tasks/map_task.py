@@ -15,6 +15,7 @@ from engine.plan.splitting import SplitGroup, weight
 from engine.runtime.state import Kind
 from engine.runtime.tasks.collecting import Collecting
 from engine.runtime.tasks.runs import Run
+from engine.runtime.tasks.seeds import seeded
 from engine.runtime.tasks.steps import mapping
 from engine.runtime.tasks.task import TaskContext
 
@@ -52,8 +53,9 @@ class MapTask(NamedTuple):
         for number, group in enumerate(self.split_groups):
             if number and not context.host.take_split_group(number):
                 break
-            for index, entries in groupby(group, key=lambda entry: entry[0]):
-                reading.map_splits(context.plan.sources[index], [split for _, split in entries], out)
+            with seeded({} if context.plan.native_map else context.plan.seeds, ("map", group.place)):
+                for index, entries in groupby(group, key=lambda entry: entry[0]):
+                    reading.map_splits(context.plan.sources[index], [split for _, split in entries], out)
         out.flush()
 
 

@@ -16,6 +16,7 @@ from engine.plan.plan import StagePlan
 from engine.process.forks import private_pipe
 from engine.runtime.state import Kind
 from engine.runtime.tasks.runs import Run, RunSlice, merged, write_run
+from engine.runtime.tasks.seeds import seeded
 from engine.runtime.tasks.steps import reduce
 from engine.runtime.tasks.task import TaskContext
 
@@ -64,6 +65,7 @@ class ReduceTask(NamedTuple):
         with (
             merged(self.slices, shuffle, meter, self.memory, final=True) as source,
             _ahead(source, context.meter, self.merge_ahead) as segments,
+            seeded({} if plan.native_reduce else plan.seeds, ("reduce", self.partition, self.piece)),
         ):
             groups = Groups(_refilled(segments) if plan.jit.refills else segments, shuffle.order(), shuffle.distinct)
             gauges = context.gauges

@@ -20,7 +20,10 @@ Cut = Callable[[Stream], Iterator[StreamChunk]]
 def split_groups_of(work: SplitSequence, cut: Cut) -> Iterator[SplitGroup]:
     """The groups in order. A stream is cut only as its chunks are asked for, and each chunk is a group."""
     for item in work:
-        yield from ([(item.source, chunk)] for chunk in cut(item)) if isinstance(item, Stream) else [item]
+        if isinstance(item, Stream):
+            yield from (SplitGroup([(item.source, chunk)], item.number, chunk.start) for chunk in cut(item))
+        else:
+            yield item
 
 
 def delete_chunks(group: SplitGroup) -> None:

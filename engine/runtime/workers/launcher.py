@@ -9,7 +9,8 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from engine.errors import TaskError
+from engine._core.pickles.randomness import touched_random_modules
+from engine.errors import JobError, TaskError
 from engine.process.forks import postponing_forks
 from engine.process.machine import available_cores
 
@@ -48,8 +49,21 @@ class Launcher:
                 if is_small and not has_library_threads():
                     return
                 self._server = ForkServer.start(files, self._limit_threads)
-        if self._server is None:
-            self.script_state()
+        if self._server is None and (place := self.script_state().rival_hash_call):
+            raise JobError(
+                f"the job calls hash(), and so does the script at {place}; this job's workers cannot be forks of the "
+                "script, so their hashes of text would differ from its own. Use zlib.crc32(text.encode()) or hashlib, "
+                "or start Python with PYTHONHASHSEED=0"
+            )
+
+    def random_modules(self) -> list[str]:
+        """The modules of random functions that the script may have seeded, and that the job's code calls."""
+        modules = touched_random_modules() if self.definitions else []
+        if not modules:
+            return []
+        from engine.runtime.workers.script_state import called_random_modules
+
+        return called_random_modules(self._job, modules)
 
     def script_state(self) -> "ScriptState":
         """As it was at the first call."""

@@ -13,7 +13,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from enum import Enum
 from functools import reduce
 from importlib import import_module
-from types import FunctionType, ModuleType
+from traceback import walk_stack
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from engine._core.pickles import pickling
@@ -24,6 +25,7 @@ from engine.process.printing import logging_levels, set_logging_levels
 
 _PLAIN = (type(None), bool, int, float, str, bytes, tuple, list, dict, set, frozenset)
 _OF_THE_PROCESS = ("sys", "os", "time", "engine")  # The variables of these modules are each process's own.
+_COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 _LOCALE_PARTS = ("LC_COLLATE", "LC_MONETARY", "LC_NUMERIC", "LC_TIME")
 _NUMPY_ERRORS = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
 _NUMPY_PRINTING = {"precision": 8, "threshold": 1000, "linewidth": 75, "suppress": False, "legacy": False}
@@ -104,6 +106,8 @@ class ScriptState:
         self._variables = reach.variables
         self.calls_hash = reach.calls_hash
         """A worker that is not forked gives other results of `hash` than the script."""
+        self.rival_hash_call = _hash_call_outside(reach.codes) if reach.calls_hash and not _has_fixed_hash() else None
+        """Where the script calls `hash` too, if its results there would not match the job's."""
         self._logging_levels = logging_levels()
         values = {n: each.read(sys.modules[each.module]) for n, each in enumerate(_SETTINGS) if _is_loaded(each)}
         self._settings = pickling.dumps({n: value for n, value in values.items() if value != _SETTINGS[n].default})
@@ -126,6 +130,30 @@ class ScriptState:
             for variable in self._variables:
                 _apply(variable)
             yield
+
+
+def called_random_modules(job: object, modules: list[str]) -> list[str]:
+    """Those of the modules whose shared generator the job's code draws from."""
+    reach = _Reach(job)
+    return [module for module in modules if reach.draws_from(module)]
+
+
+def _has_fixed_hash() -> bool:
+    return os.environ.get("PYTHONHASHSEED", "").isdecimal()
+
+
+def _hash_call_outside(job_codes: set[CodeType]) -> str | None:
+    """The place of a call of `hash` in the script's running code, or in its comprehensions, that is not the job's."""
+    running = [frame for top in sys._current_frames().values() for frame, _ in walk_stack(top)]
+    codes = [frame.f_code for frame in running if frame.f_globals.get("__name__") == "__main__"]
+    for code in codes:
+        if code in job_codes:
+            continue
+        codes += [part for part in code.co_consts if getattr(part, "co_name", None) in _COMPREHENSIONS]
+        for instruction in dis.get_instructions(code):
+            if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME") and instruction.argval == "hash":
+                return f"{code.co_filename}:{instruction.positions and instruction.positions.lineno}"
+    return None
 
 
 def _is_loaded(setting: _Setting) -> bool:
@@ -192,7 +220,10 @@ class _Reach:
     def __init__(self, job: object) -> None:
         self.variables: list[_Variable] = []
         self.calls_hash = False
+        self.codes: set[CodeType] = set()
         self._names: set[str] = set()
+        self._imports: set[str] = set()
+        self._generators: set[int] = set()
         self._assigned: set[tuple[str, str]] = set()
         self._namespaces: list[Any] = []
         self._noted: dict[int, object] = {}
@@ -210,6 +241,14 @@ class _Reach:
                 self._take(namespace, name)
         # The job's own code assigns these, as it does a connection that it opens on first use.
         self.variables = [v for v in self.variables if v.pickled or (v.module, v.path[-1]) not in self._assigned]
+
+    def draws_from(self, name: str) -> bool:
+        """Whether the code holds the generator behind a module's functions, or names the module and one of those."""
+        module = sys.modules[name]
+        shared = module.random.__self__
+        functions = {key for key, value in vars(module).items() if getattr(value, "__self__", None) is shared}
+        is_named = id(module) in self._noted or name.partition(".")[0] in self._imports
+        return id(shared) in self._generators or (is_named and not functions.isdisjoint(self._names))
 
     def _pickle(self, value: object) -> bytes | None:
         try:
@@ -234,6 +273,8 @@ class _Reach:
 
     def _note(self, obj: Any) -> None:
         kind = type(obj)
+        if kind.__name__ in ("Random", "RandomState"):
+            self._generators.add(id(obj))
         if id(obj) in self._noted or not issubclass(kind, ModuleType | FunctionType | type | CachedFunction):
             return
         self._noted[id(obj)] = obj
@@ -265,6 +306,7 @@ class _Reach:
             if value is not None:  # The value may be a global under another name.
                 self._names.update(name for name, other in function.__globals__.copy().items() if other is value)
         for code in nested_code(function.__code__):
+            self.codes.add(code)
             self._names.update(code.co_names, (text for text in code.co_consts if isinstance(text, str)))
             for instruction in dis.get_instructions(code):
                 if instruction.opname == "IMPORT_NAME":
@@ -275,6 +317,7 @@ class _Reach:
                     self.calls_hash |= function.__name__ != "__hash__"
 
     def _note_import(self, name: str, package: str | None) -> None:
+        self._imports.add(name.partition(".")[0])
         for candidate in (name, f"{package}.{name}".rstrip(".")):  # The import may be a relative one.
             if is_users_module(candidate):
                 self._note(sys.modules[candidate])

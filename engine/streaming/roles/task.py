@@ -26,6 +26,7 @@ from engine.lib.ranking import SortByValue, Top
 from engine.plan.describe import describe_reducer
 from engine.plan.inputs import working_folder
 from engine.plan.plan import Folders, StagePlan, plan_stage
+from engine.plan.splitting import SplitGroup
 from engine.plan.stage import Stage
 from engine.programs.task_context import INPUT_NAME, ReportingContext
 from engine.runtime.state import Kind
@@ -54,7 +55,7 @@ def run_role(role: str, job: Pipeline[Any, Any], output: BinaryIO) -> None:
     reading = stage.input_format or TextInputFormat()
     task: Task = _Reducing(role)
     if role == "map":
-        task = MapTask(role, [[(0, split) for split in piped_splits(reading)]])
+        task = MapTask(role, [SplitGroup((0, split) for split in piped_splits(reading))])
         stage = Stage(stage.mapper, map_only=True, files=stage.files)
     with ExitStack() as stack:
         files, folder = {}, Path()

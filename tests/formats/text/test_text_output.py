@@ -157,18 +157,32 @@ def test_a_missing_key_keeps_its_column(pairs, options, text):
     assert text_of(pairs, **options) == text
 
 
-def test_a_missing_key_out_of_sight_of_the_others_needs_the_option(tmp_path):
-    def run(name, partitions, **options):
-        apart = {"partitions": partitions, "partitioner": lambda key, count: bool(key) % count}
-        job = Job(None, Sum(), **apart, **formats([(7, 100), (None, 5)], **options))
-        return [file.read_text() for file in job.run("records", tmp_path / name).files]
+def test_a_missing_key_keeps_its_column_in_a_part_of_its_own(tmp_path):
+    apart = {"partitions": 2, "partitioner": lambda key, count: bool(key) % count}
+    job = Job(None, Sum(), **apart, **formats([((7, 8), 100), (None, 5)]))
+    assert [file.read_text() for file in job.run("records", tmp_path / "out").files] == ["\t\t5\n", "7\t8\t100\n"]
 
-    assert run("together", 1) == ["\t5\n7\t100\n"]
-    with pytest.raises(OutputError, match=r"part-00000 .*missing_key="):
-        run("apart", 2)
-    assert run("apart", 2, missing_key="") == ["\t5\n", "7\t100\n"]
+
+@pytest.mark.parametrize("split_size", [2000, 10**6])
+@pytest.mark.parametrize("options", [{}, {"compression": "gzip"}, {"encoding": "latin-1"}])
+def test_a_missing_key_keeps_its_column_at_any_split_size(tmp_path, split_size, options):
+    def mapper(offset, line):
+        if offset == 0:
+            yield None, ("key", "text")
+        yield (line if line in ("400", "700") else None), "é" * 500
+
+    (tmp_path / "in.txt").write_text("".join(f"{n}\n" for n in range(1500)))
+    job = Job(mapper, map_only=True, output_format=TextOutputFormat(**options))
+    [file] = job.run(tmp_path / "in.txt", tmp_path / "out", split_size=split_size // 4, workers=0).files
+    data = gzip.decompress(file.read_bytes()) if "compression" in options else file.read_bytes()
+    lines = [f"{n if n in (400, 700) else ''}\t{'é' * 500}" for n in range(1500)]
+    assert data.decode(options.get("encoding", "utf-8")).splitlines() == ["key\ttext", *lines]
+
+
+def test_a_stream_that_has_had_lines_with_no_key_refuses_a_key():
+    job = Job(**formats([(None, "x" * 1000)] * 300 + [("late", 1)]))
     with pytest.raises(OutputError, match="missing_key="):
-        text_of([(None, "x" * 1000)] * 300 + [("late", 1)])
+        job.run("records", io.BytesIO())
 
 
 @pytest.mark.parametrize("held", [500, 1 << 20])
