@@ -55,8 +55,8 @@ def _of_stage(stage: StageRecord, total: float) -> Iterator[Finding]:
             f"The key {key['key']} has {key['values']:,} values, {share:.0%} of all that were reduced, and one core "
             "has to read them. A combiner or a native reducer such as Sum would shrink them in the map tasks.",
         )
-    if share := compiled_share(stage["counters"].get(TASK_GROUP, {}), stage.get("most_returned", "")):
-        yield Finding("Python code was compiled", f"{share}.")
+    if compiled := compiled_share(stage["counters"].get(TASK_GROUP, {}), stage.get("most_returned", "")):
+        yield Finding("Python code was compiled", f"{compiled}.")
     mapper = sum(phase["times"].get("user_code", 0) for phase in stage["phases"] if phase["name"] == "map")
     if stage["python_mapper"] and mapper > max(_MIN_FINDING_SECONDS, total / 2):
         who = "It and the combiner take" if "combiner" in stage["settings"] else "It takes"

@@ -200,6 +200,14 @@ def test_a_pair_that_is_refused_further_on_is_blamed_on_its_record(job, both, wr
     assert line == 701
 
 
+def test_a_refused_pair_keeps_its_record_past_the_end_of_a_batch(both, write):
+    def copies(offset, line):
+        yield from [(offset, 0), (offset, 0), (offset, {1: 0, line == "bad" and "1": 0})]
+
+    job = Job(copies, map_only=True, output_format=JsonLinesOutputFormat())
+    assert both(job, write("good\n" * 170 + "bad\n" + "good\n" * 700), to_files=True)[0][1] == 171
+
+
 def test_a_record_past_the_limits_is_interpreted(both, write):
     def count(offset, line):
         total = 0

@@ -26,6 +26,7 @@ cdef class Machine:
     cdef Meter meter
     cdef Sink out
     cdef bint is_last  # No native mapper comes next.
+    cdef bint drains  # `out` handles the pairs at once.
     cdef object supervisor
     cdef Workspace workspace
     cdef Frame frame
@@ -56,7 +57,7 @@ cdef class Machine:
     cdef int run_program(self, Source source, size_t* position, Sink interpreter) except -1
     cdef int end_effects(self, int outcome, int64_t offset) except -1
     cdef int pass_counts(self) except -1
-    cdef int pass_pairs(self, Source source, size_t first, size_t end, bint drains, Sink interpreter) except -1
+    cdef int pass_pairs(self, Source source, size_t first, size_t end, Sink interpreter) except -1
 
 
 cdef bint is_refusal(object error)  # Whether a sink may have raised it because of one pair.

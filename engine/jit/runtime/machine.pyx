@@ -15,6 +15,7 @@ from .state cimport end_changes, prepare_changes, write_back
 from .tables cimport forget_mirrors, is_python_table, new_table
 from .tagged cimport DICT, OBJECT, Entry, Frame, Table, Value, absent, has_failed, integer, make
 
+from engine._core.shuffle.collector import Collector
 from engine.errors import TaskError
 from engine.jit.runtime.lookups import are_unchanged
 
@@ -73,6 +74,8 @@ cdef class Machine:
     def __init__(self, Meter meter not None, Sink out, bint is_last, bint only_numbers, supervisor,
                  Workspace workspace not None):
         self.meter, self.out, self.is_last, self.supervisor, self.workspace = meter, out, is_last, supervisor, workspace
+        # No pair may stay in a writer's batch, where its failure would lose its record. The shuffle refuses none.
+        self.drains = is_last and not isinstance(out, Collector)
         self.kept, self.mirrored, self.writes, self.may_count = [], [], [], supervisor.may_count
         self.frame.kept, self.frame.mirrors, self.frame.output = <PyObject*>self.kept, &self.mirrors, &self.output
         self.frame.end = workspace.arena.data + workspace.arena.capacity
@@ -231,12 +234,12 @@ cdef class Machine:
                 break
             index += 1
             if self.out.offsets != NULL or output.count >= BATCH_PAIRS or output.size >= BATCH_BYTES:
-                self.pass_pairs(source, first, index, source.always_drains, interpreter)
+                self.pass_pairs(source, first, index, interpreter)
                 first = index
             if not index % RECORDS_BETWEEN_POLLS:
                 with nogil:  # The thread that reports on the task needs the GIL now and then.
                     self.meter.check()
-        self.pass_pairs(source, first, index, source.count > 1 or source.always_drains, interpreter)
+        self.pass_pairs(source, first, index, interpreter)
         self.pass_counts()
         self.compiled_records += index - position[0]
         position[0] = index
@@ -282,14 +285,14 @@ cdef class Machine:
                 count.total, count.is_touched = 0, False
         return 0
 
-    cdef int pass_pairs(self, Source source, size_t first, size_t end, bint drains, Sink interpreter) except -1:
+    cdef int pass_pairs(self, Source source, size_t first, size_t end, Sink interpreter) except -1:
         # The pairs that wait are those of the records from `first` up to `end`.
         cdef size_t index
         if self.output.count:
             write_back(&self.mirrors)  # A combiner or a writer of the user's may look at the same globals.
         try:
             copy_pairs(&self.output, self.out, source.offset(first) if first < end else -1)
-            if drains:
+            if self.drains:
                 self.out.drain()
         except Exception as error:
             if not (self.is_last and is_refusal(error)):

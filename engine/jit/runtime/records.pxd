@@ -11,7 +11,6 @@ from .tagged cimport Frame, Value
 
 cdef class Source:
     cdef size_t count
-    cdef bint always_drains  # No pair may stay in the next sink's batch, where its failure would lose its record.
 
     # Gives the record as compiled code takes it, in the frame's arena. False if only the interpreter can have it.
     cdef bint load(self, Frame* frame, size_t index, Value* key, Value* value) noexcept

@@ -202,7 +202,7 @@ def reduce_compiled(Machine machine not None, Groups groups not None, HeldValues
     cdef bint ends_with_many
     cdef Phase outer = machine.meter.enter(USER_CODE)
     batch.groups, batch.values, batch.out, batch.reduce = groups, values, machine.out, reduce
-    batch.always_drains, batch.reader.batch = True, <PyObject*>batch
+    batch.reader.batch = <PyObject*>batch
     try:
         while groups.more or not groups.started:
             if machine.is_paused:
