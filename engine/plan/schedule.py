@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from enum import Enum
-from itertools import accumulate, groupby, zip_longest
+from heapq import merge
+from itertools import accumulate, groupby
 from typing import NamedTuple, Protocol, Self, TypeVar
 
 from engine._core.shuffle.order import partition_start
@@ -151,11 +152,15 @@ def key_ranges(partitions: int, samples: Iterable[tuple[bytes, float]], size: fl
     Each sample is a key and the number of bytes that it stands for.
     """
     starts = (partition_start(partition, partitions) for partition in range(partitions))
-    bounds, piece = sorted({*starts, *(_cuts(samples, size) if size else ())}), 0
-    for low, high in zip_longest(bounds, bounds[1:]):
+    # They are made as they are needed, since a list of 65,535 takes megabytes.
+    bounds, piece = (key for key, _ in groupby(merge(starts, _cuts(samples, size) if size else ()))), 0
+    low: bytes | None = next(bounds)
+    while low is not None:
+        high = next(bounds, None)
         partition = int.from_bytes(low[:2]) if partitions > 1 else 0
         piece = 0 if low == partition_start(partition, partitions) else piece + 1
         yield KeyRange(partition, piece, low, high)
+        low = high
 
 
 def _cuts(samples: Iterable[tuple[bytes, float]], size: float) -> Iterator[bytes]:
