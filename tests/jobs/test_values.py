@@ -65,6 +65,7 @@ def total(values):
         statistics.harmonic_mean,
         statistics.median,
         Counter,
+        lambda values: 6 in values,
     ],
 )
 def test_values_act_as_any_iterator(figure):
@@ -81,6 +82,8 @@ def test_values_act_as_any_iterator(figure):
         lambda values: (sum(values), next(values, None), sum(values)),
         lambda values: (sum(values), list(islice(values, 2))),
         lambda values: [*values, *values],
+        lambda values: (1 in values, 2 in values),
+        lambda values: (1 in values, sum(values)),
         lambda values: (np.min(values), np.max(values)),
         lambda values: (np.sum(values), sum(values)),
         lambda values: (sum(values), np.sum(values)),

@@ -41,7 +41,7 @@ cdef class Values:
     """The values of one key. They can be read once, during the call that they were given to."""
 
     cdef Groups groups  # It is None after that call.
-    cdef bint ended  # A reader has met the end.
+    cdef bint ended  # A reader has met the end, or has found what it searched for.
     cdef bint asked  # `asker` has been set.
     cdef CallStack* asker  # Where the latest pass began. It is borrowed from reduce_groups() while `groups` is set.
     cdef const void* base  # The frame that called reduce_groups().
@@ -78,6 +78,14 @@ cdef class Values:
             self.ended = True
             raise StopIteration
         return decode_value(self.groups.value)
+
+    def __contains__(self, wanted):
+        # A search counts as a whole pass, since a later one would miss the values that this one went past.
+        for value in self:
+            if value is wanted or value == wanted:
+                self.ended = True
+                return True
+        return False
 
     def to_numpy(self):
         """The values that are left as one array: of int64 or float64 where that is exact, and else of objects.

@@ -34,7 +34,7 @@ def align(
         if plain.tell() != size:
             return False
         plain.seek(0)
-        with path.open("wb") as stored, codec.compressing(stored) if codec else nullcontext(stored) as out:
+        with path.open("wb") as file, codec.compressing(file) if codec else nullcontext(file) as out:
             for position, end in stretches:
                 out.writelines(_chunks(plain, position - plain.tell()))
                 while position < end and (line := plain.readline()):

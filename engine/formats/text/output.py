@@ -62,7 +62,7 @@ class _MeasuredStream:
         self.heading_size = self.keyless_size = self.size = 0
         self.lines: TextWriter | None = None
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes | memoryview) -> None:
         self.stream.write(data)
         self.size += len(data)
         if self.lines is not None and not self.lines.keyed_width:
