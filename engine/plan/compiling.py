@@ -34,6 +34,11 @@ def is_llvm_wanted(stage: StagePlan) -> bool:
     return stage.jit.when.is_from_start and is_sure
 
 
+def is_llvm_foreseen(stage: StagePlan, jit: bool | None, least_input_bytes: int) -> bool:
+    """Whether `is_llvm_wanted` will hold, as far as that is known before the input is listed."""
+    return is_llvm_wanted(stage._replace(jit=JitPlan(when_to_compile(stage, jit, least_input_bytes))))
+
+
 def with_compiling(stage: StagePlan, settings: Settings, input_bytes: int, has_llvm: bool) -> StagePlan:
     """The stage with its `jit`, and with the fold and the parallel reduce that its source allows.
 

@@ -39,11 +39,17 @@ def are_files_up_to(inputs: list[Input], size: int) -> bool:
     """A quick look, with no listing, at whether the inputs are plain local files of at most `size` bytes in all."""
     if not all(isinstance(input.format, FileInputFormat) and input.format.packs_splits for input in inputs):
         return False
-    try:
-        sizes = [os.path.getsize(path) if os.path.isfile(path) else 0 for input in inputs for path in input.path]
-    except (OSError, TypeError):  # The listing will say what is wrong.
-        return False
+    sizes = file_sizes(inputs)
     return all(sizes) and sum(sizes) + len(sizes) <= size
+
+
+def file_sizes(inputs: list[Input]) -> list[int]:
+    """The size of each path that a file format is to read, with no listing. It is 0 for all but local files."""
+    paths = [path for input in inputs if isinstance(input.format, FileInputFormat) for path in input.path]
+    try:
+        return [os.path.getsize(path) if os.path.isfile(path) else 0 for path in paths]
+    except (OSError, TypeError):  # The listing will say what is wrong.
+        return [0]
 
 
 def working_folder() -> str:

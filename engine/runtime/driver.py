@@ -2,8 +2,8 @@
 
 import io
 import os
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,9 +14,9 @@ from engine.formats.input import Input
 from engine.formats.output import OutputFormat, OutputTask
 from engine.formats.stored import StoredOutputFormat
 from engine.formats.text.output import TextOutputFormat
-from engine.plan.compiling import is_llvm_wanted, with_compiling
+from engine.plan.compiling import is_llvm_foreseen, is_llvm_wanted, with_compiling
 from engine.plan.copying import pickled, unpickled
-from engine.plan.inputs import absolute, are_files_up_to, grouped, with_absolute_paths, working_folder
+from engine.plan.inputs import absolute, are_files_up_to, file_sizes, grouped, with_absolute_paths, working_folder
 from engine.plan.plan import OUTPUT_STAGE, Folders, JobPlan, plan_job
 from engine.plan.schedule import SMALL_JOB_BYTES, needs_workers
 from engine.plan.settings import Settings
@@ -65,8 +65,29 @@ class JobRun:
         self._seeds: list[dict[str, bytes]] = [{} for _ in self.stages]
         self._skipped: list[Skipped] = []
         self._output_tasks: list[OutputTask] = []
-        definitions = b"" if self.plan.native else pickled(self._users_objects(), definitions=True)
+        self._llvm = ExitStack()
+        self._will_compile = not self.plan.native and is_llvm_foreseen(
+            self.plan.stages[0], settings.jit, sum(file_sizes(self.inputs))
+        )
+        with self._ending_llvm_on_error():
+            if self._will_compile and settings.runner is None:
+                self._start_llvm()  # It takes longer to load than all else before the first record.
+            definitions = b"" if self.plan.native else pickled(self._users_objects(), definitions=True)
         self._launcher = Launcher(self._users_objects(), definitions, settings.workers)
+
+    def _start_llvm(self) -> None:
+        from engine.jit.backend.processes import started_ahead
+
+        self._llvm.enter_context(started_ahead())
+
+    @contextmanager
+    def _ending_llvm_on_error(self) -> Iterator[None]:
+        """For the steps before `run_here`, which takes over that duty."""
+        try:
+            yield
+        except BaseException:
+            self._llvm.close()
+            raise
 
     def _planned(self, has_streams: bool = True) -> JobPlan:
         """Until the input has been listed, it may have streams."""
@@ -84,7 +105,9 @@ class JobRun:
             self._launcher.script_state()
         elif self._launcher.is_needed:
             may_stay = len(self.state.stages) == 1 and not needs_workers(self.settings, in_background)
-            self._launcher.prepare(is_small=may_stay and are_files_up_to(self.inputs, SMALL_JOB_BYTES))
+            with self._ending_llvm_on_error():
+                is_small = may_stay and are_files_up_to(self.inputs, SMALL_JOB_BYTES)
+                self._launcher.prepare(is_small, self._will_compile)
 
     def detach(self) -> None:
         """Copy the job and make its paths absolute, so that nothing that the caller does later changes the answer."""
@@ -101,6 +124,7 @@ class JobRun:
         try:
             with holding_interrupts(), ExitStack() as cleanup:
                 cleanup.callback(self._launcher.close)
+                cleanup.enter_context(self._llvm)
                 return self._run_and_commit(cleanup, in_background)
         except OSError as error:
             raise explain(OutputError, "write the job's files", error) from error
@@ -156,7 +180,7 @@ class JobRun:
         settings = self.settings
         runner: Runner = settings.runner or LocalRunner()
         earlier: Destination | None = None
-        compilers, has_llvm = ExitStack(), False
+        has_llvm = False
         try:
             splitting = split_inputs(self.plan.stages[0], [input.path for input in self.inputs], settings.split_size)
             if len(self.plan.stages) > self._given_count:
@@ -178,9 +202,7 @@ class JobRun:
                     seeds=self._seeds[number],
                 )
                 if is_llvm_wanted(plan) and self.settings.runner is None:
-                    from engine.jit.backend.processes import started_ahead
-
-                    compilers.enter_context(started_ahead())
+                    self._start_llvm()
                     has_llvm = True
                 self.state.check()
                 runner.run_stage(
@@ -209,7 +231,7 @@ class JobRun:
         finally:
             with holding_interrupts():
                 runner.end_job()
-                compilers.close()
+                self._llvm.close()
 
     def _finish_output(self, destination: Destination, folder: JobOutput | None) -> None:
         if sum(map(len, self.state.counters().values())) > MAX_COUNTERS + 100:  # The built-in ones come on top.

@@ -4,6 +4,7 @@ Each message is a line with its length, and then its bytes. The program is start
 of the engine's, so that it is ready sooner.
 """
 
+import gc
 import os
 import struct
 import sys
@@ -75,7 +76,10 @@ def _patch(image: bytearray, place: int, relocation: int, distance: int) -> None
 
 if __name__ == "__main__":
     sys.path[:] = sys.argv[1:]
+    gc.disable()  # Loading makes no garbage, and the job is waiting for it.
     ready = target_machine()
+    gc.freeze()
+    gc.enable()
     while length := sys.stdin.buffer.readline():
         machine_code = compile_function(sys.stdin.buffer.read(int(length)).decode(), ready)
         sys.stdout.buffer.write(b"%d\n%b" % (len(machine_code), machine_code))

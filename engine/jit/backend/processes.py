@@ -9,10 +9,13 @@ from functools import lru_cache
 from importlib.util import find_spec
 from subprocess import PIPE, Popen
 
+from engine.process.forks import keep_from_forks, postponing_forks
+
 _TIMEOUT_SECONDS = 60
 _lock = threading.Lock()
 _running: list[Popen[bytes]] = []  # At most one.
 _jobs: list[object] = []  # Those that keep it running.
+_inherited: list[Popen[bytes]] = []  # A forked child keeps its parent's, since dropping one would warn.
 
 
 def _start() -> Popen[bytes]:
@@ -23,7 +26,10 @@ def _start() -> Popen[bytes]:
     path = [entry for entry in sys.path if entry.startswith((sys.base_prefix, sys.base_exec_prefix))]
     path.append(os.path.dirname(os.path.dirname(library.origin)))
     command = [sys.executable, "-I", "-S", os.path.join(os.path.dirname(__file__), "llvm.py"), *path]
-    return Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, start_new_session=True)
+    with postponing_forks():
+        process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, start_new_session=True)
+        keep_from_forks(*(pipe.fileno() for pipe in (process.stdin, process.stdout, process.stderr) if pipe))
+    return process
 
 
 def _stop() -> None:
@@ -86,6 +92,7 @@ def _compile(code: str) -> bytes:
 def _forget_in_child() -> None:
     global _lock
     _lock = threading.Lock()
+    _inherited.extend(_running)
     _running.clear()
     _jobs.clear()
 

@@ -18,6 +18,7 @@ import weakref
 from _socket import CMSG_SPACE, MSG_NOSIGNAL, SCM_RIGHTS, SOL_SOCKET, socket, socketpair
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import NamedTuple, NoReturn
 
 from engine._core.pickles.randomness import live_bit_generators, reseeders
@@ -110,8 +111,13 @@ class ForkServer:
         self.close = weakref.finalize(self, _end_server, connection, pid, os.getpid())
 
     @classmethod
-    def start(cls, files: list[OpenFile], prepare: Callable[[], None]) -> "ForkServer | None":
-        """None if the fork fails or proves unsafe. The server calls `prepare()` before it forks its first worker."""
+    def start(
+        cls, files: list[OpenFile], prepare: Callable[[], None], modules: Sequence[str] = ()
+    ) -> "ForkServer | None":
+        """None if the fork fails or proves unsafe. The server calls `prepare()` before it forks its first worker.
+
+        It imports `modules` at once, while the driver is still busy, so that no worker has to.
+        """
         try:
             ours, theirs = map(_above_standard_streams, socketpair())
         except OSError:
@@ -124,7 +130,7 @@ class ForkServer:
             with warnings.catch_warnings(action="ignore"):  # Python warns of threads, which are looked for below.
                 pid = os.fork()
             if pid == 0:
-                _serve(theirs, mask, script, prepare)
+                _serve(theirs, mask, script, prepare, modules)
             server = cls(ours, pid)
         except (OSError, RuntimeError):  # RuntimeError comes while the interpreter exits.
             ours.close()
@@ -191,10 +197,15 @@ def _end_server(connection: socket, pid: int, owner: int) -> None:
                 os.waitpid(pid, 0)
 
 
-def _serve(connection: socket, mask: set[int], script: _Inheritance, prepare: Callable[[], None]) -> NoReturn:
+def _serve(
+    connection: socket, mask: set[int], script: _Inheritance, prepare: Callable[[], None], modules: Sequence[str]
+) -> NoReturn:
     try:
         gc.disable()  # A collection could finalize the script's garbage, and would copy all of its pages.
         _leave_the_script(mask)
+        for module in modules:
+            with suppress(Exception):  # The worker that needs the module will report the failure.
+                import_module(module)
         become_worker = None
         while True:
             message, passed, *_ = connection.recvmsg(_MESSAGE.size, CMSG_SPACE(_DESCRIPTORS.size))

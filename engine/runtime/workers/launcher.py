@@ -9,7 +9,6 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from engine._core.pickles.randomness import touched_random_modules
 from engine.errors import JobError, TaskError
 from engine.process.forks import postponing_forks
 from engine.process.machine import available_cores
@@ -26,6 +25,7 @@ _PROGRAM = (
     "import gc, sys; gc.disable(); sys.path[:] = sys.argv[4:]; "
     "from engine.runtime.workers.worker import main; main(*map(int, sys.argv[1:4]))"
 )
+_COMPILER = ("engine.jit.supervisor", "engine.jit.runtime.sink", "engine.jit.analysis.uses")
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -40,7 +40,7 @@ class Launcher:
     def is_needed(self) -> bool:
         return bool(self.definitions and self._workers)
 
-    def prepare(self, is_small: bool) -> None:
+    def prepare(self, is_small: bool, will_compile: bool) -> None:
         """Fork the script, or else note its state. A job that `is_small` will run in the script itself."""
         if sys.platform == "linux":  # The system libraries of macOS do not survive a fork.
             from engine.runtime.workers.fork_server import ForkServer, files_to_reopen, has_library_threads
@@ -48,7 +48,7 @@ class Launcher:
             if (files := files_to_reopen()) is not None:
                 if is_small and not has_library_threads():
                     return
-                self._server = ForkServer.start(files, self._limit_threads)
+                self._server = ForkServer.start(files, self._limit_threads, _COMPILER if will_compile else ())
         if self._server is None and (place := self.script_state().rival_hash_call):
             raise JobError(
                 f"the job calls hash(), and so does the script at {place}; this job's workers cannot be forks of the "
@@ -58,8 +58,11 @@ class Launcher:
 
     def random_modules(self) -> list[str]:
         """The modules of random functions that the script may have seeded, and that the job's code calls."""
-        modules = touched_random_modules() if self.definitions else []
-        if not modules:
+        if not self.definitions:
+            return []
+        from engine._core.pickles.randomness import touched_random_modules
+
+        if not (modules := touched_random_modules()):
             return []
         from engine.runtime.workers.script_state import called_random_modules
 
