@@ -6,12 +6,14 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from engine.monitor.folders import history_root
-from engine.monitor.shared_output import SharedOutput, may_reach_terminal
 from engine.process.printing import is_terminal, standard_error
 from engine.runtime.driver import JobRun
+
+if TYPE_CHECKING:
+    from engine.monitor.shared_output import SharedOutput
 
 _TICK_SECONDS = 0.25
 _DISPLAY_DELAY_SECONDS = 1.0  # A job that ends sooner shows no progress.
@@ -57,8 +59,11 @@ class _Observer:
                 from engine.monitor.recorder import Recorder
 
                 self._watchers.append(Recorder(run, root))
-        if is_terminal(standard_error()) and may_reach_terminal(run.output):
-            run.output = self._output = SharedOutput(run.output)
+        if is_terminal(standard_error()):
+            from engine.monitor.shared_output import SharedOutput, may_reach_terminal
+
+            if may_reach_terminal(run.output):
+                run.output = self._output = SharedOutput(run.output)
         if self._watchers or self._display_due is not None:
             # The caller's context tells a notebook which cell the bar belongs to.
             context = contextvars.copy_context()

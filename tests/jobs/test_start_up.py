@@ -9,7 +9,7 @@ import pytest
 
 from engine import Job, JobError, Mapper
 
-MOST_OWN_MODULES = 146
+MOST_OWN_MODULES = 144
 SLOW_TO_IMPORT = {"ast", "cloudpickle", "datetime", "inspect", "pickle", "shutil", "subprocess", "traceback"}
 SMALL_JOBS = {
     "command": "from engine.cli import main; main(['wordcount', 'in.txt', '-o', 'out'])",

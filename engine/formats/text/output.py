@@ -10,7 +10,6 @@ from engine.errors import JobError, OutputError
 from engine.formats.file_output import FileOutputFormat
 from engine.formats.output import OutputTask, RecordWriter, SinkWriter
 from engine.formats.text._writer import TextWriter
-from engine.formats.text.aligning import Stretch, align
 from engine.storage.compression import Codec, codec_named
 from engine.storage.encodings import checked_encoding
 
@@ -152,6 +151,8 @@ class TextOutputFormat(FileOutputFormat):
                     self._align_file(folder / name, codec, pieces, keyed)
 
     def _align_file(self, path: Path, codec: Codec | None, pieces: list[OutputTask], keyed: _Layout) -> None:
+        from engine.formats.text.aligning import Stretch, align
+
         stretches, start = [], 0
         for task in pieces:
             note = task.note
