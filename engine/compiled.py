@@ -1,4 +1,4 @@
-"""Mappers and reducers that users compile against `include/mrengine.h`."""
+"""Foreign steps: mappers and reducers that users compile against `include/mrengine.h`. `jit` compiles Python."""
 
 from collections import defaultdict
 from importlib import import_module
@@ -34,9 +34,9 @@ class _Compiled:
 
     def with_parameter(self, parameter: object) -> Self:
         """A copy whose functions find this number, text, bytes or tuple in `task->parameter`."""
-        stage = object.__new__(type(self))
-        vars(stage).update(vars(self), _parameter=parameter)
-        return stage
+        step = object.__new__(type(self))
+        vars(step).update(vars(self), _parameter=parameter)
+        return step
 
     def _caller(self, out: Sink, context: Context) -> Caller:
         return Caller(out, *self._functions, self._parameter, context.increment)

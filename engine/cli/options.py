@@ -24,7 +24,7 @@ def add_job_options(parser: ArgumentParser, inputs: str = "+") -> None:
     parser.add_argument("--skip-errors", type=int, default=0, metavar="N", help="pass over up to N bad records")
     parser.add_argument("--attempts", type=int, default=4, metavar="N", help="tries for a task whose worker is lost")
     parser.add_argument("--task-timeout", type=float, metavar="SECONDS", help="end a task that makes no progress")
-    parser.add_argument("--jit", action=BooleanOptionalAction, help="compile Python mappers (default: where it pays)")
+    parser.add_argument("--jit", action=BooleanOptionalAction, help="compile Python steps (default: where it pays)")
     parser.add_argument("--spark", metavar="MASTER", help="run on this Spark cluster; --memory is then each task's")
     parser.add_argument("--quiet", action="store_true", help="show no progress and no summary")
 

@@ -14,7 +14,7 @@ _FIRST_PAUSE, _MAX_PAUSE = 1.0, 60.0
 class Bar(NamedTuple):
     phase: Kind
     share: float | None
-    """None while a stream of unknown length is read."""
+    """The share is None while a stream of unknown length is read."""
     amount: str = ""
     rate: str = ""
     time: str = ""

@@ -36,7 +36,7 @@ class PhaseRecord(TypedDict):
     share: Annotated[float, Meta(ge=0, le=1)]
     bytes: Amount
     times: dict[str, Seconds]
-    """Seconds of all its attempts, by what they were spent on."""
+    """These are the seconds of all its attempts, by what they were spent on."""
 
 
 class PartitionRecord(TypedDict):
@@ -72,7 +72,7 @@ class JobRecord(TypedDict):
     id: str
     name: str
     state: Status
-    """Never "lost" on disk: a reader makes that of "running" when the job's process has gone."""
+    """The state is never "lost" on disk: a reader makes that of "running" when the job's process has gone."""
     started: Seconds
     updated: Seconds
     """When the record was saved. For a job that has ended, that is its end."""

@@ -85,7 +85,7 @@ class Contents:
         """The trees of step 1, by the target of their top."""
         self.optional = CopyTree()
         self.left_out: list[str] = []
-        """Paths that were spelled out and are too large."""
+        """These paths were spelled out, and are too large to copy."""
         for name, path in shipped.items():
             self._require(os.path.join(start, name), path)
         for target in self._targets(words, start):

@@ -46,7 +46,7 @@ def list_input(paths: Sequence[str], settings: Configuration) -> list[File]:
 class _Format(NamedTuple):
     inner: FileInputFormat[Any, Any]
     kinds: Kinds | None
-    """None if each file's header has them."""
+    """The kinds are None if each file's header has them."""
 
 
 def _delimiter(settings: Configuration) -> bytes | None:

@@ -10,7 +10,7 @@ _MAX_ZONES = 1024
 
 
 def label_of(zone: Any, fold: int) -> bytes | Literal[False] | None:
-    """None if the offset says it all, and False if the zone is left to pickle."""
+    """Return the zone's label: None if the offset says it all, and False if the zone is left to pickle."""
     if type(zone) is timezone:
         arguments = zone.__getinitargs__()  # type: ignore[attr-defined]
         if len(arguments) == 1:

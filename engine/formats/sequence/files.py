@@ -65,7 +65,7 @@ class SequenceRecordReader(RecordReader[Any, Any]):
         try:
             source = ByteReader(context.meter, self._stream, split.path)
             self.header = read_header(source) if source.peek(1) else None
-            """None for a file of no bytes."""
+            """A file of no bytes has no header."""
             self._scanner = self.header and sequence_scanner(source, self.header, split, context, format)
         except BaseException:
             self._stream.close()

@@ -90,10 +90,10 @@ class ChunkNote(NamedTuple):
     """What the reader of a chunk of a stream cannot see for itself."""
 
     header: Header | None
-    """None if the stream ended before the search did. Then the chunk is all of it."""
+    """This is None if the stream ended before the search did. Then the chunk is all of it."""
     is_last: bool
     sample: bytes
-    """For the last chunk, the stream's first bytes: all, or more than SAMPLE_BYTES."""
+    """The last chunk has the stream's first bytes here: all, or more than SAMPLE_BYTES."""
 
 
 class RowCutter:

@@ -39,7 +39,7 @@ class NLineInputFormat(TextInputFormat):
             encoding=encoding, errors=errors, keep_bom=keep_bom, max_record_size=max_record_size, recursive=recursive
         )
         if not isinstance(n, int) or n < 1:
-            raise JobError(f"the number of lines in a split must be a whole number of at min_offset 1, not {n!r}")
+            raise JobError(f"the number of lines in a split must be a whole number of at least 1, not {n!r}")
         self.n = n
 
     def splits(self, inputs: Sequence[Any], split_size: int) -> Iterable[FileSplit]:
