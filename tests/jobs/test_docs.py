@@ -63,7 +63,8 @@ def run(command, folder, **options):
 @pytest.mark.parametrize("page", list(filter(program, PAGES)), ids=lambda page: page.name)
 def test_python_examples(page, tmp_path):
     """A comment after a print() is a line that it prints."""
-    printed = run([sys.executable, "-"], tmp_path, input=program(page))
+    (tmp_path / "example.py").write_text(program(page), encoding="utf-8")
+    printed = run([sys.executable, "example.py"], tmp_path)
     assert set(re.findall(r"print\(.*\) +# (.*)", program(page))) <= set(printed.splitlines())
 
 

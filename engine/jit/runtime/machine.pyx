@@ -75,7 +75,7 @@ cdef class Machine:
                  Workspace workspace not None):
         self.meter, self.out, self.is_last, self.supervisor, self.workspace = meter, out, is_last, supervisor, workspace
         # No pair may stay in a writer's batch, where its failure would lose its record. The shuffle refuses none.
-        self.drains = is_last and not isinstance(out, Collector)
+        self.drains = not isinstance(out, Collector)
         self.kept, self.mirrored, self.writes, self.may_count = [], [], [], supervisor.may_count
         self.frame.kept, self.frame.mirrors, self.frame.output = <PyObject*>self.kept, &self.mirrors, &self.output
         self.frame.end = workspace.arena.data + workspace.arena.capacity
