@@ -79,6 +79,7 @@ _FUNCTIONS = _WORTH_REMEMBERING | _names(
     _blake2="blake2b blake2s",
     hashlib="__hash_new",
     hmac="digest",
+    _bisect="bisect_left bisect_right",
     _struct="pack unpack",
     zlib="adler32 crc32",
     binascii="crc32 hexlify unhexlify",

@@ -8,7 +8,8 @@ from tests.jit.comparison import compare, load
 from tests.jit.random_containers import compare_random
 
 PRELUDE = """\
-import heapq, math, typing
+import bisect, heapq, math, operator, typing
+from functools import reduce
 from collections import Counter, defaultdict, namedtuple
 from itertools import *
 Row = namedtuple("Row", "word count extra", defaults=[0])
@@ -34,6 +35,9 @@ EXPRESSIONS = """
     ["".join(sorted(w)) for w in words], sorted(words, key=len, reverse=True), sorted(zip(sizes, words))
     list(zip(words, map(str, sizes), count(1))), list(zip(words, (s for s in sizes if s > 1)))
     list(zip(*enumerate(line)))
+    list(zip(words, sizes, strict=True)), list(zip(words, line, strict=False)), list(map(max, sizes, sizes[1:]))
+    reduce(operator.add, words), reduce(lambda a, b: a / b, (s for s in sizes), 1), reduce(max, [], line)
+    list(map(operator.sub, sizes[1:], sizes)), bisect.bisect([1, 3, 5], sizes[0]), bisect.bisect_left(words, "c")
     list(combinations(words, 2)), list(permutations(sizes, 2)), list(combinations_with_replacement(sizes, 2))
     list(product(words, "ab")), list(chain(words, sizes)), list(chain.from_iterable(words)), list(chain(*words))
     list(islice(words, 1, None, 2)), list(islice((w for w in words), 2)), list(pairwise(words)), list(accumulate(sizes))
@@ -60,6 +64,12 @@ def test_usual_records_run_compiled(expression):
 def test_an_iterator_goes_on_where_it_was_left():
     body = "rest = iter(words)\nfirst = next(rest)\nfor word in rest:\n    break\nyield first, list(zip(rest, rest))"
     assert compare_body(body, LINES)[0] == len(LINES)
+
+
+@pytest.mark.parametrize("expression", ["list(zip(words, 'ab', range(2), strict=True))", "reduce(max, words[1:2])"])
+def test_too_few_or_too_many_items_raise_as_in_python(expression):
+    body = f"try:\n    yield 0, {expression}\nexcept (TypeError, ValueError):\n    yield 1, line"
+    assert compare_body(body, ["a b", "", "a", "a b c"])[0] > 0
 
 
 def test_sets_of_every_size_iterate_in_pythons_order():

@@ -20,6 +20,7 @@ from engine.jit.frontend.iteration import (
     readable,
     start_iterating,
     step,
+    stepped,
     unpack,
 )
 from engine.jit.frontend.operators import binary, call_python, compare, get_item, set_item, truth, unary
@@ -257,13 +258,37 @@ def _enumerate(flow: Flow, iterable: Symbol, start: Symbol | None = None) -> Sym
 
 
 @compiles(zip)
-def _zip(flow: Flow, first: Symbol, /, *others: Symbol) -> Symbol:
+def _zip(flow: Flow, first: Symbol, /, *others: Symbol, strict: Symbol = NONE_VALUE) -> Symbol:
     """One of them may be a generator. That one drives the loop, and the others are asked for an item at a time."""
     sources = [start_iterating(flow, each) for each in (first, *others)]
     driver = next((place for place, source in enumerate(sources) if source.step is None), 0)
 
     def pull(end: Label, some: list[Lazy] = sources) -> Tuple:
         return Tuple([step(flow, source, end) for source in some])
+
+    def pull_strictly(end: Label) -> Symbol:
+        first_ended, uneven, found = Label(), Label(), Label()
+
+        def finish() -> None:
+            flow.arrive(first_ended)
+            for source in sources[1:]:
+                expect_end(source)
+            flow.jump(end)
+
+        def expect_end(source: Lazy) -> None:
+            ended = Label()
+            flow.walk(lambda: step(flow, source, ended), uneven)
+            flow.arrive(ended)
+
+        flow.walk(lambda: Tuple([step(flow, sources[0], first_ended), *pull(uneven, sources[1:]).items]), found)
+        flow.walk(finish, found)
+        flow.walk(lambda: flow.arrive(uneven) and flow.give_up_on_error(), found)
+        return flow.arrive(found)
+
+    if strict is not NONE_VALUE and strict.known() is not False:
+        if strict.known() is not True:
+            flow.give_up("`zip` with a `strict` that is not a constant")
+        return stepped(flow, pull_strictly)
 
     def run(body: Body) -> None:
         earlier, end = flow.unique("zipped"), Label()
@@ -311,8 +336,11 @@ def _reversed(flow: Flow, source: Symbol, /) -> Symbol:
 
 
 @compiles(map)
-def _map(flow: Flow, function: Symbol, iterable: Symbol, /) -> Symbol:
+def _map(flow: Flow, function: Symbol, iterable: Symbol, /, *others: Symbol) -> Symbol:
     callee = as_callee(flow, function)
+    if others:
+        rows = start_iterating(flow, _zip(flow, iterable, *others))
+        return _mapped(flow, rows, lambda row: callee.call(unpack(flow, row, 1 + len(others)), {}))
     return _mapped(flow, start_iterating(flow, iterable), lambda item: callee.call([item], {}))
 
 

@@ -16,6 +16,7 @@ from engine.jit.program import Constant
 _PARTS = {
     **{name: name for name in ("collections", "heapq", "itertools", "math")},
     "_heapq": "heapq",
+    **dict.fromkeys(("_functools", "_operator"), "functional"),
     "json": "json",
     "re": "regex",
     **dict.fromkeys(("csv", "_csv", "_io"), "csv"),
