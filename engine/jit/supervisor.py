@@ -70,6 +70,8 @@ class Surroundings(NamedTuple):
     compile_function: Callable[[str], bytes | str]
     returns: Counter[str]
     """Counts the records that are left to the interpreter, by the reason."""
+    tells_copies: bool = False
+    """The interpreter's pairs would not be stored exactly once on their way, which changes some objects."""
 
 
 class Compiler:
@@ -169,8 +171,9 @@ class Supervisor:
     def _install(self) -> bool:
         program, self._executable = self._compiler.program, self._compiler.executable
         assert program is not None and self._executable is not None
+        addresses = _ADDRESSES | {"emit": _ADDRESSES["emit_if_unchanged" if self._around.tells_copies else "emit"]}
         constants = [
-            (_ADDRESSES[operation], False)
+            (addresses[operation], False)
             if operation
             else (literal if binding is None else program.bindings.objects[binding], stays_object)
             for literal, binding, stays_object, operation in program.constants
@@ -178,6 +181,10 @@ class Supervisor:
         self._reasons = ["a record that is too large, or a write that failed"] * FIRST_SITE + [*map(str, program.sites)]
         self._reasons[OTHER_TYPES] = "a record of other types"
         return self.machine.install(self._executable.address, constants, program.bindings.watched())
+
+    @property
+    def keeps_state(self) -> bool:
+        return self._compiler.program is not None and self._compiler.program.keeps_state
 
     def returned(self, outcome: int) -> None:
         self._around.returns[self._reasons[outcome]] += 1

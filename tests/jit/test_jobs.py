@@ -4,20 +4,23 @@ import json
 import string
 import subprocess
 import sys
+from datetime import date
 from enum import Enum
 from functools import partial
 
 import pytest
 
-from engine import EngineError, Job, JobError, Mapper, chain
+from engine import EngineError, Job, JobError, Mapper, RecordWriter, chain
 from engine.formats import (
     CsvInputFormat,
+    FileOutputFormat,
     JsonLinesInputFormat,
     JsonLinesOutputFormat,
     KeyValueTextInputFormat,
     SequenceFileInputFormat,
     SequenceFileOutputFormat,
     TextInputFormat,
+    TextOutputFormat,
 )
 from engine.jit import policy
 from engine.jit.backend import processes
@@ -206,6 +209,60 @@ def test_a_refused_pair_keeps_its_record_past_the_end_of_a_batch(both, write):
 
     job = Job(copies, map_only=True, output_format=JsonLinesOutputFormat())
     assert both(job, write("good\n" * 170 + "bad\n" + "good\n" * 700), to_files=True)[0][1] == 171
+
+
+def test_a_refused_pair_does_not_run_records_again_that_changed_state(write, tmp_path):
+    def unique(offset, line, seen=set()):  # noqa: B006
+        if line in seen:
+            raise ValueError("a duplicate")
+        seen.add(line)
+        yield line, {(1, 2): 3} if line == "c" else 0
+
+    job = Job(unique, map_only=True, output_format=JsonLinesOutputFormat())
+    with pytest.raises(EngineError, match="cannot be written as JSON"):
+        job.run(write("a\nb\nc\nd\n"), tmp_path / "out", jit=True)
+
+
+class ReprWriter(RecordWriter):
+    def __init__(self, file):
+        self.file = file
+
+    def write(self, key, value):
+        self.file.write(f"{key!r} {value!r}\n".encode())
+
+    def close(self):
+        self.file.close()
+
+
+class ReprFormat(FileOutputFormat):
+    def writer(self, task):
+        return ReprWriter(self.open(task))
+
+
+def unlike_their_copies(offset, line):
+    numbers = [int(word) for word in line.split()]
+    if len(numbers) == 1:
+        day = date.fromordinal(numbers[0]).isocalendar()
+        yield day, 0
+        yield 0, [day]
+    elif len(numbers) == 2:
+        yield 0, [{"set": {number for number in numbers}}]  # noqa: C416
+    elif numbers:
+        yield 0, frozenset(numbers)
+    else:
+        yield date.fromordinal(1), [{0}]
+
+
+@pytest.mark.parametrize("format", [ReprFormat(), TextOutputFormat()])
+@pytest.mark.parametrize("in_reducer", [False, True])
+def test_a_writer_gets_objects_as_the_interpreter_gives_them(format, in_reducer, both, write):
+    def reducer(offset, lines):
+        yield from unlike_their_copies(offset, next(lines))
+
+    steps = (lambda *pair: [pair], reducer) if in_reducer else (unlike_their_copies,)
+    job = Job(*steps, map_only=not in_reducer, output_format=format)
+    (written, *_), _ = both(job, write("700000\n7 15\n\n7 15 7\n"), to_files=True, skip_errors=int(not in_reducer))
+    assert written["part-00000"].count(b"\n") == 5
 
 
 def test_a_record_past_the_limits_is_interpreted(both, write):

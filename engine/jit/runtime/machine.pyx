@@ -295,7 +295,8 @@ cdef class Machine:
             if self.drains:
                 self.out.drain()
         except Exception as error:
-            if not (self.is_last and is_refusal(error)):
+            # Records that have changed state would not do the same again, and might fail for another reason.
+            if not (self.is_last and is_refusal(error)) or self.supervisor.keeps_state:
                 raise
             refusal = error
         else:

@@ -1,4 +1,5 @@
 """Encodes what compiled code yields, and decodes the stored pairs that it is given."""
+from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
@@ -14,9 +15,9 @@ from .moments cimport from_time, to_time
 from .set_order cimport put_in_python_order
 from .tables cimport list_entries, look_up, new_table, store
 from .tagged cimport (
-    ABSENT, BOOL, BYTES, DATE, DATETIME, DICT, FLOAT, INT, LIST, MAX_DEPTH, NARROW, NONE, SET, STR, TUPLE, ZONED, Frame,
-    Table, Value, absent, allocate, boolean, count_of, float_of, give_up, has_failed, integer, is_int, is_sequence,
-    is_text, is_time, items_of, make, new_sequence, none, real, size_of, sized, tag_of, text_of,
+    ABSENT, BOOL, BYTES, DATE, DATETIME, DICT, FLOAT, INT, LIST, MAX_DEPTH, NARROW, NONE, OBJECT, SET, STR, TUPLE,
+    ZONED, Frame, Table, Value, absent, allocate, boolean, count_of, float_of, give_up, has_failed, integer, is_int,
+    is_sequence, is_text, is_time, items_of, make, new_sequence, none, real, size_of, sized, tag_of, text_of,
 )
 
 cdef enum:
@@ -140,13 +141,18 @@ cdef inline bint is_long(Value value) noexcept:
     return tag_of(value) == LIST and count_of(value) > FEW_ITEMS
 
 
-cdef bint may_share(Frame* frame, Value value, Value seen, int depth) noexcept:
-    # Whether a long list or dict may hold one container twice, which only pickle keeps so. Within one, `seen` is a SET
-    # of the addresses so far.
+cdef inline bint is_iso_calendar(object source) noexcept:
+    # The class has no public name. Its instances are stored as plain tuples.
+    return isinstance(source, tuple) and type(source).__name__ == "IsoCalendarDate"
+
+
+cdef bint is_spoiled(Frame* frame, Value value, Value seen, int depth) noexcept:
+    # Whether its stored form may lack something. A long list or dict may hold one container twice, which only pickle
+    # keeps so; within one, `seen` is a SET of the addresses so far. A list's text names an IsoCalendarDate in it.
     cdef const Table* table = <const Table*>value.word
     cdef int64_t i
     if not TUPLE <= tag_of(value) <= SET:
-        return False
+        return depth and tag_of(value) == OBJECT and is_iso_calendar(<object><PyObject*>value.word)
     if tag_of(seen) == ABSENT and is_long(value):
         seen = new_table(frame, integer(SET), absent())
     if has_failed(seen) or depth > MAX_DEPTH:
@@ -160,7 +166,7 @@ cdef bint may_share(Frame* frame, Value value, Value seen, int depth) noexcept:
         return False
     for i in range(count_of(value) if is_sequence(value) else <int64_t>table.used):
         if is_sequence(value) or tag_of(table.entries[i].key) != ABSENT:
-            if may_share(frame, items_of(value)[i] if is_sequence(value) else table.entries[i].value, seen, depth + 1):
+            if is_spoiled(frame, items_of(value)[i] if is_sequence(value) else table.entries[i].value, seen, depth + 1):
                 return True
     return False
 
@@ -223,7 +229,7 @@ cdef uint8_t* put_other(Frame* frame, uint8_t* to, Value value, size_t* key_size
     cdef Buffer* scratch = &output.scratch
     cdef uint8_t* after
     if key_size == NULL:
-        if may_share(frame, value, absent(), 0):
+        if is_spoiled(frame, value, absent(), 0):
             return NULL
         after = put_value(frame, to, end, value, ANY_CONTAINERS, 0)
         if after != NULL:
@@ -307,6 +313,41 @@ cdef Value emit(Frame* frame, Value key, Value value) noexcept:
     output.count += 1
     output.size = after - output.data
     return none()
+
+
+cdef bint object_survives_storing(object source, int depth) noexcept:
+    if not isinstance(source, tuple):
+        return not isinstance(source, (list, dict, set, frozenset))
+    if depth > MAX_DEPTH or is_iso_calendar(source):
+        return False
+    for item in tuple.__iter__(source):
+        if not object_survives_storing(item, depth + 1):
+            return False
+    return True
+
+
+cdef bint survives_storing(Value value, int depth) noexcept:
+    # Whether Python code could not tell it from its decoded copy. A set's copy may iterate in another order, that of an
+    # IsoCalendarDate is a plain tuple, and that of a container which outlasts the record misses its later changes.
+    cdef const Table* table = <const Table*>value.word
+    cdef int64_t i
+    if tag_of(value) == OBJECT:
+        return object_survives_storing(<object><PyObject*>value.word, depth)
+    if tag_of(value) == SET:
+        return table.count < 2
+    if not TUPLE <= tag_of(value) <= DICT:
+        return True
+    if depth > MAX_DEPTH:
+        return False
+    for i in range(count_of(value) if is_sequence(value) else <int64_t>table.used):
+        if not survives_storing(items_of(value)[i] if is_sequence(value) else table.entries[i].value, depth + 1):
+            return False
+    return True
+
+
+cdef Value emit_if_unchanged(Frame* frame, Value key, Value value) noexcept:
+    # It stands in for emit() where storing a pair must not change it.
+    return emit(frame, key, value) if survives_storing(key, 0) and survives_storing(value, 0) else give_up()
 
 
 cdef Value new_count(Frame* frame, Output* output, Value names) noexcept:
@@ -426,4 +467,7 @@ cdef Value decode(Frame* frame, const uint8_t** position, int depth) noexcept:
     return made
 
 
-OPERATIONS = {"emit": <size_t>emit, "increment": <size_t>increment, "write": <size_t>write}
+OPERATIONS = {
+    "emit": <size_t>emit, "emit_if_unchanged": <size_t>emit_if_unchanged, "increment": <size_t>increment,
+    "write": <size_t>write,
+}

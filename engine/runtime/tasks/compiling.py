@@ -12,7 +12,7 @@ from engine._core.calls.reducing import reduce_groups
 from engine._core.shuffle.groups import Groups
 from engine._core.shuffle.order import Order, PythonKeySorting, PythonPartitioning
 from engine._core.shuffle.value_order import ValueRanking
-from engine._core.sinks.sink import Sink
+from engine._core.sinks.sink import CallingSink, Sink
 from engine.jit import policy
 from engine.jit.policy import Role, When
 from engine.runtime.tasks.task import TaskContext
@@ -69,7 +69,10 @@ def _machine(
     fold = plan.shuffle.fold(context.meter) if is_last and role in (Role.MAPPER, Role.COMBINER) else None
     returns = context.jit_returns if role in (Role.MAPPER, Role.REDUCER) else Counter[str]()
     only_numbers = fold is not None and fold.takes_only_numbers
-    around = Surroundings(context, out, is_last, only_numbers, settle, context.host.compile_function, returns)
+    # A writer in Python gets the objects themselves, and a job that skips records stores them twice.
+    tells_copies = isinstance(out, CallingSink) or settle is not None
+    compile_function = context.host.compile_function
+    around = Surroundings(context, out, is_last, only_numbers, settle, compile_function, returns, tells_copies)
     supervisor = Supervisor(compiler, [Mapping(*function) for function in functions], around)
     try:
         yield supervisor.machine
