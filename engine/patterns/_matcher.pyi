@@ -1,10 +1,8 @@
 import re
-from functools import lru_cache
 from typing import Any, final
 
 from engine.patterns.program import Program
 
-@lru_cache(maxsize=16)
 def matcher_of(pattern: re.Pattern[Any]) -> Matcher | None: ...
 
 @final

@@ -151,7 +151,7 @@ Job(mapper).run(sys.argv[1], sys.argv[3], workers=2, split_size=2000, memory="8K
 @contextlib.contextmanager
 def stuck_job(write, tmp_path, name="out"):
     marker = tmp_path / f"{name}.stuck"
-    command = [sys.executable, "-c", STUCK, write(TEXT + "stop\n", "stuck.txt"), marker, tmp_path / name]
+    command = [sys.executable, "-c", STUCK, write(TEXT + "stop\n", f"{name}.txt"), marker, tmp_path / name]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as driver:
         try:
             wait_for(marker.exists)

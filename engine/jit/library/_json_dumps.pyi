@@ -1,8 +1,9 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, final
 
 OPERATIONS: dict[str, int]
 
+@final
 class Style:
     def __init__(
         self,
