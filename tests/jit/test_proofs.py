@@ -130,6 +130,14 @@ def test_values_are_followed_into_a_method():
     assert (str(proofs.use), proofs.why_not_parallel) == ("sum", "")
 
 
+def test_a_global_that_setup_assigns_in_another_module_has_no_known_type():
+    weigh = load("SCALE = 1\ndef weigh(line): return len(line) * SCALE\n", "<weights>")["weigh"]
+    source = "class Weighing(Mapper):\n def map(self, k, v, c): yield v, weigh(v)\n def setup(self, c): {}\n"
+    for setup, folds in [("pass", True), ("weights.SCALE = 0.1", False)]:
+        mapper = load(PRELUDE + source.format(setup), f"<{setup}>", {"weigh": weigh})["Weighing"]()
+        assert (proofs_of(mapper, functions("yield line, 1", SUM)[1]).use is not None) == folds
+
+
 def test_hooks_combiners_and_sorted_values_count_against_a_fold():
     mapper, reducer = functions("yield line, 1", SUM)
     _, doubling = functions("yield line, 1", "yield key, 2 * sum(values)")

@@ -22,7 +22,7 @@ class Unproven(Exception):
 class Reading:
     """`instance` is what the first parameter of a method stands for."""
 
-    def __init__(self, callee: Any, sources: Sources, depth: int = 0) -> None:
+    def __init__(self, callee: Any, sources: Sources, caller: "Reading | None" = None) -> None:
         self.instance: Any
         self.instance, function = (callee.__self__, callee.__func__) if type(callee) is MethodType else (None, callee)
         name = getattr(function, "__name__", type(function).__name__)
@@ -32,8 +32,9 @@ class Reading:
         if definition is None:
             raise Unproven(f"the source of `{name}` is missing or changed")
         self.function, self.definition, self.outline = function, definition, Outline(definition)
-        self._sources, self._depth = sources, depth
-        self.is_step = depth == 0
+        self._sources, self._caller = sources, caller
+        self._depth: int = 0 if caller is None else caller._depth + 1
+        self.is_step = caller is None
         """Whether the engine calls it, and not another function."""
         self.body: list[Any] = definition.body if isinstance(definition.body, list) else [definition.body]
         self.nodes = [node for statement in self.body for node in ast.walk(statement)]
@@ -41,7 +42,7 @@ class Reading:
         names = [each.arg for each in (*definition.args.posonlyargs, *definition.args.args)]
         self.self_name = names.pop(0) if names and self.instance is not None else None
         self.parameters = names
-        if depth > _MAX_CALL_DEPTH or not _LOOKS_AT_FRAMES.isdisjoint(function.__code__.co_names):
+        if self._depth > _MAX_CALL_DEPTH or not _LOOKS_AT_FRAMES.isdisjoint(function.__code__.co_names):
             self.refuse(definition)
 
     def refuse(self, node: Any, construct: str = "") -> NoReturn:
@@ -49,7 +50,7 @@ class Reading:
         raise Unproven(f"{construct} at {self.function.__code__.co_filename}:{node.lineno}")
 
     def called(self, callee: object) -> "Reading":
-        return Reading(callee, self._sources, self._depth + 1)
+        return Reading(callee, self._sources, self)
 
     @cached_property
     def binders(self) -> dict[str, list[ast.AST]]:
@@ -78,11 +79,20 @@ class Reading:
     def outer(self, name: str) -> Any:
         """What a name stands for outside the function, or MISSING if it has no value that the job leaves alone."""
         code = self.function.__code__
-        if name in _rebound(self._sources.module_at(code.co_filename)):
+        if name in _rebound(self._sources.module_at(code.co_filename)) or self._is_set_from_outside(name):
             return MISSING
         if name in code.co_freevars:
             return look_up(CELL, self.function, code.co_freevars.index(name))
         return look_up(GLOBAL, self.function, name)
+
+    def _is_set_from_outside(self, name: str) -> bool:
+        """Whether the file of a caller in another module may assign that global, as `module.name = ...` does."""
+        caller = self._caller
+        while caller is not None:
+            if caller.function.__globals__ is not self.function.__globals__ and name in caller._assigned_attributes:
+                return True
+            caller = caller._caller
+        return False
 
     @cached_property
     def _assigned_attributes(self) -> set[str]:
