@@ -3,6 +3,8 @@
 import errno
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import TracebackType
 from typing import Any, TypeVar
 
@@ -90,7 +92,7 @@ _ADVICE = {
 }
 
 
-def explain(kind: type[E], doing: str, error: OSError, path: str | os.PathLike[str] | None = None) -> E:
+def failed_to(kind: type[E], doing: str, error: OSError, path: str | os.PathLike[str] | None = None) -> E:
     """Turn a failed system call into an error of class `kind` that names the path and says what to do."""
     place = path if path is not None else error.filename
     advice = _ADVICE.get(error.errno or 0)
@@ -100,6 +102,24 @@ def explain(kind: type[E], doing: str, error: OSError, path: str | os.PathLike[s
     )
     explained.__cause__ = error
     return explained
+
+
+@contextmanager
+def trying_to(kind: type[EngineError], doing: str, path: str | os.PathLike[str] | None = None) -> Iterator[None]:
+    """Raise what `failed_to` gives for an OSError in the block. A loop over records should use `except` instead."""
+    try:
+        yield
+    except OSError as error:
+        raise failed_to(kind, doing, error, path) from error
+
+
+@contextmanager
+def blaming(role: str) -> Iterator[None]:
+    """Raise what `blame` gives for an exception in the block."""
+    try:
+        yield
+    except Exception as error:
+        raise blame(role, error)  # noqa: B904
 
 
 def blame(role: str, error: BaseException, *, key: object = _NO_KEY) -> EngineError:

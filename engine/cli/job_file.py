@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from engine.cli.parameters import arguments_for
-from engine.errors import EngineError, JobError, describe, explain
+from engine.errors import EngineError, JobError, describe, trying_to
 from engine.job import Pipeline
 
 MODULE = "__job__"
@@ -26,11 +26,8 @@ def add_job_file(parser: ArgumentParser) -> None:
 
 def load_job(path: str, settings: Sequence[str]) -> Pipeline[Any, Any]:
     """Run the file, with its folder first on the import path as for a script, and return its job."""
-    try:
-        with open(path, "rb") as file:
-            source = file.read()
-    except OSError as error:
-        raise explain(JobError, "read the job file", error, path) from error
+    with trying_to(JobError, "read the job file", path), open(path, "rb") as file:
+        source = file.read()
     module = sys.modules[MODULE] = ModuleType(MODULE)
     module.__file__ = location = os.path.abspath(path)
     sys.path.insert(0, os.path.dirname(os.path.realpath(path)))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from engine.errors import OutputError, explain
+from engine.errors import OutputError, trying_to
 
 
 def fill_closed_streams() -> None:
@@ -26,8 +26,5 @@ def fill_closed_streams() -> None:
 
 @contextmanager
 def standard_output() -> Iterator[BinaryIO]:
-    try:
-        with io.BufferedWriter(io.FileIO(1, "w", closefd=False)) as out:
-            yield out
-    except OSError as error:
-        raise explain(OutputError, "write the output", error) from error
+    with trying_to(OutputError, "write the output"), io.BufferedWriter(io.FileIO(1, "w", closefd=False)) as out:
+        yield out

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from engine._core.scan.intake import OpenFile
 from engine.context import current_context
-from engine.errors import EngineError, InputError, describe, explain
+from engine.errors import EngineError, InputError, describe, failed_to
 from engine.formats.input import InputSplit
 from engine.storage.compression import CODECS_BY_NAME, MAX_WINDOW, Codec
 from engine.storage.encodings import LineCounter, Transcoder
@@ -191,7 +191,7 @@ class StoredBytes(io.RawIOBase):
                 descriptor = self._file.fileno()
                 self.open_file = OpenFile(descriptor, size, self._known or local_version(os.fstat(descriptor)))
         except OSError as error:
-            raise explain(InputError, "read the input", error, path) from error
+            raise failed_to(InputError, "read the input", error, path) from error
 
     def first_bytes(self) -> bytes:
         """Return enough of the start to know the file by. Call it before any read, which gives these bytes again."""
@@ -257,7 +257,7 @@ class StoredBytes(io.RawIOBase):
                 select.select([self._file], [], [])
             self._check_version()
         except OSError as error:
-            raise explain(InputError, "read the input", error, self.path) from error
+            raise failed_to(InputError, "read the input", error, self.path) from error
         return size
 
     def close(self) -> None:

@@ -9,7 +9,7 @@ from engine._core.shuffle.stored_pairs import StoredPairs
 from engine._core.sinks.sink import Sink
 from engine.context import Context
 from engine.formats.file_output import FileOutputFormat
-from engine.formats.input import InputFormat, RecordReader
+from engine.formats.input import InputFormat, InputSplit, RecordReader
 from engine.formats.output import OutputTask, RecordWriter, SinkWriter
 
 
@@ -21,13 +21,10 @@ class StoredOutputFormat(FileOutputFormat):
         return SinkWriter(SegmentWriter(task.meter, stream.write), stream)
 
 
-class StoredSplit:
-    path = None  # A scratch file's name would tell the user nothing.
-
+class StoredSplit(InputSplit):
     def __init__(self, file: str, start: int, length: int) -> None:
+        super().__init__(None, start, length)  # It has no path, since a scratch file's would tell the user nothing.
         self.file = file
-        self.start = start
-        self.length = length
 
 
 class StoredInputFormat(InputFormat[Any, Any]):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from engine.errors import EngineError, explain
+from engine.errors import EngineError, failed_to, trying_to
 from engine.monitor import folders
 from engine.monitor.record import AttemptRecord, JobRecord, StageRecord
 
@@ -56,10 +56,8 @@ class History:
         self._listed: dict[str, JobRecord] = {}
 
     def _ids(self) -> list[str]:
-        try:
+        with trying_to(HistoryError, "read the history", self.root):
             return folders.job_ids(self.root)
-        except OSError as error:
-            raise explain(HistoryError, "read the history", error, self.root) from error
 
     def jobs(self) -> list[JobRecord]:
         """Return the jobs that can be read, the newest first, without their attempts."""
@@ -90,7 +88,7 @@ class History:
         try:
             job = parse_record(path.read_bytes())
         except OSError as error:
-            raise explain(HistoryError, "read the job's record", error, path) from error
+            raise failed_to(HistoryError, "read the job's record", error, path) from error
         except HistoryError as error:
             error.path = str(path)
             raise
@@ -116,16 +114,14 @@ class History:
         except FileNotFoundError:
             return ""
         except OSError as error:
-            raise explain(HistoryError, "read the task's log", error, path) from error
+            raise failed_to(HistoryError, "read the task's log", error, path) from error
 
     def kill(self, job: JobRecord) -> JobRecord:
         """Ask a running job to stop, and return its record once it has ended."""
         if job["state"] != "running":
             raise HistoryError(f"{job['id']} is not running; its state is {job['state']}")
-        try:
+        with trying_to(HistoryError, "ask the job to stop"):
             (self.root / job["id"] / folders.STOP).touch(0o600)
-        except OSError as error:
-            raise explain(HistoryError, "ask the job to stop", error) from error
         deadline = time.monotonic() + _STOP_TIMEOUT_SECONDS
         while (job := self._read(job["id"]))["state"] == "running":
             if time.monotonic() > deadline:

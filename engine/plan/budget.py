@@ -62,29 +62,29 @@ class Budget(NamedTuple):
     workers: int = 1
 
     def on_threads(self) -> Self:
-        """With no more workers than the total has room for. A process has an allowance of its own, a thread none."""
+        """Keep only the workers that the total has room for. A process has an allowance of its own, a thread none."""
         most = max(_THREADS_ALWAYS_ALLOWED, self.total // _MIN_THREAD_SHARE)
         return self._replace(workers=min(self.workers, most))
 
     def for_records_of(self, size: int) -> Self:
-        """With no more workers than can hold records of that size at once."""
+        """Keep only as many workers as can hold records of that size at once."""
         most = max(1, self.total // (_RECORDS_HELD * size)) if size > _LARGE_RECORD else self.workers
         return self._replace(workers=min(self.workers, most))
 
     @property
     def share(self) -> int:
-        """For all of a worker's buffers. A budget too small for the overhead is still of some use."""
+        """The bytes for all of a worker's buffers. A budget too small for the overhead is still of some use."""
         even = self.total // self.workers
         return max(even - TASK_OVERHEAD, even // 2)
 
     @property
     def kept_runs(self) -> int:
-        """For the runs that stay in memory after a worker's last map task."""
+        """The bytes for the runs that stay in memory after a worker's last map task."""
         return self.share * 2 // 3
 
     @property
     def kept_runs_between_maps(self) -> int:
-        """Less, since the worker's next map task gets only the rest."""
+        """Fewer bytes of runs may stay before that, since the worker's next map task gets only the rest."""
         return self.share // 3
 
     def has_room_to_map(self, kept: int) -> bool:
@@ -93,17 +93,17 @@ class Budget(NamedTuple):
 
     @property
     def compiled_code(self) -> int:
-        """For a compiled mapper's values. It is touched only by unusual records, and by copies of large tables."""
+        """The bytes for a compiled mapper's values. Only unusual records and copies of large tables touch them."""
         return min(max(self.share // 8, _MIN_WORKSPACE), _MAX_WORKSPACE)
 
     @property
     def merge_buffers(self) -> int:
-        """For reading runs in a merge pass."""
+        """The bytes for reading runs in a merge pass."""
         return self.share // 3
 
     @property
     def read_buffers(self) -> int:
-        """For reading runs in the reduce."""
+        """The bytes for reading runs in the reduce."""
         return self.share * 5 // 24
 
     @property
@@ -113,5 +113,5 @@ class Budget(NamedTuple):
 
     @property
     def waiting_output(self) -> int:
-        """For the pieces of all workers together."""
+        """The bytes for the waiting pieces of all workers together."""
         return 2 * self.piece * self.workers

@@ -70,8 +70,8 @@ def proofs_for(stage: StagePlan, jit: bool | None, input_bytes: int) -> "Proofs 
 def with_proofs(stage: StagePlan, proofs: "Proofs") -> StagePlan:
     shuffle = stage.shuffle
     if proofs.use is not None:
-        folder = StepPlan(str(proofs.use), Traits(fold=proofs.use.fold))
-        shuffle = shuffle._replace(folder=folder, folds_as_combiner=shuffle.combiner is not None, combiner=None)
+        step = StepPlan(str(proofs.use), Traits(fold=proofs.use.fold))
+        shuffle = shuffle._replace(folding_step=step, folds_as_combiner=shuffle.combiner is not None, combiner=None)
     jit = stage.jit._replace(
         folds=proofs.use is not None,
         refills=proofs.use is not None and proofs.use.counts,

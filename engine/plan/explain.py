@@ -70,8 +70,8 @@ def _stage_lines(stage: StagePlan, settings: Settings, splitting: Splitting | No
             yield from _function_lines(row, (shuffle.sort_values, None), Role.SORT_VALUES, settings)
         elif shuffle.sort_values:
             yield "value order", "ascending", "native", "built in"
-        if shuffle.folder:
-            yield "fold", shuffle.folder.name, "native", "combines the values of a key wherever they meet"
+        if shuffle.folding_step:
+            yield "fold", shuffle.folding_step.name, "native", "combines the values of a key wherever they meet"
         if shuffle.combiner:
             yield from _reducer_lines(shuffle.combiner, Role.COMBINER, settings)
         yield f"  Reduce {_placement(stage.native_reduce, settings, splitting)}"

@@ -20,13 +20,13 @@ class Proofs(NamedTuple):
     """What the reducer's values can be folded to."""
     why_no_fold: str
     why_not_parallel: str
-    """Empty if ranges of keys can be reduced apart."""
+    """This is empty if ranges of keys can be reduced apart."""
     faults: int
     """How many of the proofs ended in a fault of the compiler's."""
 
 
 def prove(stage: StagePlan) -> Proofs:
-    """For a stage whose reducer is called for each key. This runs none of the user's code."""
+    """Study a stage whose reducer is called for each key. This runs none of the user's code."""
     sources, results, reasons, faults = Sources({}), [], [], 0
     for proof in (_foldable_use, _check_parallel):
         result, reason = None, ""
@@ -59,7 +59,9 @@ def _foldable_use(stage: StagePlan, sources: Sources) -> Use:
         raise Unproven("its values are sorted")
     combiner = shuffle.combiner
     is_plain = combiner and not (combiner.has_sink or combiner.hooks)
-    if shuffle.folder or (combiner and not (is_plain and only_folds(Reading(function_of(combiner), sources), use))):
+    if shuffle.folding_step or (
+        combiner and not (is_plain and only_folds(Reading(function_of(combiner), sources), use))
+    ):
         raise Unproven("the job has a combiner of its own")
     if use.operation:
         chains = [source.mapper for source in stage.sources]

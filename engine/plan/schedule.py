@@ -38,11 +38,11 @@ class Capacity(NamedTuple):
     """How many tasks can run at once."""
     budget: Budget
     placement: Placement | None = None
-    """None on a cluster, whose tasks share no memory and no disk."""
+    """The placement is None on a cluster, whose tasks share no memory and no disk."""
 
     @classmethod
     def local(cls, settings: Settings, native: bool, in_caller: bool, largest_record: int = 0) -> Self:
-        """That of this machine. `in_caller` is what `stays_in_caller` gave."""
+        """Return this machine's capacity. `in_caller` is what `stays_in_caller` gave."""
         budget = Budget(settings.memory, 1 if in_caller else settings.workers).for_records_of(largest_record)
         budget = budget.on_threads() if native else budget
         placement = Placement.CALLER if in_caller else Placement.THREADS if native else Placement.PROCESSES

@@ -17,7 +17,7 @@ class Shuffle(NamedTuple):
     sort_values: bool | Callable[[object], object]
     distinct: bool
     """Whether the reducer gets only the first of equal values."""
-    folder: StepPlan | None
+    folding_step: StepPlan | None
     """The reducer or the combiner whose fold runs wherever pairs with equal keys meet."""
     folds_as_combiner: bool
     combiner: StepPlan | None
@@ -37,7 +37,7 @@ class Shuffle(NamedTuple):
         return Order(self.partitions, self.partitioner.make(), sorting, self.sort_values)
 
     def fold(self, meter: Meter) -> Fold | None:
-        return self.folder.traits.fold(meter) if self.folder and self.folder.traits.fold else None
+        return self.folding_step.traits.fold(meter) if self.folding_step and self.folding_step.traits.fold else None
 
 
 def plan_shuffle(stage: Stage, reducer: StepPlan) -> Shuffle:
@@ -45,14 +45,14 @@ def plan_shuffle(stage: Stage, reducer: StepPlan) -> Shuffle:
     # A combiner may run no times at all, so one that folds is left out if the reducer folds too.
     folding = [step for step in (reducer, combiner) if step and step.traits.fold and not reducer.traits.distinct]
     # Only the fold is used, so the step itself does not travel with the plan.
-    folder = folding[0]._replace(make=type(None)) if folding else None
+    folding_step = folding[0]._replace(make=type(None)) if folding else None
     return Shuffle(
         partitions=stage.partitions,
         partitioner=describe_partitioner(stage.partitioner),
         sort_key=describe_sort_key(stage.sort_key),
-        sort_values=reducer.traits.distinct or (folder is None and stage.sort_values),
+        sort_values=reducer.traits.distinct or (folding_step is None and stage.sort_values),
         distinct=reducer.traits.distinct,
-        folder=folder,
-        folds_as_combiner=folder is not None and reducer.traits.fold is None,
+        folding_step=folding_step,
+        folds_as_combiner=folding_step is not None and reducer.traits.fold is None,
         combiner=None if combiner and combiner.traits.fold else combiner,
     )

@@ -6,7 +6,7 @@ It lists files and may look at their starts, but reads no records. Nothing here 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from engine.errors import EngineError, blame
+from engine.errors import blaming
 from engine.formats.file_input import Cutter, FileInputFormat
 from engine.formats.file_split import FileSplit, StreamChunk
 from engine.formats.input import InputFormat
@@ -33,7 +33,7 @@ class Stream(NamedTuple):
     split: FileSplit
     cutter: Cutter | None
     number: int = 0
-    """Its place among the input's groups and streams."""
+    """This is its place among the input's groups and streams."""
 
 
 SplitSequence = list[SplitGroup | Stream]
@@ -94,14 +94,10 @@ def split_inputs(plan: StagePlan, paths_of_sources: Sequence[list[Any]], split_s
 
     def splits_at(index: int, size: int, wholes: list[Any] | None = None) -> list[Any]:
         format, paths = inputs[index]
-        try:
+        with blaming("input format"):
             if wholes and isinstance(format, FileInputFormat) and type(format).splits is FileInputFormat.splits:
                 return [split for whole in wholes for split in format.splits_of(whole, size)]
             return list(format.splits(paths, size if format.packs_splits or split_size else _USUAL_SPLIT))
-        except EngineError:
-            raise
-        except Exception as error:
-            raise blame("input format", error) from error
 
     splits = [splits_at(index, split_size or 1 << 62) for index in range(len(inputs))]
     weights = [list(map(weight, some)) for some in splits]

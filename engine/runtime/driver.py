@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from engine.context import MAX_COUNTERS
-from engine.errors import EngineError, JobError, OutputError, blame, explain
+from engine.errors import JobError, OutputError, blaming, trying_to
 from engine.formats.file_output import FileOutputFormat
 from engine.formats.input import Input
 from engine.formats.output import OutputFormat, OutputTask
@@ -40,7 +40,7 @@ from engine.storage.urls import is_url, parsed_path
 class Finished(NamedTuple):
     state: JobState
     files: list[Any]
-    """Paths, or URLs as text."""
+    """The output's files are paths, or URLs as text."""
     stored: list[Path] | None
     """The scratch files that hold the pairs, if there is no output."""
     skipped: list[Skipped]
@@ -48,6 +48,8 @@ class Finished(NamedTuple):
 
 
 class JobRun:
+    """The driver. Making it plans the job; then call `prepare_workers` and `run_here`."""
+
     def __init__(self, stages: Sequence[Stage], input: object, output: Any, settings: Settings) -> None:
         self.settings = settings
         self.output: Any = parsed_path(output)
@@ -82,7 +84,7 @@ class JobRun:
 
     @contextmanager
     def _ending_llvm_on_error(self) -> Iterator[None]:
-        """For the steps before `run_here`, which takes over that duty."""
+        """End LLVM's process if the block fails. Once `run_here` has begun, that does so."""
         try:
             yield
         except BaseException:
@@ -90,7 +92,7 @@ class JobRun:
             raise
 
     def _planned(self, has_streams: bool = True) -> JobPlan:
-        """Until the input has been listed, it may have streams."""
+        """Plan the job. Until the input has been listed, it may have streams."""
         given = self.stages[: self._given_count]
         return plan_job(given, self.inputs, self._tasks_format, self.settings.runner is None, has_streams)
 
@@ -121,13 +123,10 @@ class JobRun:
 
     def run_here(self, in_background: bool = False) -> Finished:
         """Run the job in the calling thread, which is not the user's if it is `in_background`."""
-        try:
-            with holding_interrupts(), ExitStack() as cleanup:
-                cleanup.callback(self._launcher.close)
-                cleanup.enter_context(self._llvm)
-                return self._run_and_commit(cleanup, in_background)
-        except OSError as error:
-            raise explain(OutputError, "write the job's files", error) from error
+        with trying_to(OutputError, "write the job's files"), holding_interrupts(), ExitStack() as cleanup:
+            cleanup.callback(self._launcher.close)
+            cleanup.enter_context(self._llvm)
+            return self._run_and_commit(cleanup, in_background)
 
     def _run_and_commit(self, cleanup: ExitStack, in_background: bool) -> Finished:
         folder: JobOutput | None = None
@@ -243,9 +242,5 @@ class JobRun:
         self.state.check()
         if folder is not None and isinstance(self.format, TextOutputFormat):
             self.format.align_keyless_lines(self._output_tasks, folder.folder)
-        try:
+        with blaming("output format's commit"):
             self.format.commit(self._output_tasks)
-        except EngineError:
-            raise
-        except Exception as error:
-            raise blame("output format's commit", error) from error

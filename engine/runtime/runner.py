@@ -18,6 +18,8 @@ from engine.storage.scratch import remove_tree
 
 
 class StageRun(NamedTuple):
+    """All that the driver gives a runner for one stage."""
+
     plan: StagePlan
     splitting: Splitting
     settings: Settings
@@ -28,7 +30,7 @@ class StageRun(NamedTuple):
     in_background: bool
     skipped: list[Skipped]
     output_tasks: list[OutputTask]
-    """Those that wrote in the job's own output format, if it has a `commit` to give them to."""
+    """These tasks wrote in the job's own output format, if it has a `commit` to give them to."""
 
     @property
     def progress(self) -> StageState:

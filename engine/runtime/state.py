@@ -24,19 +24,19 @@ class Report(NamedTuple):
     counters: Counters
     status: str = ""
     done: float = 0
-    """Bytes of input for a map task, and of runs for the others."""
+    """This counts bytes of input for a map task, and of runs for the others."""
     times: dict[str, float] = {}  # noqa: RUF012
-    """Seconds by phase."""
+    """These are the seconds spent in each phase."""
     heartbeat: float = 0
-    """Changes while the task gets on."""
+    """The heartbeat changes while the task makes progress."""
     path: str | None = None
-    """Of the split that it is reading."""
+    """This is the path of the split that is being read."""
     partition: int | None = None
     largest_group: tuple[int, str] = (0, "")
-    """Of a reduce task that has ended: the most values that one key had, and that key as `repr` shows it."""
+    """A reduce task that has ended gives the most values that one key had, and that key as `repr` shows it."""
     process: int = 0
     peak_memory: int = 0
-    """Of that process so far, in bytes."""
+    """This is the most bytes that the process has needed so far."""
     in_splits: bool = False
     """Whether `done` counts splits, since they have no length."""
     jit_returns: dict[str, int] = {}  # noqa: RUF012
@@ -163,7 +163,7 @@ class StageState:
         self.attempts: list[AttemptState] = []
         """When they grow many, those that tell least are replaced by sums, so totals over the list stay right."""
         self.totals: dict[Kind, int] = {}
-        """Bytes to get through, for each phase that has begun; 0 if that is not known."""
+        """Each phase that has begun has this many bytes to get through, or 0 if that is not known."""
         self.finished: set[Kind] = set()
         self.own_counters: Counter[str] = Counter()
         """Built-in counters that belong to no task."""
@@ -197,7 +197,7 @@ class StageState:
         return sizes
 
     def phases(self) -> list[Kind]:
-        """Those that it is known to have."""
+        """Return the phases that the stage is known to have."""
         return ["map"] if self.map_only else ["map", "merge", "reduce"] if "merge" in self.totals else ["map", "reduce"]
 
     def counted(self) -> list[AttemptState]:

@@ -11,7 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from engine._core.scan.intake import new_record
-from engine.errors import InputError, explain
+from engine.errors import InputError, failed_to
 from engine.printable import printable
 from engine.storage.trees import GLOB, Entry, File, LocalTree, Tree, with_local_samples
 from engine.storage.urls import is_url, parsed
@@ -58,7 +58,7 @@ def _files_of(given: object, rules: ListingRules) -> list[File]:
     try:
         return _Walk(LocalTree(), rules).files(path)
     except OSError as error:
-        raise explain(InputError, "read the input", error) from error
+        raise failed_to(InputError, "read the input", error) from error
 
 
 def _without_braces(pattern: str) -> list[str]:

@@ -9,7 +9,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from engine.errors import OutputError, explain
+from engine.errors import OutputError, failed_to, trying_to
 from engine.process.forks import keep_from_forks
 from engine.process.machine import available_cores
 from engine.process.signals import holding_interrupts
@@ -23,7 +23,7 @@ class TemporaryFolder:
 
     def __init__(self, parent: Path, purpose: str) -> None:
         self._owner = os.getpid()
-        try:
+        with trying_to(OutputError, f"make a folder for {purpose} here", parent):
             parent.mkdir(parents=True, exist_ok=True)
             _sweep(parent)
             lock = None
@@ -35,8 +35,6 @@ class TemporaryFolder:
                 except BaseException:
                     self.path.rmdir()
                     raise
-        except OSError as error:
-            raise explain(OutputError, f"make a folder for {purpose} here", error, parent) from error
         keep_from_forks(lock)
         self._lock: int | None = lock
 
@@ -140,7 +138,7 @@ class NewFile(io.RawIOBase):
             raise self._explain(error) from error
 
     def _explain(self, error: OSError) -> OutputError:
-        return explain(OutputError, f"write {self._purpose}", error, self.path)
+        return failed_to(OutputError, f"write {self._purpose}", error, self.path)
 
     def writable(self) -> bool:
         return True

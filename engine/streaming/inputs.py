@@ -11,7 +11,7 @@ from engine.context import Context
 from engine.errors import InputError, JobError
 from engine.formats.file_input import Cutter, FileInputFormat
 from engine.formats.file_split import FileSplit
-from engine.formats.input import RecordReader
+from engine.formats.input import InputSplit, RecordReader
 from engine.formats.text.input import TextInputFormat
 from engine.formats.text.lines import MAX_RECORD_SIZE, LineRecordReader
 from engine.programs._pipes import BadOutput, FrameReader, FrameWriter
@@ -112,14 +112,12 @@ def format_name(flags: Flags, settings: Configuration) -> str:
     return class_named(given, "input format")
 
 
-class CombinedSplit:
+class CombinedSplit(InputSplit):
     """Several splits that one mapper reads."""
 
-    path = None
-
     def __init__(self) -> None:
+        super().__init__()
         self.splits: list[FileSplit] = []
-        self.length = 0
 
 
 class HadoopInput(FileInputFormat[Any, Any]):

@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from engine.errors import InputError, JobError, explain
+from engine.errors import InputError, JobError, failed_to
 from engine.programs.task_variables import file_uri
 from engine.runtime.tasks.side_files import download, unpack
 from engine.storage.urls import is_url
@@ -43,7 +43,7 @@ def ship(flags: Flags, settings: Configuration, folder: Path) -> dict[str, str]:
                 try:
                     place(_local(path, settings, folder.parent), folder / name)
                 except OSError as error:
-                    raise explain(InputError, "ship the file", error, path) from error
+                    raise failed_to(InputError, "ship the file", error, path) from error
                 except InputError as error:
                     error.path = source  # The error names the user's path, and not that of a downloaded copy.
                     raise

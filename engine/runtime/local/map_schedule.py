@@ -94,6 +94,6 @@ class MapSchedule:
         delete_chunks(running.groups[0])
 
     def take_outcomes(self) -> list[TaskResult]:
-        """In input order."""
+        """Return the tasks' results in input order, and forget them."""
         outcomes, self._outcomes = self._outcomes, {}
         return [outcomes[order] for order in sorted(outcomes)]

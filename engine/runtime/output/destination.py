@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from engine._core.base.system import exchange_paths
-from engine.errors import JobError, OutputError, explain
+from engine.errors import JobError, OutputError, failed_to
 from engine.runtime.output.replacing import inherit_access, sync
 from engine.storage.scratch import NewFile, TemporaryFolder, make_folders, remove_tree
 
@@ -54,7 +54,7 @@ class Destination:
         file.rename(self.folder / numbered(name, lambda other: os.path.lexists(self.folder / other)))
 
     def take_uploaded(self, name: str, uploaded: Any, joinable: bool) -> None:
-        """Like `take`, for what `uploader` returned."""
+        """Do what `take` does, with what `uploader` returned."""
         raise NotImplementedError
 
     def _copy(self, name: str, file: Path) -> None:
@@ -86,7 +86,7 @@ class StreamDestination(Destination):
                 data = data[self._stream.write(data) :]
             self._stream.flush()
         except OSError as error:
-            raise explain(OutputError, "write the output", error) from error
+            raise failed_to(OutputError, "write the output", error) from error
 
     def take(self, name: str, file: Path, joinable: bool) -> None:
         self._copy(name, file)
@@ -196,7 +196,7 @@ class OutputFolder(JobOutput):
         return [Path(os.path.expanduser(self.given), name) for name in names if not name.startswith(("_", "."))]
 
     def _move_in(self) -> bool:
-        """False if another job's output got there first."""
+        """Put the staged folder in place. Return False if another job's output got there first."""
         self._check_place()
         try:
             if self._overwrite and self.path.exists():
@@ -210,7 +210,7 @@ class OutputFolder(JobOutput):
         except OSError as error:
             if error.errno in (errno.EEXIST, errno.ENOTEMPTY):
                 return False
-            raise explain(OutputError, "put the output in place", error, self.given) from error
+            raise failed_to(OutputError, "put the output in place", error, self.given) from error
         return True
 
     def _replace_result(self) -> None:

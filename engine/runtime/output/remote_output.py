@@ -58,7 +58,7 @@ class RemoteOutput(JobOutput):
         self._drop = child(url, self._own.rstrip("/"))
         self.uploader = partial(upload, self._drop)
         self._pieces: dict[str, list[Piece]] = {}
-        """Of the files that have an uploaded piece. What `folder` holds under the same name comes after them."""
+        """These files have an uploaded piece. What `folder` holds under the same name comes after them."""
         self._written: list[str] = []
         self._earlier_notes: list[str] = []
         """The `_replacing` notes that were there at the start, from jobs that failed or were killed halfway."""

@@ -19,7 +19,7 @@ def in_order_with_lines(skipped: list[Skipped]) -> Iterable[Skipped]:
 
 
 def skipped_notice(skipped: list[Skipped], counters: Counters) -> str:
-    """For standard error. Even a script or a quiet command says that its result lacks some of the input."""
+    """Return a line for standard error. Even a script or a quiet command says that it left out some input."""
     notice = ""
     if skipped:
         first = skipped[0]

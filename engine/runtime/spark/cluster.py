@@ -110,7 +110,7 @@ class Cluster:
         return -1
 
     def _await_executors(self) -> None:
-        """Until they stop arriving."""
+        """Wait until executors stop arriving."""
         count, deadline = 0, time.monotonic() + min(self._patience, _LONGEST_START)
         while time.monotonic() < deadline:
             time.sleep(_POLL)
@@ -127,7 +127,7 @@ class Cluster:
 
     def accumulator(self) -> Any:
         accumulator = self._context.accumulator([], _Lists())
-        self._cleanup.callback(accumulator.value.clear)  # PySpark holds on to every accumulator
+        self._cleanup.callback(accumulator.value.clear)  # PySpark holds on to every accumulator.
         return accumulator
 
     def broadcast(self, data: bytes) -> Any:
@@ -136,7 +136,7 @@ class Cluster:
         return broadcast
 
     def spread(self, records: list[bytes]) -> Any:
-        """A partition for each."""
+        """Return an RDD with a partition for each record."""
         return self._context.parallelize(records, len(records))
 
     def step(self, source: Any, name: str, *arguments: Any) -> Any:
@@ -146,7 +146,7 @@ class Cluster:
         return RDD(java_rdd, self._context, NoOpSerializer())
 
     def keep(self, rdd: Any) -> Any:
-        """On the executors' disks. Spark computes again what a lost executor held."""
+        """Keep the records on the executors' disks. Spark computes again what a lost executor held."""
         self._cleanup.callback(rdd.unpersist)
         return rdd.persist(StorageLevel.DISK_ONLY)
 

@@ -19,7 +19,7 @@ import pyspark
 
 from engine._core.pickles import pickling
 from engine.context import Counters
-from engine.errors import EngineError, TaskError, blame
+from engine.errors import EngineError, TaskError, blaming
 from engine.plan.plan import Folders, StagePlan
 from engine.plan.schedule import KeyRange
 from engine.process.printing import diverted, standard_error
@@ -60,14 +60,8 @@ def map_input(position: int, records: Iterable[bytes], stage: StageContext) -> I
     del classes
 
 
-def map_pairs(position: int, records: Iterable[bytes], stage: StageContext, tasks: list[MapInput]) -> Iterator[bytes]:
-    """The records are what a task of the stage before left."""
-    return _attempt(position, tasks[position], records, stage)
-
-
-def reduce_range(
-    position: int, records: Iterable[bytes], stage: StageContext, tasks: list[ReduceRange]
-) -> Iterator[bytes]:
+def run_task(position: int, records: Iterable[bytes], stage: StageContext, tasks: list[Any]) -> Iterator[bytes]:
+    """Run a MapInput on the pairs that the stage before left, or a ReduceRange on its slices of runs."""
     return _attempt(position, tasks[position], records, stage)
 
 
@@ -80,7 +74,7 @@ def slice_runs(position: int, records: Iterable[bytes], ranges: list[KeyRange]) 
                 inbox.add(block := decode(record))
                 if block.offset + len(block.data) == block.size:  # These blocks come in order.
                     yield from _slices(scratch / block.name, block, ranges)
-            elif record.startswith(FAILURE):  # Spark had to map again, and this time it went wrong
+            elif record.startswith(FAILURE):  # Spark had to map again, and this time it went wrong.
                 yield from ((number, record) for number in range(len(ranges)))
 
 
@@ -110,7 +104,7 @@ def results(position: int, records: Iterable[bytes]) -> Iterator[bytes]:
 
 @contextmanager
 def _scratch() -> Iterator[Path]:
-    """On Spark's own local disks, which it clears when the application ends."""
+    """Make a scratch folder on Spark's own local disks, which it clears when the application ends."""
     disks = (os.environ.get("SPARK_LOCAL_DIRS") or tempfile.gettempdir()).split(",")
     folder = TemporaryFolder(Path(disks[os.getpid() % len(disks)]).absolute(), "scratch files")
     try:
@@ -235,11 +229,9 @@ class _Attempt(RunnerLink):
         return next(numbers)
 
     def _load_plan(self) -> StagePlan:
-        try:
+        with blaming("loading of the job on an executor"):
             self._classes = pickling.load_classes(self._stage.definitions)
             plan: StagePlan = pickle.loads(self._stage.plan)
-        except Exception as error:
-            raise blame("loading of the job on an executor", error) from error
         return plan
 
     def _side_files(self, plan: StagePlan) -> dict[str, Path]:

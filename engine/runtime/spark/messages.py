@@ -32,7 +32,7 @@ class StageContext(NamedTuple):
     uploader: Callable[[Path], Any] | None
     is_final: bool
     folder: str
-    """The driver's current one."""
+    """This is the driver's working folder."""
     script: ScriptState
     skip_errors: int
     timeout: float | None
@@ -42,7 +42,7 @@ class AttemptResult(NamedTuple):
     """How one attempt at a task ended."""
 
     position: int
-    """Of the task, in input or key order."""
+    """This is the task's place in input or key order."""
     task: str
     kind: Kind
     attempt: int
@@ -54,25 +54,25 @@ class AttemptResult(NamedTuple):
     outcome: TaskResult | None = None
     failure: tuple[EngineError, BaseException | None] | None = None
     size: int = 0
-    """Of its runs, or of the pairs that it left for the next stage."""
+    """This is the size of its runs, or of the pairs that it left for the next stage."""
     samples: tuple[bytes, ...] = ()
-    """Keys at even steps through its runs."""
+    """These keys lie at even steps through its runs."""
     sent: int = 0
     """How many OUTPUT blocks it made."""
     uploaded: tuple[tuple[str, str, Any], ...] = ()
-    """Of each file that went to a store: "parts" or "extras", its name, and the uploader's token."""
+    """Each file that went to a store has "parts" or "extras", its name, and the uploader's token."""
 
 
 class FileBlock(NamedTuple):
     """Some of a file."""
 
     position: int
-    """Of the task that wrote the file."""
+    """This is the place of the task that wrote the file."""
     number: int
-    """Among that task's blocks of this kind."""
+    """That task numbers its blocks of each kind."""
     name: str
     size: int
-    """Of the whole file."""
+    """This is the size of the whole file."""
     offset: int
     data: bytes
     run_size: int = 0
@@ -118,7 +118,7 @@ class Inbox:
         self._files[block.name] = block._replace(data=b"")
 
     def files(self) -> list[tuple[Path, FileBlock]]:
-        """In name order, each with the description that its blocks gave."""
+        """Return the files in name order, each with the description that its blocks gave."""
         if self._received != (expected := sum(block.size for block in self._files.values())):
             raise OutputError(f"Spark delivered {self._received:,} of {expected:,} bytes")
         return [(self._folder / name, self._files[name]) for name in sorted(self._files)]

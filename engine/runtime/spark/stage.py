@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from engine.errors import InputError, JobError, TaskError, explain
+from engine.errors import InputError, JobError, TaskError, trying_to
 from engine.formats.file_split import FileSplit
 from engine.plan import schedule
 from engine.plan.budget import Budget
@@ -92,10 +92,8 @@ class SparkStage:
         with tarfile.open(fileobj=data, mode="w", dereference=True) as tar:
             for name, place in archive_names(self._plan.files).items():
                 path = self._plan.files[name]
-                try:
+                with trying_to(InputError, "read the side file"):
                     tar.add(path, place, filter=within_limit)
-                except OSError as error:
-                    raise explain(InputError, "read the side file", error) from error
         return data.getvalue()
 
     def _map_task(self, number: int, work: SplitSequence) -> MapInput:
@@ -114,7 +112,7 @@ class SparkStage:
 
     def _map_pairs(self, earlier: Pairs) -> Any:
         source, count = (earlier.rdd.coalesce(1), 1) if self._plan.has_one_writer else (earlier.rdd, earlier.tasks)
-        return self._cluster.step(source, "map_pairs", self._stage, [self._map_task(n, []) for n in range(count)])
+        return self._cluster.step(source, "run_task", self._stage, [self._map_task(n, []) for n in range(count)])
 
     def _reduce(self, mapped: Any, results: Sequence[AttemptResult]) -> Any:
         total = sum(result.size for result in results)
@@ -124,7 +122,7 @@ class SparkStage:
         prefix = self._run.task_prefix("r")
         tasks = [ReduceRange(f"{prefix}{number:05}", keys, self._budget) for number, keys in enumerate(ranges)]
         slices = self._cluster.shuffle(mapped, len(tasks), "slice_runs", ranges)
-        return self._cluster.step(slices, "reduce_range", self._stage, tasks)
+        return self._cluster.step(slices, "run_task", self._stage, tasks)
 
     def _compute(self, rdd: Any, phase: str) -> list[AttemptResult]:
         """Run the tasks, and take in one outcome of each, however often Spark runs it."""

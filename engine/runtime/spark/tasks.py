@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from engine.plan.budget import Budget
 from engine.plan.plan import StagePlan
 from engine.plan.schedule import KeyRange, merge_groups
-from engine.plan.splitting import SplitSequence
+from engine.plan.splitting import SplitGroup, SplitSequence
 from engine.runtime.spark.messages import FileBlock
 from engine.runtime.state import JobState, Kind
 from engine.runtime.tasks.map_task import MapTask
@@ -31,10 +31,7 @@ class MapInput(NamedTuple):
     split_size: int | None
     number: int
     files: Files = []  # noqa: RUF012
-
-    @property
-    def kind(self) -> Kind:
-        return "map"
+    kind: Kind = "map"
 
     def run(self, plan: StagePlan, context: TaskContext) -> list[Run]:
         with closing(self._split_groups(plan)) as split_groups:
@@ -45,8 +42,9 @@ class MapInput(NamedTuple):
         for group in split_groups_of(self.work, cut):
             yield group
             delete_chunks(group)
-        for path, _ in self.files:
-            yield from ([(0, split)] for split in plan.sources[0].format.splits([path], self.split_size or 1 << 62))
+        for number, (path, _) in enumerate(self.files):
+            for split in plan.sources[0].format.splits([path], self.split_size or 1 << 62):
+                yield SplitGroup([(0, split)], self.number, number, split.start)
 
 
 class ReduceRange(NamedTuple):
@@ -56,10 +54,7 @@ class ReduceRange(NamedTuple):
     keys: KeyRange
     budget: Budget
     files: Files = []  # noqa: RUF012
-
-    @property
-    def kind(self) -> Kind:
-        return "reduce"
+    kind: Kind = "reduce"
 
     def run(self, plan: StagePlan, context: TaskContext) -> None:
         runs = [Run(os.fsencode(path), block.size, block.largest, self.keys.low) for path, block in self.files]

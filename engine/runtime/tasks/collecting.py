@@ -63,6 +63,8 @@ class _FixedPartitionSorter(Sorter):
 
 
 class Collecting:
+    """A map task's side of the shuffle. Pairs go into `sink`, and `finish` gives them back as sorted runs."""
+
     def __init__(self, context: TaskContext, memory: int, keep: int, workers: int) -> None:
         """Up to `keep` bytes of runs may stay in memory."""
         self._context = context

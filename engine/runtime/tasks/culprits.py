@@ -17,7 +17,7 @@ class Link(NamedTuple):
     out: Sink
     """The sink that it feeds."""
     plan: StepPlan | None = None
-    """None for a sink that the engine has put between two mappers."""
+    """The plan is None for a sink that the engine has put between two mappers."""
     mapper: Any = None
 
 

@@ -29,12 +29,9 @@ class MapTask(NamedTuple):
     keep: int = 0
     """How many bytes of its runs may stay in memory."""
     number: int = 0
-    """Of a map-only task, in input order. It numbers the task's part, or its piece of the one part."""
+    """Map-only tasks are numbered in input order. This numbers the task's part, or its piece of the one part."""
     workers: int = 1
-
-    @property
-    def kind(self) -> Kind:
-        return "map"
+    kind: Kind = "map"
 
     def run(self, plan: StagePlan, context: TaskContext) -> list[Run]:
         if plan.map_only:
@@ -71,15 +68,15 @@ class _Reading:
         return self._finished + weight(self._context.split) * float(getattr(self._reader, "progress", 0))
 
     def map_splits(self, source: InputSource, splits: list[Any], out: Sink) -> None:
+        """Map the splits with one copy of the mappers, or with a copy for each if they could tell."""
         context = self._context
-        batches = [[split] for split in splits] if source.mapper.per_split else [splits]
-        for batch in batches:
-            context.split = batch[0]
+        for own_splits in [[split] for split in splits] if source.mapper.per_split else [splits]:
+            context.split = own_splits[0]
             with mapping(source.mapper, out, context) as sink:
                 done = 0
-                while done < len(batch):
-                    context.split = batch[done]
-                    done += self._read(source, batch, done, sink)
+                while done < len(own_splits):
+                    context.split = own_splits[done]
+                    done += self._read(source, own_splits, done, sink)
             self._end_map()
 
     def _read(self, source: InputSource, splits: list[Any], first: int, sink: Sink) -> int:

@@ -29,10 +29,7 @@ class MergeTask(NamedTuple):
     name: str
     runs: list[Run]
     memory: int
-
-    @property
-    def kind(self) -> Kind:
-        return "merge"
+    kind: Kind = "merge"
 
     def run(self, plan: StagePlan, context: TaskContext) -> Run:
         context.built_in["MERGES"] += 1
@@ -46,14 +43,11 @@ class ReduceTask(NamedTuple):
     partition: int
     piece: int
     slices: list[RunSlice]
-    """In input order."""
+    """The slices are in input order."""
     memory: int
     merge_ahead: bool = False
     """Whether another core is free to merge while this one reduces."""
-
-    @property
-    def kind(self) -> Kind:
-        return "reduce"
+    kind: Kind = "reduce"
 
     def run(self, plan: StagePlan, context: TaskContext) -> None:
         context.partition = self.partition

@@ -22,12 +22,12 @@ _MAX_READ_SIZE = 256 << 10
 
 class Run(NamedTuple):
     source: memoryview | bytes
-    """In an arena, or the path of its file."""
+    """This is the run's bytes in an arena, or the path of its file."""
     size: int
     largest: int
     """The size of its largest segment, which a reader has to hold."""
     low: bytes = b""
-    """If it was cut from another run, the bound where."""
+    """A run that was cut from another starts at this bound."""
 
     @property
     def in_memory(self) -> bool:
@@ -46,7 +46,7 @@ class Run(NamedTuple):
 
 
 def folded(segments: Segments, shuffle: Shuffle, final: bool) -> Segments:
-    """Folded if the stage has a fold: to its results if `final`."""
+    """Apply the stage's fold, if it has one. That gives results if `final`, and otherwise partials."""
     fold = shuffle.fold(segments.meter)
     return segments if fold is None else Folded(segments.meter, segments, shuffle.order(), fold, final)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from engine.errors import InputError, describe, explain
+from engine.errors import InputError, describe, trying_to
 from engine.storage.urls import is_url, parsed
 
 if TYPE_CHECKING:
@@ -21,10 +21,8 @@ def place_side_files(files: Mapping[str, str], scratch: Path) -> dict[str, Path]
     for name, given in files.items():
         given = parsed(given)
         path = download(given, scratch) if is_url(given) else Path(given).expanduser().absolute()
-        try:
+        with trying_to(InputError, "read the side file", given):
             path.stat()
-        except OSError as error:
-            raise explain(InputError, "read the side file", error, given) from error
         if path.name.lower().endswith(_ZIP + _TAR) and path.is_file():
             folder = scratch / f"archive-{os.urandom(8).hex()}"
             unpack(path, folder)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Protocol
 
 from engine._core.sinks.sink import Sink
 from engine.context import TASK_GROUP, Context, Counters, current_context
-from engine.errors import EngineError, JobError, TaskError, blame, explain
+from engine.errors import EngineError, JobError, TaskError, blame, failed_to
 from engine.formats.file_split import FileSplit, StreamChunk
 from engine.formats.output import OutputTask
 from engine.plan.plan import StagePlan
@@ -74,6 +74,8 @@ class TaskResult(NamedTuple):
 
 
 class TaskContext(Context):
+    """One attempt at a task. `execute` runs it, and its steps get this object as their context."""
+
     def __init__(self, plan: StagePlan, task: Task, attempt: int, host: RunnerLink) -> None:
         super().__init__(plan.files)
         self.plan, self.task, self.attempt, self.host = plan, task, attempt, host
@@ -118,7 +120,7 @@ class TaskContext(Context):
             self._writer.target = _refuse_late_write
             self.outputs.discard()
             if isinstance(error, OSError):
-                raise explain(TaskError, "use a scratch file", error) from error
+                raise failed_to(TaskError, "use a scratch file", error) from error
             if isinstance(error, Exception | SystemExit) and not isinstance(error, EngineError):
                 raise blame(f"{self.task.kind} task", error) from error
             raise

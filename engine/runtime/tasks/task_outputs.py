@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from engine._core.base.meter import Meter
 from engine._core.sinks.sink import Sink
-from engine.errors import OutputError, blame
+from engine.errors import OutputError, blaming
 from engine.formats.output import OutputFormat, OutputTask, RecordWriter, sink_of
 from engine.plan.plan import StagePlan
 from engine.runtime.tasks.pair_spool import PairSpool
@@ -64,22 +64,17 @@ class _Stream(io.RawIOBase):
 class _Open:
     """A writer and the streams that it opened."""
 
-    def __init__(self, format: OutputFormat, make_task: Callable[[list[BinaryIO]], OutputTask]) -> None:
-        self.streams: list[BinaryIO] = []
-        self.task = make_task(self.streams)
-        try:
-            self.writer: RecordWriter = format.writer(self.task)
-        except Exception as error:
-            raise blame("output format", error)  # noqa: B904
-        self.sink = sink_of(self.writer, self.task.meter)
+    def __init__(self, format: OutputFormat, task: OutputTask, streams: list[BinaryIO]) -> None:
+        self.streams = streams
+        with blaming("output format"):
+            self.writer: RecordWriter = format.writer(task)
+        self.sink = sink_of(self.writer, task.meter)
 
     def close(self) -> None:
-        try:
+        with blaming("output format"):
             self.sink.flush()
             if hasattr(self.writer, "close"):
                 self.writer.close()
-        except Exception as error:
-            raise blame("output format", error)  # noqa: B904
         for stream in self.streams:
             stream.close()
 
@@ -122,23 +117,18 @@ class TaskOutputs:
         opened.sink.put(key, value)
 
     def _open_extra(self, name: str) -> _Open:
-        """Its writer, which has been given the pairs that waited for it."""
+        """Open an extra output's writer, and give it the pairs that waited for it."""
         file_name = f"{file_stem(name)}-{self._suffix}"
         opened = self._extras[name] = self._open(self._plan.extras_format, file_name, 0, is_part=False)
-        try:
+        with blaming("output format"):
             self._waiting.replay(name, opened.sink.put, self._meter)
-        except Exception as error:
-            raise blame("output format", error)  # noqa: B904
         return opened
 
     def _open(self, format: OutputFormat, name: str, piece: int, is_part: bool) -> _Open:
-        def make_task(streams: list[BinaryIO]) -> OutputTask:
-            opener = partial(self._open_file, streams, is_part)
-            return OutputTask(name, self._partition, piece, self._attempt, self._meter, opener)
-
-        opened = _Open(format, make_task)
-        self.tasks.append(opened.task)
-        return opened
+        streams: list[BinaryIO] = []
+        opener = partial(self._open_file, streams, is_part)
+        self.tasks.append(OutputTask(name, self._partition, piece, self._attempt, self._meter, opener))
+        return _Open(format, self.tasks[-1], streams)
 
     def _open_file(self, streams: list[BinaryIO], is_part: bool, name: str) -> BinaryIO:
         if is_part and self._write_part is not None:

@@ -31,7 +31,7 @@ _MESSAGE = struct.Struct("ii")
 _DESCRIPTORS = struct.Struct("4i")
 _RUNNING = 1 << 16  # This stands in place of an exit status.
 _ENDING_THREAD_SECONDS = 0.5
-_FORK_SAFE_THREADS = (b"jemalloc_bg_thd",)  # PyArrow starts one, so most programs with pandas have it
+_FORK_SAFE_THREADS = (b"jemalloc_bg_thd",)  # PyArrow starts one, so most programs with pandas have it.
 
 
 class ServerLost(Exception):
@@ -114,7 +114,7 @@ class ForkServer:
     def start(
         cls, files: list[OpenFile], prepare: Callable[[], None], modules: Sequence[str] = ()
     ) -> "ForkServer | None":
-        """None if the fork fails or proves unsafe. The server calls `prepare()` before it forks its first worker.
+        """Return None if the fork fails or proves unsafe. The server calls `prepare()` before its first fork.
 
         It imports `modules` at once, while the driver is still busy, so that no worker has to.
         """

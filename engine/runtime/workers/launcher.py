@@ -69,7 +69,7 @@ class Launcher:
         return called_random_modules(self._job, modules)
 
     def script_state(self) -> "ScriptState":
-        """As it was at the first call."""
+        """Return the script's state as it was at the first call."""
         if self._state is None:
             from engine.runtime.workers.script_state import ScriptState
 
@@ -96,7 +96,7 @@ class Launcher:
 
         greeting = pickle.dumps((sys.argv, _module_files(), self.definitions, self.script_state()))
         own = {"PYTHONHASHSEED": _hash_seed(), "PYTHONIOENCODING": "utf-8:backslashreplace"}
-        with postponing_forks():  # Popen waits for a pipe of its own to close
+        with postponing_forks():  # Popen waits for a pipe of its own to close.
             process = subprocess.Popen(
                 [sys.executable, *_interpreter_flags(), "-c", _PROGRAM, *map(str, descriptors)]
                 + [path for path in sys.path if isinstance(path, str)],

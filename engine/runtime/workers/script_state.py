@@ -93,13 +93,13 @@ class _Variable(NamedTuple):
     path: tuple[str, ...]
     """The names of the classes that it is in, if any, and then its own."""
     pickled: bytes | None
-    """None if the value cannot be copied."""
+    """This is None if the value cannot be copied."""
     type_name: str
     module_file: str | None
 
 
 class ScriptState:
-    """Made in the driver from the parts of a job, and applied in a worker."""
+    """The driver makes this from the parts of a job, and a worker applies it."""
 
     def __init__(self, job: object) -> None:
         reach = _Reach(job)

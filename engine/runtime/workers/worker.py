@@ -17,7 +17,7 @@ from typing import Any
 
 from engine._core.base.system import die_with_pipe, keep_freed_buffers
 from engine._core.pickles import pickling
-from engine.errors import EngineError, blame
+from engine.errors import EngineError, blaming
 from engine.process.forks import keep_from_forks
 from engine.process.printing import replace_standard_streams
 from engine.runtime.tasks.task import RunnerLink, TaskContext
@@ -79,7 +79,7 @@ class _LoadedModules:
 
 
 def main(incoming: int, outgoing: int, lifeline: int) -> None:
-    """For a new interpreter, which is first sent what it needs of the script."""
+    """Run tasks in a new interpreter, which is first sent what it needs of the script."""
     channel = Channel(incoming, outgoing)
     driver = _connect(channel, lifeline)
     sys.argv, modules, definitions, state = pickle.loads(channel.receive())
@@ -99,7 +99,7 @@ def main(incoming: int, outgoing: int, lifeline: int) -> None:
 
 
 def serve_forked(incoming: int, outgoing: int, lifeline: int) -> None:
-    """For a fork of the script, whose standard descriptors have been replaced."""
+    """Run tasks in a fork of the script, whose standard descriptors have been replaced."""
     # The script's own streams may lead elsewhere. They are kept, since dropping one would flush it.
     _inherited_streams.extend([sys.stdin, sys.stdout, sys.stderr])
     sys.stdin = open(0, closefd=False)  # noqa: SIM115
@@ -131,12 +131,10 @@ def _run_tasks(channel: Channel, driver: _Driver, load_script: Callable[[], obje
     while True:
         new_plan, task, attempt = pickle.loads(channel.receive())
         try:
-            try:
+            with blaming("loading of the job in a worker"):
                 load_script()
                 plan = plan if new_plan is None else pickle.loads(new_plan)
                 driver.context = context = TaskContext(plan, pickle.loads(task), attempt, driver)
-            except Exception as error:
-                raise blame("loading of the job in a worker", error) from error
             driver.finish("done", context.execute())
         except EngineError as error:
             if driver.context is not None:  # The driver gets the attempt's last status and counters.

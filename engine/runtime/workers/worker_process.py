@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
-from engine.errors import TaskError, explain
+from engine.errors import TaskError, trying_to
 from engine.plan.copying import pickled
 from engine.runtime.state import AttemptState
 from engine.runtime.tasks.task import RunnerLink, Task, TaskResult
@@ -38,10 +38,8 @@ class WorkerLost(Exception):
 
 class WorkerProcess:
     def __init__(self, launcher: Launcher) -> None:
-        try:
+        with trying_to(TaskError, "start a worker process"):
             self._start(launcher)
-        except OSError as error:
-            raise explain(TaskError, "start a worker process", error) from error
         os.set_blocking(self._log, False)
         self._poller = select.poll()
         for descriptor in (self._channel.incoming, self._log):

@@ -13,7 +13,7 @@ from engine._core.shuffle.order import Order
 from engine._core.shuffle.segments import Segments
 from engine._core.sinks.sink import Sink
 from engine.context import Context
-from engine.errors import JobError, OutputError, explain
+from engine.errors import JobError, OutputError, trying_to
 from engine.formats.file_output import FileOutputFormat
 from engine.formats.file_split import FileSplit
 from engine.formats.input import Input, InputFormat, InputSplit, RecordReader
@@ -96,11 +96,9 @@ def _side_files(stage: Stage, scratch: Path) -> dict[str, Path]:
 class _Pipe(RunnerLink):
     def __init__(self, output: BinaryIO) -> None:
         def write(name: str, data: Any) -> None:
-            try:
+            with trying_to(OutputError, "write to standard output"):
                 output.write(data)
                 output.flush()
-            except OSError as error:
-                raise explain(OutputError, "write to standard output", error) from error
 
         self.write_part = write
 
@@ -109,10 +107,7 @@ class _Reducing(NamedTuple):
     """The task of the role `combine` or `reduce`."""
 
     name: str
-
-    @property
-    def kind(self) -> Kind:
-        return "reduce"
+    kind: Kind = "reduce"
 
     def run(self, plan: StagePlan, context: TaskContext) -> None:
         final, shuffle = self.name == "reduce", plan.shuffle
@@ -125,7 +120,7 @@ class _Reducing(NamedTuple):
                 steps.reduce(plan.reducer, Groups(segments, Order()), out, context)
             elif shuffle.combiner is not None:
                 steps.reduce(shuffle.combiner, Groups(segments, Order()), out, context, combining=True)
-            elif fold is not None and shuffle.folder is not None and shuffle.folder.traits.combines:
+            elif fold is not None and shuffle.folding_step is not None and shuffle.folding_step.traits.combines:
                 assert isinstance(out, TypedLineWriter)
                 # The values stay partial, so the final result is still exact.
                 out.put_segments(Folded(context.meter, segments, Order(), fold, False))

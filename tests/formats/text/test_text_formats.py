@@ -126,6 +126,7 @@ def test_failures_among_small_files_are_located(write, tmp_path):
 
 
 def test_wrong_options():
-    for make in (lambda: NLineInputFormat(0), lambda: KeyValueTextInputFormat(separator="")):
-        with pytest.raises(JobError):
-            make()
+    with pytest.raises(JobError, match="a whole number of at least 1, not 0"):
+        NLineInputFormat(0)
+    with pytest.raises(JobError, match="the separator is empty"):
+        KeyValueTextInputFormat(separator="")
