@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from engine.context import Context
 from engine.errors import describe
+from engine.jit.emitting.types import ANY, type_of_sample
 from engine.jit.frontend.source import Sources
 from engine.jit.frontend.translation import translate
-from engine.jit.frontend.types import ANY, type_of_sample
 from engine.jit.policy import Role
 from engine.jit.program import Mapping
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from engine._core.sinks.sink import Sink
 from engine.context import MAX_COUNTERS, Context
 from engine.errors import describe
+from engine.jit.emitting.types import ANY, NONE, Type, tuple_type, type_of_sample, union
 from engine.jit.frontend.source import Sources
 from engine.jit.frontend.translation import translate
-from engine.jit.frontend.types import ANY, NONE, Type, tuple_type, type_of_sample, union
 from engine.jit.policy import JitPlan, Role, When
 from engine.jit.program import Mapping, Program
 from engine.jit.race import Race

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 import pytest
 
 from engine import Job, Mapper
+from engine.jit.emitting.types import INT, STR, Type
 from engine.jit.frontend.source import Sources
 from engine.jit.frontend.translation import translate
-from engine.jit.frontend.types import INT, STR, Type
 from engine.jit.program import Mapping
 from tests.jit.comparison import compare, load
 

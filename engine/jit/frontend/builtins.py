@@ -6,27 +6,11 @@ import operator
 from collections.abc import Callable
 from typing import TypeVar
 
-from engine.jit.frontend import formatting
-from engine.jit.frontend.containers import new_table, sort_new_list, update
-from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, Label, assume, integer
-from engine.jit.frontend.ir import Operand
-from engine.jit.frontend.iteration import (
-    as_indexed,
-    collect,
-    for_each,
-    lazy,
-    new_list,
-    next_or,
-    readable,
-    start_iterating,
-    step,
-    stepped,
-    unpack,
-)
-from engine.jit.frontend.operators import binary, call_python, compare, get_item, set_item, truth, unary
-from engine.jit.frontend.pruned import Pruned
-from engine.jit.frontend.symbols import UNKNOWN, Body, Callee, Data, Indexed, Lazy, Symbol, Tuple, View
-from engine.jit.frontend.types import (
+from engine.jit.emitting.flow import NO_VALUE, NONE_VALUE, Flow, Label, assume, integer
+from engine.jit.emitting.ir import Operand
+from engine.jit.emitting.pruned import Pruned
+from engine.jit.emitting.symbols import UNKNOWN, Body, Callee, Data, Indexed, Lazy, Symbol, Tuple, View
+from engine.jit.emitting.types import (
     ABSENT,
     ANY,
     BOOL,
@@ -45,7 +29,23 @@ from engine.jit.frontend.types import (
     TUPLE,
     Type,
 )
-from engine.jit.frontend.values import Values
+from engine.jit.emitting.values import Values
+from engine.jit.frontend import formatting
+from engine.jit.frontend.containers import new_table, sort_new_list, update
+from engine.jit.frontend.iteration import (
+    as_indexed,
+    collect,
+    for_each,
+    lazy,
+    new_list,
+    next_or,
+    readable,
+    start_iterating,
+    step,
+    stepped,
+    unpack,
+)
+from engine.jit.frontend.operators import binary, call_python, compare, get_item, set_item, truth, unary
 from engine.jit.runtime import tagged as tags
 
 COMPILED: dict[int, Callable[..., Symbol]] = {}

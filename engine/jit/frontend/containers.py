@@ -1,11 +1,11 @@
 """The methods of dicts, sets and Counters that take any iterable, and sorting."""
 
-from engine.jit.frontend.flow import NONE_VALUE, Flow, integer
+from engine.jit.emitting.flow import NONE_VALUE, Flow, integer
+from engine.jit.emitting.symbols import Callee, Data, Indexed, Lazy, Symbol, View
+from engine.jit.emitting.types import ANY, BOOL, DICT, INT, LIST, NONE, OBJECT, SET, Type, tuple_type
 from engine.jit.frontend.iteration import as_sequence, build_list, collect, for_each, item_type
 from engine.jit.frontend.operators import get_item, get_slice, set_item, truth
 from engine.jit.frontend.state import changeable
-from engine.jit.frontend.symbols import Callee, Data, Indexed, Lazy, Symbol, View
-from engine.jit.frontend.types import ANY, BOOL, DICT, INT, LIST, NONE, OBJECT, SET, Type, tuple_type
 
 _OF_TWO_SETS = {
     **dict.fromkeys(("union", "intersection", "difference", "symmetric_difference"), Type(SET | OBJECT)),

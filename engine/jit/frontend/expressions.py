@@ -7,20 +7,20 @@ from copy import copy
 from functools import partial
 from typing import Any, NoReturn, Self
 
+from engine.jit.emitting.flow import NONE_VALUE, Flow
+from engine.jit.emitting.ir import Condition
+from engine.jit.emitting.pruned import Pruned
+from engine.jit.emitting.stand_ins import StandIn
+from engine.jit.emitting.symbols import UNKNOWN, Body, Callee, Data, Known, NamedFields, Symbol, Tuple, View
+from engine.jit.emitting.types import DICT, KIND_OF_CLASS, SET, STR
 from engine.jit.frontend import formatting, operators
 from engine.jit.frontend.containers import add_to_set, new_table, update
-from engine.jit.frontend.flow import NONE_VALUE, Flow
-from engine.jit.frontend.ir import Condition
 from engine.jit.frontend.iteration import build_list, for_each, lazy, new_list, readable, start_iterating, unpack
 from engine.jit.frontend.methods import call_method
 from engine.jit.frontend.names import Names
-from engine.jit.frontend.pruned import Pruned
 from engine.jit.frontend.pure_calls import time_attribute
 from engine.jit.frontend.scopes import Scope
 from engine.jit.frontend.source import Definition
-from engine.jit.frontend.stand_ins import StandIn
-from engine.jit.frontend.symbols import UNKNOWN, Body, Callee, Data, Known, NamedFields, Symbol, Tuple, View
-from engine.jit.frontend.types import DICT, KIND_OF_CLASS, SET, STR
 from engine.jit.runtime.lookups import FIELD, INHERITED, ITEM, TYPE
 
 _MAX_COMPARED_IN_LINE = 6

@@ -3,12 +3,12 @@
 import re
 from _string import formatter_parser  # type: ignore[import-not-found]
 
-from engine.jit.frontend.flow import Flow, integer
+from engine.jit.emitting.flow import Flow, integer
+from engine.jit.emitting.symbols import Data, Symbol, Tuple
+from engine.jit.emitting.types import FLOAT, INT, OBJECT, STR, TUPLE, Type
 from engine.jit.frontend.iteration import readable
 from engine.jit.frontend.operators import call_python
 from engine.jit.frontend.pure_calls import time_as_text
-from engine.jit.frontend.symbols import Data, Symbol, Tuple
-from engine.jit.frontend.types import FLOAT, INT, OBJECT, STR, TUPLE, Type
 
 TEXT = Type(STR)
 _CONVERSIONS = {"r": repr, "a": ascii}

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Hashable
 
-from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, Label, integer
-from engine.jit.frontend.ir import VALUE_BYTES, Operand
-from engine.jit.frontend.pruned import Pruned
-from engine.jit.frontend.symbols import Body, Data, Fields, Indexed, Lazy, NamedFields, Symbol, Tuple, View
-from engine.jit.frontend.types import (
+from engine.jit.emitting.flow import NO_VALUE, NONE_VALUE, Flow, Label, integer
+from engine.jit.emitting.ir import VALUE_BYTES, Operand
+from engine.jit.emitting.pruned import Pruned
+from engine.jit.emitting.symbols import Body, Data, Fields, Indexed, Lazy, NamedFields, Symbol, Tuple, View
+from engine.jit.emitting.types import (
     ANY,
     BYTES,
     INT,
@@ -20,7 +20,7 @@ from engine.jit.frontend.types import (
     tuple_type,
     union,
 )
-from engine.jit.frontend.values import Values
+from engine.jit.emitting.values import Values
 from engine.jit.runtime import tagged as tags
 
 _MAX_UNROLLED = 3

@@ -5,9 +5,9 @@ whose value has the flags of that field.
 """
 
 from engine.descending import Descending
+from engine.jit.emitting.flow import NONE_VALUE, Flow, integer
+from engine.jit.emitting.symbols import Callee, Symbol, Tuple
 from engine.jit.frontend.builtins import COMPILED
-from engine.jit.frontend.flow import NONE_VALUE, Flow, integer
-from engine.jit.frontend.symbols import Callee, Symbol, Tuple
 from engine.jit.runtime.key_functions import IN_TUPLE, IS_DESCENDING
 
 _IS_KEY_FUNCTION = "the function gives an order"

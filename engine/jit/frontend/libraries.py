@@ -7,9 +7,9 @@ from importlib import import_module
 from types import ModuleType
 
 from engine.jit import purity
-from engine.jit.frontend.flow import Flow
-from engine.jit.frontend.symbols import Data
-from engine.jit.frontend.types import ANY, Type
+from engine.jit.emitting.flow import Flow
+from engine.jit.emitting.symbols import Data
+from engine.jit.emitting.types import ANY, Type
 from engine.jit.program import Constant
 
 # The part for each module, by the name that the module's functions were defined with.

@@ -4,18 +4,18 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from engine.jit import purity
+from engine.jit.emitting.flow import NO_VALUE, NONE_VALUE, Flow, assume, integer
+from engine.jit.emitting.ir import Operand
+from engine.jit.emitting.pruned import Pruned
+from engine.jit.emitting.stand_ins import StandIn
+from engine.jit.emitting.symbols import UNKNOWN, Data, Fields, Symbol, View
+from engine.jit.emitting.types import ANY, BOOL, BYTES, DICT, INT, LIST, NONE, OBJECT, STR, TEXTS, TUPLE, Type
 from engine.jit.frontend import formatting
 from engine.jit.frontend.containers import call_container_method, sort
-from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, assume, integer
-from engine.jit.frontend.ir import Operand
 from engine.jit.frontend.iteration import as_sequence, collect, for_each, item_type, note_item, readable
 from engine.jit.frontend.operators import call_python
-from engine.jit.frontend.pruned import Pruned
 from engine.jit.frontend.pure_calls import library_method
-from engine.jit.frontend.stand_ins import StandIn
 from engine.jit.frontend.state import changeable
-from engine.jit.frontend.symbols import UNKNOWN, Data, Fields, Symbol, View
-from engine.jit.frontend.types import ANY, BOOL, BYTES, DICT, INT, LIST, NONE, OBJECT, STR, TEXTS, TUPLE, Type
 
 
 class _Method(NamedTuple):

@@ -3,12 +3,12 @@
 from typing import Any
 
 from engine.jit import purity
+from engine.jit.emitting.flow import Flow
+from engine.jit.emitting.symbols import Callee, Known, NamedFields, Symbol, Tuple
+from engine.jit.emitting.types import DICT, OBJECT, Type, kind_of
 from engine.jit.frontend.containers import new_table
-from engine.jit.frontend.flow import Flow
 from engine.jit.frontend.iteration import readable, unpack
 from engine.jit.frontend.operators import set_item
-from engine.jit.frontend.symbols import Callee, Known, NamedFields, Symbol, Tuple
-from engine.jit.frontend.types import DICT, OBJECT, Type, kind_of
 
 
 def _of_fields(flow: Flow, cls: Known, items: list[Symbol]) -> NamedFields:

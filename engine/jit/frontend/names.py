@@ -19,16 +19,16 @@ from typing import Any
 from engine.context import Context
 from engine.jit import purity
 from engine.jit.bindings import Bindings
+from engine.jit.emitting.flow import NONE_VALUE, Flow, integer
+from engine.jit.emitting.symbols import Call, Callee, Data, Known, NamedFields, Symbol, Tuple
+from engine.jit.emitting.types import ANY, KIND_OF_CLASS, OBJECT, Type, kind_of, type_of_sample
 from engine.jit.frontend import named_tuples, state
 from engine.jit.frontend.builtins import COMPILED, RESULT_TYPES, STARRED
-from engine.jit.frontend.flow import NONE_VALUE, Flow, integer
 from engine.jit.frontend.iteration import readable
 from engine.jit.frontend.libraries import load_part_for
 from engine.jit.frontend.methods import call_method
 from engine.jit.frontend.operators import call_python
 from engine.jit.frontend.pure_calls import call_pure
-from engine.jit.frontend.symbols import Call, Callee, Data, Known, NamedFields, Symbol, Tuple
-from engine.jit.frontend.types import ANY, KIND_OF_CLASS, OBJECT, Type, kind_of, type_of_sample
 from engine.jit.runtime.lookups import FIELD, INHERITED, ITEM, MISSING, OWN, TYPE, look_up
 
 _ATTRIBUTE_HOOKS = ("getattribute", "setattr")

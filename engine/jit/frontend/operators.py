@@ -6,13 +6,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from engine.jit.frontend.flow import NONE_VALUE, Flow, assume, integer
-from engine.jit.frontend.ir import Condition, Operand
-from engine.jit.frontend.iteration import as_indexed, as_sequence, item_type, load_item, note_item, readable
-from engine.jit.frontend.pruned import Pruned
-from engine.jit.frontend.stand_ins import StandIn
-from engine.jit.frontend.state import changeable
-from engine.jit.frontend.symbols import (
+from engine.jit.emitting.flow import NONE_VALUE, Flow, assume, integer
+from engine.jit.emitting.ir import Condition, Operand
+from engine.jit.emitting.pruned import Pruned
+from engine.jit.emitting.stand_ins import StandIn
+from engine.jit.emitting.symbols import (
     UNKNOWN,
     Callee,
     Data,
@@ -25,7 +23,7 @@ from engine.jit.frontend.symbols import (
     Tuple,
     View,
 )
-from engine.jit.frontend.types import (
+from engine.jit.emitting.types import (
     ANY,
     BOOL,
     CHANGEABLE,
@@ -46,6 +44,8 @@ from engine.jit.frontend.types import (
     Type,
     union,
 )
+from engine.jit.frontend.iteration import as_indexed, as_sequence, item_type, load_item, note_item, readable
+from engine.jit.frontend.state import changeable
 
 _LARGEST_EXACT = 2**53
 _PYTHON_OPERATORS: dict[type, Callable[..., Any]] = {

@@ -6,12 +6,12 @@ from re import Pattern
 from typing import Any
 
 from engine.jit import purity
-from engine.jit.frontend.flow import Flow, assume
+from engine.jit.emitting.flow import Flow, assume
+from engine.jit.emitting.symbols import Data, Lazy, Symbol, Tuple
+from engine.jit.emitting.types import ABSENT, ANY, DICT, INT, LIST, NONE, OBJECT, STR, TIMES, TUPLE, Type
 from engine.jit.frontend.iteration import collect, readable
 from engine.jit.frontend.libraries import operate
 from engine.jit.frontend.operators import call_python
-from engine.jit.frontend.symbols import Data, Lazy, Symbol, Tuple
-from engine.jit.frontend.types import ABSENT, ANY, DICT, INT, LIST, NONE, OBJECT, STR, TIMES, TUPLE, Type
 
 _HASH_MODULES = ("hashlib", "_hashlib", "_blake2")
 _RESULTS = {

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Hashable, Iterable
 
-from engine.jit.frontend.flow import NO_VALUE, Flow
+from engine.jit.emitting.flow import NO_VALUE, Flow
+from engine.jit.emitting.symbols import Data, Known, Symbol
+from engine.jit.emitting.types import ABSENT
 from engine.jit.frontend.names import Names
 from engine.jit.frontend.state import Variable
-from engine.jit.frontend.symbols import Data, Known, Symbol
-from engine.jit.frontend.types import ABSENT
 from engine.jit.runtime.lookups import CELL, FIELD, GLOBAL, ITEM
 
 

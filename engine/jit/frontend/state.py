@@ -10,9 +10,9 @@ from typing import Any
 
 from engine.jit import purity
 from engine.jit.bindings import Bindings
-from engine.jit.frontend.flow import KEEPS_STATE, NO_VALUE, NONE_VALUE, Flow
-from engine.jit.frontend.symbols import Data, Symbol
-from engine.jit.frontend.types import OBJECT, Type
+from engine.jit.emitting.flow import KEEPS_STATE, NO_VALUE, NONE_VALUE, Flow
+from engine.jit.emitting.symbols import Data, Symbol
+from engine.jit.emitting.types import OBJECT, Type
 from engine.jit.runtime.lookups import INHERITED, look_up
 
 _NAMES_A_CONTAINER = "a name stands for a list, a dict or a set"

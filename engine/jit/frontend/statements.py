@@ -5,17 +5,17 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import NamedTuple
 
+from engine.jit.emitting.flow import NO_VALUE, NONE_VALUE, Flow, Label, PathEnds
+from engine.jit.emitting.symbols import Body, Callee, Data, Known, Symbol, Tuple
+from engine.jit.emitting.types import BOOL, FAILED, NONE, Type
 from engine.jit.factories import builds_a_constant
 from engine.jit.frontend import operators
 from engine.jit.frontend.expressions import Expressions
-from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, Label, PathEnds
 from engine.jit.frontend.iteration import for_each, is_immutable, lazy
 from engine.jit.frontend.names import Names
 from engine.jit.frontend.scopes import Scope
 from engine.jit.frontend.source import Definition, Outline
 from engine.jit.frontend.state import changeable
-from engine.jit.frontend.symbols import Body, Callee, Data, Known, Symbol, Tuple
-from engine.jit.frontend.types import BOOL, FAILED, NONE, Type
 
 Default = Callable[[], Symbol]
 

@@ -7,16 +7,16 @@ from functools import partial
 from typing import Any
 
 from engine.jit.bindings import Bindings
+from engine.jit.emitting.flow import KEEPS_STATE, NONE_VALUE, Flow, PathEnds, TooLarge, assume, integer
+from engine.jit.emitting.symbols import Callee, Data, Fields, Known, Lazy, Symbol, Tuple
+from engine.jit.emitting.types import INTS, LIST, NONE, TUPLE, Type
+from engine.jit.emitting.values import Values
 from engine.jit.frontend import state
-from engine.jit.frontend.flow import KEEPS_STATE, NONE_VALUE, Flow, PathEnds, TooLarge, assume, integer
 from engine.jit.frontend.iteration import for_each, readable, unpack
 from engine.jit.frontend.names import Names
 from engine.jit.frontend.operators import compare
 from engine.jit.frontend.source import Sources
 from engine.jit.frontend.statements import Default, Function, PairTaker, parameters_with_defaults
-from engine.jit.frontend.symbols import Callee, Data, Fields, Known, Lazy, Symbol, Tuple
-from engine.jit.frontend.types import INTS, LIST, NONE, TUPLE, Type
-from engine.jit.frontend.values import Values
 from engine.jit.policy import Role
 from engine.jit.program import Mapping, Program, Site
 from engine.jit.runtime.lookups import FIELD, ITEM

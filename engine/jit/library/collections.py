@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 
+from engine.jit.emitting.flow import NONE_VALUE, Flow
+from engine.jit.emitting.symbols import Callee, Known, Symbol
+from engine.jit.emitting.types import DICT, Type
 from engine.jit.factories import CLASSES
 from engine.jit.frontend.builtins import compiles
 from engine.jit.frontend.containers import update
-from engine.jit.frontend.flow import NONE_VALUE, Flow
-from engine.jit.frontend.symbols import Callee, Known, Symbol
-from engine.jit.frontend.types import DICT, Type
 
 
 @compiles(Counter)

@@ -7,14 +7,14 @@ from functools import partial
 from typing import Any
 
 from engine.jit import purity
+from engine.jit.emitting.flow import Flow, integer
+from engine.jit.emitting.symbols import UNKNOWN, Body, Data, Symbol, Tuple
+from engine.jit.emitting.types import LIST, STR, TUPLE, Type
 from engine.jit.frontend.builtins import COMPILED
-from engine.jit.frontend.flow import Flow, integer
 from engine.jit.frontend.iteration import as_indexed, collect, for_each, lazy, start_iterating
 from engine.jit.frontend.libraries import operate
 from engine.jit.frontend.methods import fields_at
 from engine.jit.frontend.operators import call_python, compare, truth
-from engine.jit.frontend.symbols import UNKNOWN, Body, Data, Symbol, Tuple
-from engine.jit.frontend.types import LIST, STR, TUPLE, Type
 from engine.jit.library import _csv_rows
 
 _OPTIONS = {"delimiter", "quotechar", "escapechar", "doublequote", "skipinitialspace", "quoting", "strict"}

@@ -13,12 +13,9 @@ from types import ModuleType
 from typing import Any
 
 from engine.jit import purity
-from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, assume, integer
-from engine.jit.frontend.iteration import readable
-from engine.jit.frontend.libraries import operate
-from engine.jit.frontend.operators import call_python
-from engine.jit.frontend.symbols import Data, Symbol
-from engine.jit.frontend.types import (
+from engine.jit.emitting.flow import NO_VALUE, NONE_VALUE, Flow, assume, integer
+from engine.jit.emitting.symbols import Data, Symbol
+from engine.jit.emitting.types import (
     ABSENT,
     ANY,
     DATE,
@@ -33,6 +30,9 @@ from engine.jit.frontend.types import (
     ZONED,
     Type,
 )
+from engine.jit.frontend.iteration import readable
+from engine.jit.frontend.libraries import operate
+from engine.jit.frontend.operators import call_python
 from engine.jit.library import _date_text, _dates
 from engine.jit.library.time_tuples import IsoCalendar, LocalStructTime, StructTime, UtcStructTime
 

@@ -4,12 +4,12 @@ import ast
 import functools
 import operator
 
+from engine.jit.emitting.flow import NO_VALUE, Flow, assume
+from engine.jit.emitting.symbols import Symbol
+from engine.jit.emitting.types import ABSENT
 from engine.jit.frontend.builtins import as_callee, compiles
-from engine.jit.frontend.flow import NO_VALUE, Flow, assume
 from engine.jit.frontend.iteration import for_each
 from engine.jit.frontend.operators import binary
-from engine.jit.frontend.symbols import Symbol
-from engine.jit.frontend.types import ABSENT
 
 _OPERATORS = {
     operator.add: ast.Add,

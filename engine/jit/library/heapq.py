@@ -3,13 +3,13 @@
 import heapq
 from functools import partial
 
+from engine.jit.emitting.flow import NONE_VALUE, Flow
+from engine.jit.emitting.symbols import Symbol
+from engine.jit.emitting.types import ANY, INT
 from engine.jit.frontend.builtins import compiles
 from engine.jit.frontend.containers import first_in_order
-from engine.jit.frontend.flow import NONE_VALUE, Flow
 from engine.jit.frontend.iteration import collect, item_type, note_item
 from engine.jit.frontend.state import changeable
-from engine.jit.frontend.symbols import Symbol
-from engine.jit.frontend.types import ANY, INT
 
 
 def _first(is_reversed: bool, flow: Flow, n: Symbol, iterable: Symbol, key: Symbol = NONE_VALUE) -> Symbol:

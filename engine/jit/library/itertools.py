@@ -5,9 +5,11 @@ import itertools
 from collections.abc import Callable, Hashable
 from functools import reduce
 
+from engine.jit.emitting.flow import NO_VALUE, NONE_VALUE, Flow, Label, assume, integer
+from engine.jit.emitting.ir import Operand
+from engine.jit.emitting.symbols import Body, Data, Indexed, Lazy, Symbol, Tuple
+from engine.jit.emitting.types import ABSENT, FLOAT, INT, NONE, OBJECT
 from engine.jit.frontend.builtins import STARRED, as_callee, compiles
-from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, Label, assume, integer
-from engine.jit.frontend.ir import Operand
 from engine.jit.frontend.iteration import (
     as_indexed,
     collect,
@@ -20,8 +22,6 @@ from engine.jit.frontend.iteration import (
     stepped,
 )
 from engine.jit.frontend.operators import binary, compare, truth
-from engine.jit.frontend.symbols import Body, Data, Indexed, Lazy, Symbol, Tuple
-from engine.jit.frontend.types import ABSENT, FLOAT, INT, NONE, OBJECT
 
 _MAX_NESTED = 5
 

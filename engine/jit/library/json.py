@@ -7,14 +7,14 @@ from functools import partial
 from typing import Any, Self
 
 from engine.jit import purity
+from engine.jit.emitting.flow import NO_VALUE, NONE_VALUE, Flow, assume
+from engine.jit.emitting.ir import VALUE_BYTES, Condition
+from engine.jit.emitting.pruned import Pruned
+from engine.jit.emitting.symbols import UNKNOWN, Data, Indexed, Symbol, View
+from engine.jit.emitting.types import ABSENT, ANY, DICT, INTS, KIND_OF_CLASS, LIST, NONE, NUMBERS, STR, Type
 from engine.jit.frontend import iteration, methods, operators
 from engine.jit.frontend.builtins import COMPILED
-from engine.jit.frontend.flow import NO_VALUE, NONE_VALUE, Flow, assume
-from engine.jit.frontend.ir import VALUE_BYTES, Condition
 from engine.jit.frontend.libraries import operate
-from engine.jit.frontend.pruned import Pruned
-from engine.jit.frontend.symbols import UNKNOWN, Data, Indexed, Symbol, View
-from engine.jit.frontend.types import ABSENT, ANY, DICT, INTS, KIND_OF_CLASS, LIST, NONE, NUMBERS, STR, Type
 from engine.jit.library import _json_dumps, _json_loads
 
 _JSON = Type(NONE | NUMBERS | STR | LIST | DICT)

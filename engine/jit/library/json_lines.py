@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from engine.jit.emitting.flow import NONE_VALUE, Flow, assume, integer
+from engine.jit.emitting.symbols import Data, Symbol, Tuple
+from engine.jit.emitting.types import ABSENT, BOOL, FLOAT, INT, LIST, NONE, STR
 from engine.jit.frontend.builtins import COMPILED
-from engine.jit.frontend.flow import NONE_VALUE, Flow, assume, integer
 from engine.jit.frontend.iteration import for_each, lazy, readable
 from engine.jit.frontend.operators import as_double, real
-from engine.jit.frontend.symbols import Data, Symbol, Tuple
-from engine.jit.frontend.types import ABSENT, BOOL, FLOAT, INT, LIST, NONE, STR
 from engine.jit.library.json import Parsed, parse
 
 _KINDS = {"str": STR, "int": INT, "float": INT | FLOAT, "bool": BOOL}

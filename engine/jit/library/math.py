@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable
 from functools import partial
 
+from engine.jit.emitting.flow import Flow, integer
+from engine.jit.emitting.symbols import Symbol
+from engine.jit.emitting.types import BOOL, FLOAT, INT, NONE, Type
 from engine.jit.frontend.builtins import compiles
-from engine.jit.frontend.flow import Flow, integer
 from engine.jit.frontend.iteration import readable
 from engine.jit.frontend.libraries import operate
 from engine.jit.frontend.operators import call_python
-from engine.jit.frontend.symbols import Symbol
-from engine.jit.frontend.types import BOOL, FLOAT, INT, NONE, Type
 from engine.jit.library import _math
 
 

@@ -7,15 +7,11 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from engine.jit.frontend.builtins import COMPILED
-from engine.jit.frontend.flow import NONE_VALUE, Flow, integer
-from engine.jit.frontend.ir import Operand
-from engine.jit.frontend.iteration import build_list, for_each, lazy, readable
-from engine.jit.frontend.libraries import operate
-from engine.jit.frontend.pure_calls import call_pure
-from engine.jit.frontend.stand_ins import StandIn
-from engine.jit.frontend.symbols import UNKNOWN, Body, Callee, Data, Indexed, Known, Symbol, Tuple
-from engine.jit.frontend.types import (
+from engine.jit.emitting.flow import NONE_VALUE, Flow, integer
+from engine.jit.emitting.ir import Operand
+from engine.jit.emitting.stand_ins import StandIn
+from engine.jit.emitting.symbols import UNKNOWN, Body, Callee, Data, Indexed, Known, Symbol, Tuple
+from engine.jit.emitting.types import (
     INT,
     LIST,
     NONE,
@@ -28,6 +24,10 @@ from engine.jit.frontend.types import (
     tuple_type,
     union,
 )
+from engine.jit.frontend.builtins import COMPILED
+from engine.jit.frontend.iteration import build_list, for_each, lazy, readable
+from engine.jit.frontend.libraries import operate
+from engine.jit.frontend.pure_calls import call_pure
 from engine.jit.library import _regex
 from engine.jit.runtime import tagged as tags
 from engine.patterns.syntax import parse_template

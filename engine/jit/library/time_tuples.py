@@ -4,12 +4,12 @@ import time
 from abc import abstractmethod
 from typing import ClassVar
 
-from engine.jit.frontend.flow import Flow, integer
+from engine.jit.emitting.flow import Flow, integer
+from engine.jit.emitting.stand_ins import StandIn
+from engine.jit.emitting.symbols import Data, Symbol, Tuple
+from engine.jit.emitting.types import INT, OBJECT, Type
 from engine.jit.frontend.libraries import operate
 from engine.jit.frontend.operators import call_python, get_item
-from engine.jit.frontend.stand_ins import StandIn
-from engine.jit.frontend.symbols import Data, Symbol, Tuple
-from engine.jit.frontend.types import INT, OBJECT, Type
 from engine.jit.library import _dates
 
 

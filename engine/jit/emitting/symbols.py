@@ -3,8 +3,8 @@
 from collections.abc import Callable, Hashable
 from typing import Any, TypeAlias
 
-from engine.jit.frontend.ir import Operand
-from engine.jit.frontend.types import SIZED, ZONED, Type
+from engine.jit.emitting.ir import Operand
+from engine.jit.emitting.types import SIZED, ZONED, Type
 
 UNKNOWN: Any = object()
 ALL_FIELDS = 1 << 32

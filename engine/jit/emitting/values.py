@@ -3,10 +3,10 @@
 from collections.abc import Hashable
 from contextlib import suppress
 
-from engine.jit.frontend.flow import NO_VALUE, Flow, Label, PathEnds, integer
-from engine.jit.frontend.ir import VALUE_BYTES, Condition, Operand
-from engine.jit.frontend.symbols import Body, Data, Lazy, Symbol, Tuple
-from engine.jit.frontend.types import ABSENT, ANY, FLOAT, INT, LIST, NONE, NUMBERS, TEXTS, TUPLE, Type
+from engine.jit.emitting.flow import NO_VALUE, Flow, Label, PathEnds, integer
+from engine.jit.emitting.ir import VALUE_BYTES, Condition, Operand
+from engine.jit.emitting.symbols import Body, Data, Lazy, Symbol, Tuple
+from engine.jit.emitting.types import ABSENT, ANY, FLOAT, INT, LIST, NONE, NUMBERS, TEXTS, TUPLE, Type
 from engine.jit.runtime import numbers, reducing, texts
 from engine.jit.runtime.machine import OTHER_TYPES
 

@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
-from engine.jit.frontend.ir import Condition, Operand
-from engine.jit.frontend.symbols import Data, Indexed, Symbol
+from engine.jit.emitting.ir import Condition, Operand
+from engine.jit.emitting.symbols import Data, Indexed, Symbol
 
 
 class Pruned(Data, ABC):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, TypeAlias
 
-from engine.jit.frontend.symbols import Data, Symbol
+from engine.jit.emitting.symbols import Data, Symbol
 
 Flow: TypeAlias = Any  # The module of that class imports this one.
 

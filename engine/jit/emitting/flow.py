@@ -12,11 +12,11 @@ from enum import Enum
 from itertools import count
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
-from engine.jit.frontend.ir import VALUE_BYTES, Code, Condition, Operand
-from engine.jit.frontend.pruned import Pruned, only_pruned
-from engine.jit.frontend.stand_ins import StandIn
-from engine.jit.frontend.symbols import Data, Fields, Known, NamedFields, Symbol, Tuple
-from engine.jit.frontend.types import (
+from engine.jit.emitting.ir import VALUE_BYTES, Code, Condition, Operand
+from engine.jit.emitting.pruned import Pruned, only_pruned
+from engine.jit.emitting.stand_ins import StandIn
+from engine.jit.emitting.symbols import Data, Fields, Known, NamedFields, Symbol, Tuple
+from engine.jit.emitting.types import (
     ABSENT,
     ANY,
     ANY_KIND,
