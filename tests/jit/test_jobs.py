@@ -10,7 +10,7 @@ from functools import partial
 
 import pytest
 
-from engine import EngineError, Job, JobError, Mapper, RecordWriter, chain
+from engine import BatchMapper, EngineError, Job, JobError, Mapper, RecordWriter, chain
 from engine.formats import (
     CsvInputFormat,
     FileOutputFormat,
@@ -348,3 +348,14 @@ def test_the_summary_and_the_record_give_the_share_and_the_line(write, tmp_path,
     assert "job.py:3 (1)" in told
     (record,) = (tmp_path / "history").glob("*/job.json")
     assert json.loads(record.read_text())["stages"][0]["most_returned"].endswith("job.py:3 (1)")
+
+
+def test_a_batch_mapper_behind_compiled_code_names_its_batchs_first_line(both, write):
+    class Inverses(BatchMapper):
+        batch_size = 3
+
+        def map_batch(self, batch, context):
+            yield 1, [1 / number for number in batch]
+
+    job = Job(chain(lambda k, v: [(k, int(v))], Inverses()))
+    assert both(job, write("1\n2\n3\n4\n0\n"))[0][1] == 4

@@ -5,13 +5,14 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
 from engine._core.base.digits cimport MR_NUMBER_ROOM, spell_int, spell_usual_float
+from engine._core.base.kernels cimport MR_SLACK
 from engine._core.base.memory cimport Buffer, append, append_byte, at_hand
 from engine.formats.json._json_text cimport QUOTE, put_string
 from engine.jit.runtime.bridge cimport failure, from_object, to_object
 from engine.jit.runtime.comparing cimport order
 from engine.jit.runtime.tagged cimport (
-    ABSENT, BOOL, DICT, FLOAT, INT, MAX_DEPTH, NARROW, NONE, STR, Entry, Frame, Table, Value, count_of, float_of,
-    is_sequence, items_of, shorten, size_of, sized, tag_of, text_of,
+    ABSENT, BOOL, DICT, FLOAT, INT, MAX_DEPTH, NARROW, NONE, STR, Entry, Frame, Table, Value, allocate, count_of,
+    float_of, is_sequence, items_of, shorten, size_of, sized, tag_of, text_of,
 )
 
 cdef enum:
@@ -158,8 +159,9 @@ cdef bint write_value(Buffer* out, const uint8_t* end, Value value, Style style,
 
 cdef Value dump(Frame* frame, Value value, Value style_object) noexcept:
     cdef Style style = <Style><PyObject*>style_object.word
+    cdef bint has_gap = allocate(frame, MR_SLACK) != NULL  # A text is copied with its slack, which must not overlap.
     cdef Buffer out = at_hand(frame.top)
-    if write_value(&out, frame.end, value, style, 0):
+    if has_gap and write_value(&out, frame.end, value, style, 0):
         shorten(frame, out.data, out.size)
         return sized(STR | NARROW * style.ensure_ascii, out.data, out.size)
     frame.python_calls += 1

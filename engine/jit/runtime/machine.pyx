@@ -3,8 +3,11 @@ cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
+from engine._core.base.kernels cimport Key
 from engine._core.base.memory cimport Buffer, append, free_buffer, reserve
 from engine._core.base.meter cimport USER_CODE, Meter, Phase
+from engine._core.codec.keys cimport decode_key
+from engine._core.codec.values cimport decode_value
 from engine._core.sinks.sink cimport BATCH_BYTES, BATCH_PAIRS, Pair, Sink, end_pairs
 
 from .bridge cimport from_object, to_object
@@ -233,7 +236,7 @@ cdef class Machine:
                 write_back(&self.mirrors)
                 break
             index += 1
-            if self.out.offsets != NULL or output.count >= BATCH_PAIRS or output.size >= BATCH_BYTES:
+            if not self.is_last or output.count >= BATCH_PAIRS or output.size >= BATCH_BYTES:
                 self.pass_pairs(source, first, index, interpreter)
                 first = index
             if not index % RECORDS_BETWEEN_POLLS:
@@ -288,6 +291,11 @@ cdef class Machine:
     cdef int pass_pairs(self, Source source, size_t first, size_t end, Sink interpreter) except -1:
         # The pairs that wait are those of the records from `first` up to `end`.
         cdef size_t index
+        if not self.is_last and self.out.offsets == NULL:
+            if self.output.count:
+                write_back(&self.mirrors)
+                self.meter.offset = source.offset(first)
+            return put_pairs(&self.output, self.out)
         if self.output.count:
             write_back(&self.mirrors)  # A combiner or a writer of the user's may look at the same globals.
         try:
@@ -310,6 +318,19 @@ cdef class Machine:
 
 cdef bint is_refusal(object error):
     return isinstance(error, Exception) and not isinstance(error, (TaskError, OSError, MemoryError))
+
+
+cdef int put_pairs(Output* output, Sink out) except -1:
+    # A batch mapper or a program comes next, which reads the offset of each pair's record from the meter.
+    cdef size_t i, count = output.count
+    cdef const uint8_t* start
+    cdef Key key
+    output.count = output.size = 0
+    for i in range(count):
+        start = output.data + output.pairs[i].start
+        key = Key(start, output.pairs[i].key_size, start + output.pairs[i].key_size, output.pairs[i].spelling_size)
+        out.put(decode_key(&key, &output.scratch), decode_value(key.spelling + key.spelling_size))
+    return 0
 
 
 cdef int copy_pairs(Output* output, Sink out, int64_t offset) except -1:
