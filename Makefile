@@ -23,7 +23,7 @@ test: $(VENV)/built $(VENV)/has-test $(VENV)/has-remote
 ## The tests that lean on libraries, with the lowest version of each that pyproject.toml allows.
 ## They import the checkout, so the modules that are already compiled serve.
 LOWEST := $(abspath $(VENV))/lowest
-LOWEST_TESTS := batch codecs compression json_lines json_output overwrite progress struct_classes text_output ui urls
+LOWEST_TESTS := batch codecs compression json_lines json_output language overwrite progress struct_classes text_output ui urls
 test-lowest: $(VENV)/built $(LOWEST)/installed
 	PYTHONPATH=$(CURDIR) $(LOWEST)/bin/pytest -q -n auto $(foreach name,$(LOWEST_TESTS),$(shell find tests -name test_$(name).py))
 

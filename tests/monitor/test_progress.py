@@ -126,7 +126,7 @@ def numbers(offset, line, context):
 
 job = Job(numbers, Sum())
 """
-    command = ("run", write(program, "program.py"), "in.txt", "--skip-errors", 1)
+    command = ("run", write(program, "program.py"), "in.txt", "--skip-errors", 1, "--no-jit")
     skipped, first, *rest = mrengine(*command, cwd=tmp_path, text=True).stderr.splitlines()[-4:]
     assert re.fullmatch(r"Done in [\d.]+ s: 8 B at [\d.]+ K?B/s, 0 spills, peak memory [\d.]+ [MG]B", first)
     assert rest == [

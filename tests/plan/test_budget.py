@@ -1,5 +1,6 @@
 """The division of memory, and what keeps a job within it."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -37,6 +38,7 @@ def test_small_shares_and_large_records_mean_fewer_workers():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux counts mappings as data")
+@pytest.mark.skipif("MRENGINE_SANITIZE" in os.environ, reason="the sanitizer maps terabytes for itself")
 @pytest.mark.parametrize("options", [[], ["--memory", "4GB", "--workers", "64"]])
 @pytest.mark.parametrize("limit", ["-d 400000", "-v 600000"])
 def test_a_job_fits_under_a_ulimit(write, limit, options):
