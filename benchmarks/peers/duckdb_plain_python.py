@@ -16,9 +16,10 @@ QUERIES = {
                 SELECT unnest(string_split(line, ' ')) AS word
                 FROM read_csv($source, columns = {{'line': 'VARCHAR'}}, delim = '\x01', quote = '', escape = '',
                               header = false, auto_detect = false))
-            GROUP BY word)
-        SELECT nullif(trim(lower(word), '{PUNCTUATION}'), '') AS clean, sum(times) FROM counted
-        GROUP BY clean HAVING count(*) FILTER (clean IS NOT NULL) > 0""",
+            GROUP BY word),
+        cleaned AS MATERIALIZED (
+            SELECT trim(lower(word), '{PUNCTUATION}') AS clean, sum(times) AS total FROM counted GROUP BY clean)
+        SELECT clean, total FROM cleaned WHERE clean <> ''""",
     "delays": """
         SELECT year, month, day, sum(dep_delay), count(*) FROM read_csv($source, header = true, nullstr = 'NA')
         WHERE dep_delay IS NOT NULL GROUP BY ALL""",
